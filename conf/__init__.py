@@ -1,0 +1,1 @@
+"""Bundled jobs and the sample data."""

@@ -1,0 +1,3 @@
+from nightcast.cli.main import main
+
+main()

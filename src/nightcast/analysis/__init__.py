@@ -1,0 +1,1 @@
+"""Statistical analysis of a job, beyond its leaderboard."""

@@ -1,0 +1,1 @@
+"""One module per command. Each exposes `command` and imports its work lazily."""

@@ -1,0 +1,1 @@
+"""The job file: its frozen models and how it is loaded."""

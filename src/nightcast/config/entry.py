@@ -1,0 +1,69 @@
+"""One contestant of the `models` list, and the features it is given."""
+
+from typing import Any, Literal
+
+from pydantic import Field, PositiveInt, model_validator
+
+from nightcast.config.section import Names, Section
+
+CalendarTerm = Literal[
+    "time_of_day", "hour", "weekday", "day", "day_of_year", "month", "year", "day_off", "trend"
+]
+CyclicalTerm = Literal["time_of_day", "hour", "weekday", "day", "day_of_year", "month"]
+
+
+class FeatureSet(Section):
+    """A key left out takes the model's own default."""
+
+    columns: Names | None = None
+    """The known and observed columns to use. Default: all that the job names."""
+    one_hot: bool = True
+    """One column per value of each code; `false` passes codes as plain numbers."""
+    calendar: tuple[CalendarTerm, ...] = ()
+    """Calendar facts of the step forecast. Those that never vary are dropped."""
+    cyclical: tuple[CyclicalTerm, ...] = ()
+    """Calendar facts as a sine and a cosine."""
+    memory: bool = False
+    """The latest known value."""
+    slope: bool = False
+    """The latest known value's change from the step before."""
+    lags: tuple[PositiveInt, ...] = ()
+    """Values this many steps before the origin."""
+    seasonal_lags: int = Field(0, ge=0)
+    """How many of the latest known values at the same point of each season."""
+    rolling: bool | tuple[PositiveInt, ...] = False
+    """Mean and deviation over these numbers of steps before the origin; `true` for each season."""
+    relative: bool = False
+    """Divide the target and its lags by the recent level, so that trees can follow growth."""
+    scale: Literal["none", "minmax", "zscore"] = "none"
+    """Scaling of numeric features, fitted on training rows."""
+
+    def over(self, defaults: "FeatureSet") -> "FeatureSet":
+        return defaults.model_copy(update=self.model_dump(exclude_unset=True))
+
+
+class Entry(Section):
+    name: str = Field(min_length=1, max_length=100)
+    """The name on the leaderboard. Default: the model's."""
+    model: str
+    """A built-in model, or the import path of a scikit-learn regressor. Default: the name."""
+    params: dict[str, Any] = Field(default_factory=dict)
+    """Arguments of the model, over its defaults."""
+    features: FeatureSet = FeatureSet()
+    """Features, over the model's defaults."""
+    parts: bool = False
+    """Model each of `data.parts` on its own and sum the forecasts."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return {"name": value, "model": value}
+        if isinstance(value, dict) and (given := value.get("name") or value.get("model")):
+            return {"name": given, "model": given} | value
+        return value
+
+    @property
+    def recipe(self) -> str:
+        """Everything but the name, as JSON: equal recipes give equal forecasts."""
+        return self.model_dump_json(exclude={"name"}, exclude_unset=True)

@@ -1,0 +1,27 @@
+"""Failures that reach the user as one message, without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class NightcastError(Exception):
+    """The work could not be done. The command exits 1."""
+
+    exit_status = 1
+
+
+class InputError(NightcastError):
+    """The job file or the data is wrong. The command exits 2."""
+
+    exit_status = 2
+
+
+class SourceUnavailableError(InputError):
+    """A source did not answer and may do so later, so a flow tries again."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence naming the nearest choice, or all of them when none is near."""
+    choices = list(choices)
+    nearest = difflib.get_close_matches(word, choices, n=1)
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."

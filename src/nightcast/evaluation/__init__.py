@@ -1,0 +1,1 @@
+"""Backtests, intervals, scores and the leaderboard."""

@@ -1,0 +1,52 @@
+"""Run a plan on this machine's cores, with no server and nothing stored."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pandas as pd
+from joblib import cpu_count
+from threadpoolctl import threadpool_limits
+
+from nightcast.config.job import Job
+from nightcast.config.load import JobLike, load_job
+from nightcast.data.load import load
+from nightcast.evaluation.contestants import contestants
+from nightcast.evaluation.leaderboard import Leaderboard
+from nightcast.evaluation.plan import Plan
+from nightcast.evaluation.planning import make_plan
+
+
+def backtest(
+    job: JobLike = "bikes", *, data: pd.DataFrame | None = None, models: Sequence[str] = ()
+) -> Leaderboard:
+    """The leaderboard alone. `data` stands in for the job's source."""
+    job = load_job(job)
+    entries = contestants(job, models)
+    return run_plan(make_plan(job, entries, load(job, data).data))
+
+
+def run_plan(plan: Plan, on_progress: Callable[[int, int], None] | None = None) -> Leaderboard:
+    pieces, attempts = plan.pieces(), []
+    with one_thread_each(), ThreadPoolExecutor(workers(plan.job), initializer=limit_openmp) as pool:
+        for attempt in pool.map(plan.attempt, pieces):
+            attempts.append(attempt)
+            if on_progress:
+                on_progress(len(attempts), len(pieces))
+        return plan.leaderboard(attempts)
+
+
+def workers(job: Job) -> int:
+    return job.compute.workers or int(cpu_count())
+
+
+@contextmanager
+def one_thread_each() -> Iterator[None]:
+    """Models run side by side, one per core, so their libraries must not start threads too."""
+    with threadpool_limits(1):
+        yield
+
+
+def limit_openmp() -> None:
+    """OpenMP's limit is per thread, so each worker thread sets its own."""
+    threadpool_limits(1, user_api="openmp")

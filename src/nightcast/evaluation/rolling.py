@@ -1,0 +1,139 @@
+"""The rolling-origin backtest of timed data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nightcast.arrays import Floats, Ints
+from nightcast.config.entry import Entry
+from nightcast.config.job import Job
+from nightcast.errors import InputError
+from nightcast.evaluation.intervals import Calibration
+from nightcast.evaluation.leaderboard import Method, Result
+from nightcast.evaluation.origins import Origins
+from nightcast.evaluation.plan import Attempt, Piece, Plan, first_error
+from nightcast.evaluation.production import Learned, interval_level, members_of
+from nightcast.features.basis import Basis
+from nightcast.features.history import History
+from nightcast.models.catalog import build_forecaster, instantiate
+from nightcast.models.contract import Forecaster
+from nightcast.models.ensemble import Blend
+from nightcast.models.guarded import Guarded, floor
+from nightcast.models.naive import SeasonalNaive
+
+
+@dataclass(frozen=True, eq=False)
+class Refit:
+    """A fit at the first of `origins`, on the series in `group`."""
+
+    origins: Ints
+    group: slice
+
+
+class RollingPlan(Plan):
+    def __init__(self, job: Job, entries: tuple[Entry, ...], basis: Basis) -> None:
+        self.job, self.entries, self.basis = job, entries, basis
+        self.origins = Origins.of(basis, job.backtest)
+        cells = basis.cells(self.origins.columns)
+        # A series cannot be forecast, so is not scored, before its first actual.
+        started = basis.target.count(cells.series, cells.origin) > 0
+        self.actuals = np.where(started, basis.panel.target[cells.series, cells.column], np.nan)
+        self.is_scored = ~np.isnan(self.actuals[:, self.origins.warm_up :])
+        if not self.is_scored.any():
+            raise InputError("No actual falls in the backtest. Raise `backtest.origins`.")
+        self.rows = self._rows()
+        self.method = Method(
+            f"Rolling-origin backtest: {len(self.origins.scored)} origins, horizon "
+            f"{basis.panel.horizon}, refit every {self.origins.refit_every}, "
+            f"{len(self.rows):,} rows scored"
+        )
+
+    def pieces(self) -> list[Piece]:
+        members = (member for entry in self.entries for member in members_of(entry))
+        folds = self.origins.folds()
+        return [
+            Piece(member, Refit(fold, group), keep_model=fold is folds[-1])
+            for member in {member.recipe: member for member in members}.values()
+            for fold in folds
+            for group in [slice(None)]
+        ]
+
+    def fit(self, piece: Piece) -> Forecaster:
+        past = self.basis.take(piece.fold.group).until(piece.fold.origins[0])
+        return Guarded(build_forecaster(piece.entry, self.job.seed)).fit(past)
+
+    def predict(self, model: Forecaster, piece: Piece) -> Floats:
+        origins = piece.fold.origins
+        return model.predict(self.basis.take(piece.fold.group).until(origins[-1]), origins)
+
+    def result(self, entry: Entry, attempts: Sequence[Attempt]) -> Result:
+        by_member = [
+            [attempt for attempt in attempts if attempt.piece.entry.recipe == member.recipe]
+            for member in members_of(entry)
+        ]
+        own = [attempt for member in by_member for attempt in member]
+        if error := first_error(own):
+            return Result(entry, self.method, error=error)
+        members = np.array([self._gather(member) for member in by_member])
+        level = interval_level(self.basis, self.origins.columns)
+        ensemble = instantiate(entry, self.job.seed, True) if entry.model == "ensemble" else None
+
+        def learn(origin: int) -> Learned:
+            """From the errors of the origins before this one, and nothing later."""
+            window = slice(max(origin - self.origins.window, 0), origin)
+            earlier, actuals = members[:, :, window], self.actuals[:, window]
+            weights = ensemble.weigh(earlier, actuals) if ensemble else np.ones((1, 1, 1, 1))
+            blended, coverage = (weights * earlier).sum(axis=0), self.job.forecast.interval
+            return Learned(weights, Calibration.of(blended, actuals, level[:, window], coverage))
+
+        issued = []
+        for origin in range(self.origins.warm_up, len(self.origins.columns)):
+            learned, at = learn(origin), slice(origin, origin + 1)
+            point = (learned.weights * members[:, :, at]).sum(axis=0)
+            issued.append((point, *learned.calibration.bounds(point, level[:, at])))
+        floored = np.maximum(np.concatenate(issued, axis=2), floor(self.basis, self.origins.scored))
+        forecast, lower, upper = floored[:, self.is_scored]
+        learned = learn(len(self.origins.columns))
+        kept = [attempt for attempt in own if attempt.model is not None]
+        model = fold = None
+        if len(kept) == len(by_member):
+            model = Blend([a.model for a in kept], learned.weights) if ensemble else kept[0].model
+            fold = kept[0].piece.fold
+        return self.scored(
+            entry, own, forecast, (lower, upper), learned=learned, model=model, fold=fold
+        )
+
+    def _gather(self, attempts: Sequence[Attempt]) -> Floats:
+        forecasts = np.full(self.actuals.shape, np.nan)
+        for attempt in attempts:
+            fold = attempt.piece.fold
+            at = np.searchsorted(self.origins.columns, fold.origins)
+            forecasts[fold.group, at] = attempt.forecast
+        return forecasts
+
+    def _rows(self) -> pd.DataFrame:
+        panel, origins = self.basis.panel, self.origins.scored
+        series, block, step = np.nonzero(self.is_scored)
+        return pd.DataFrame(
+            {
+                "series": pd.Categorical.from_codes(series, panel.series),
+                "origin": panel.stamps(series, origins[block]),
+                "time": panel.stamps(series, origins[block] + step),
+                "step": step + 1,
+                "actual": panel.target[series, origins[block] + step],
+                "naive": SeasonalNaive().predict(self.basis, origins)[self.is_scored],
+                "scale": _seasonal_change(self.basis.until(origins[0]).target, panel.seasons[0])[
+                    series
+                ],
+                "block": block,
+            }
+        )
+
+
+def _seasonal_change(past: History, season: int) -> Floats:
+    """[series]: MASE's denominator, the mean absolute change over the shortest season."""
+    season = season if past.values.shape[1] > season else 1
+    change = np.abs(past.values[:, season:] - past.values[:, :-season])
+    return np.asarray(np.nansum(change, axis=1) / np.maximum((~np.isnan(change)).sum(axis=1), 1))

@@ -1,0 +1,1 @@
+"""What a model may know at an origin, as arrays."""

@@ -1,0 +1,65 @@
+"""What every model builds its features from, computed once per run and shared."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from nightcast.arrays import Floats, Ints
+from nightcast.data.panel import Panel
+from nightcast.features.calendar import calendar_of
+from nightcast.features.history import History
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    panel: Panel
+    calendar: Mapping[str, Floats]
+    target: History
+    observed: Mapping[str, History]
+
+    @classmethod
+    def of(cls, panel: Panel, country: str | None = None) -> "Basis":
+        observed = {name: History.of(values) for name, values in panel.observed.items()}
+        return cls(panel, calendar_of(panel), History.of(panel.target), observed)
+
+    def until(self, origin: int) -> "Basis":
+        """What was known at `origin`, as views. Later actuals are not reachable from it."""
+        ahead = origin + self.panel.horizon
+        return Basis(
+            self.panel.until(origin),
+            {name: values[:, :ahead] for name, values in self.calendar.items()},
+            self.target.until(origin),
+            {name: history.until(origin) for name, history in self.observed.items()},
+        )
+
+    def take(self, rows: slice) -> "Basis":
+        """Some of the series, as views."""
+        return Basis(
+            self.panel.take(rows),
+            {name: v if len(v) == 1 else v[rows] for name, v in self.calendar.items()},
+            self.target.take(rows),
+            {name: history.take(rows) for name, history in self.observed.items()},
+        )
+
+    def cells(self, origins: Ints) -> "Cells":
+        """All that `origins` forecast, as a [series, origin, step] grid."""
+        series = np.arange(len(self.panel.series))[:, None, None]
+        return Cells(series, origins[None, :, None], np.arange(self.panel.horizon)[None, None, :])
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Things to forecast: three index arrays that broadcast together. Steps count from 0."""
+
+    series: Ints
+    origin: Ints
+    step: Ints
+
+    @property
+    def column(self) -> Ints:
+        return self.origin + self.step
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return np.broadcast_shapes(self.series.shape, self.origin.shape, self.step.shape)

@@ -1,0 +1,99 @@
+"""Look-ups into the past of one column. Every lag in nightcast goes through here.
+
+Each method takes arrays of series rows and origins that broadcast together, and reads only
+columns before the origin. Columns are steps of time, so a gap never shifts a lag.
+"""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from nightcast.arrays import Flags, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    values: Floats
+    """[series, end]. The running arrays below have one more column: `[:, c]` covers `[:, :c]`."""
+    latest: Ints
+    counts: Ints
+    sums: Floats
+    magnitudes: Floats
+    squares: Floats
+
+    @classmethod
+    def of(cls, values: Floats) -> "History":
+        present = ~np.isnan(values)
+        filled = np.where(present, values, 0.0)
+        columns = np.where(present, np.arange(values.shape[1], dtype=np.int32), np.int32(-1))
+        latest = np.pad(
+            np.maximum.accumulate(columns, axis=1), ((0, 0), (1, 0)), constant_values=-1
+        )
+        sums = _running(filled, np.float64)
+        magnitudes = _running(np.abs(filled), np.float64) if (filled < 0).any() else sums
+        squares = _running(filled**2, np.float64)
+        return cls(values, latest, _running(present, np.int32), sums, magnitudes, squares)
+
+    def until(self, origin: int) -> "History":
+        running = (getattr(self, field.name)[:, : origin + 1] for field in fields(self)[1:])
+        return History(self.values[:, :origin], *running)
+
+    def take(self, rows: slice) -> "History":
+        return History(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def lag(self, series: Ints, origin: Ints, steps: int | Ints) -> Floats:
+        """The value `steps` before the origin, NaN in a gap. `steps` is at least 1."""
+        return value_at(self.values, series, origin - steps)
+
+    def memory(self, series: Ints, origin: Ints) -> Floats:
+        """The latest known value."""
+        return value_at(self.values, series, self.latest[series, origin])
+
+    def slope(self, series: Ints, origin: Ints) -> Floats:
+        """The latest known value minus the value one step before it."""
+        latest = self.latest[series, origin]
+        return value_at(self.values, series, latest) - value_at(self.values, series, latest - 1)
+
+    def seasonal(self, series: Ints, origin: Ints, step: Ints, season: int, back: int) -> Floats:
+        """The `back`-th latest known value at the same point of the season as `origin + step`."""
+        return self.lag(series, origin, season * back - step % season)
+
+    def count(self, series: Ints, origin: Ints) -> Ints:
+        return self.counts[series, origin]
+
+    def signed(self, series: Ints, origin: Ints) -> Flags:
+        """Whether any value before the origin is negative."""
+        signed: Flags = self.magnitudes[series, origin] > self.sums[series, origin]
+        return signed
+
+    def mean(self, series: Ints, origin: Ints, window: int | Ints) -> Floats:
+        return self._average(self.sums, series, origin, window)
+
+    def deviation(self, series: Ints, origin: Ints, window: int) -> Floats:
+        square = self._average(self.squares, series, origin, window)
+        return np.sqrt(np.maximum(square - self.mean(series, origin, window) ** 2, 0))
+
+    def level(self, series: Ints, origin: Ints, window: int | Ints) -> Floats:
+        """A positive scale: the recent mean magnitude, steadied by that of the whole past."""
+        overall = self._average(self.magnitudes, series, origin, origin)
+        recent = self._average(self.magnitudes, series, origin, window)
+        level = 0.95 * np.where(np.isnan(recent), overall, recent) + 0.05 * overall
+        return np.where(level > 0, level, 1.0)
+
+    def _average(self, running: Floats, series: Ints, origin: Ints, window: int | Ints) -> Floats:
+        start = np.maximum(origin - window, 0)
+        count = self.counts[series, origin] - self.counts[series, start]
+        total = running[series, origin] - running[series, start]
+        average: Floats = total / np.where(count > 0, count, np.nan)
+        return average
+
+
+def value_at(values: Floats, series: Ints, columns: Ints) -> Floats:
+    """`values[series, columns]`, and NaN before the first column."""
+    return np.where(columns >= 0, values[series, np.maximum(columns, 0)], np.nan)
+
+
+def _running(values: np.ndarray, dtype: type) -> np.ndarray:
+    running = np.zeros((values.shape[0], values.shape[1] + 1), dtype)
+    np.cumsum(values, axis=1, out=running[:, 1:])
+    return running

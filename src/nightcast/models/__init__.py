@@ -1,0 +1,1 @@
+"""The contestants, and the table that names them."""

@@ -1,0 +1,59 @@
+"""What the engine asks of a model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol, Self, runtime_checkable
+
+import pandas as pd
+
+from nightcast.arrays import Floats, Ints
+from nightcast.data.table import Table
+from nightcast.features.basis import Basis
+
+
+class Forecaster(Protocol):
+    """A model of timed data. The constructor stores settings; learned state ends in `_`.
+
+    It uses one thread, is deterministic given its seed, and can be pickled.
+    """
+
+    def fit(self, basis: Basis) -> Self:
+        """Learn from all of `basis`, which the engine has cut at the refit's origin."""
+
+    def predict(self, basis: Basis, origins: Ints) -> Floats:
+        """[series, origin, step], for the series of the fit and origins from its end on.
+
+        `basis` runs to the last origin, so each origin's forecast must read the target and the
+        observed columns only before that origin, and known columns only to the end of its horizon.
+        """
+
+
+class TableModel(Protocol):
+    def fit(self, table: Table) -> Self: ...
+
+    def predict(self, table: Table) -> Floats: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """What a fit learned that a person may want to read. Logged to MLflow and reported."""
+
+    curves: Mapping[str, Floats] = field(default_factory=dict)
+    """Series by iteration, such as `cost`."""
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+
+@runtime_checkable
+class HasFindings(Protocol):
+    def findings(self) -> Findings: ...
+
+
+@runtime_checkable
+class HasContributions(Protocol):
+    def contributions(self, basis: Basis, origins: Ints) -> dict[str, Floats]:
+        """Named parts, each [series, origin, step] in the target's units, that sum to `predict`."""
+
+
+def findings_of(model: object) -> Findings:
+    return model.findings() if isinstance(model, HasFindings) else Findings()

@@ -1,0 +1,65 @@
+"""Any regressor as a forecaster: one fit for all series and all steps of the horizon."""
+
+from typing import Self
+
+import numpy as np
+
+from nightcast.arrays import Floats, Ints
+from nightcast.features.basis import Basis, Cells
+from nightcast.features.design import timed_design
+from nightcast.models.contract import Findings
+from nightcast.models.regression import Regression
+
+_ENOUGH_ROWS = 6_000
+
+
+class Direct:
+    def __init__(self, regression: Regression, max_rows: int, seed: int) -> None:
+        self.regression = regression
+        self.max_rows = max_rows
+        self.seed = seed
+
+    def fit(self, basis: Basis) -> Self:
+        panel, features = basis.panel, self.regression.features
+        rows, end = np.arange(len(panel.series)), np.array(panel.end)
+        self.scale_ = basis.target.level(rows, end, end)
+        cells = training_cells(basis, self.max_rows, self.seed)
+        level = self._level(basis, cells)
+        self.regression.fit(
+            timed_design(basis, cells, features, level),
+            panel.target[cells.series, cells.column] / level,
+            level / self.scale_[cells.series] if features.relative else None,
+        )
+        return self
+
+    def predict(self, basis: Basis, origins: Ints) -> Floats:
+        cells = basis.cells(origins)
+        level = self._level(basis, cells)
+        design = timed_design(basis, cells, self.regression.features, level)
+        return self.regression.predict(design).reshape(cells.shape) * level
+
+    def findings(self) -> Findings:
+        return self.regression.findings()
+
+    def _level(self, basis: Basis, cells: Cells) -> Floats:
+        if self.regression.features.relative:
+            return basis.target.level(cells.series, cells.origin, max(basis.panel.seasons[-1], 7))
+        return self.scale_[cells.series] if len(self.scale_) > 1 else np.ones(1)
+
+
+def training_cells(basis: Basis, max_rows: int, seed: int) -> Cells:
+    """Each actual, as it would have been forecast from origins one horizon apart.
+
+    A short history is used several times, from shifted origins; a long one is sampled.
+    """
+    panel = basis.panel
+    actuals = np.flatnonzero(~np.isnan(panel.target))
+    if len(actuals) > max_rows:
+        actuals = np.sort(np.random.default_rng(seed).choice(actuals, max_rows, replace=False))
+    phases = int(np.clip(_ENOUGH_ROWS // max(len(actuals), 1), 1, panel.horizon))
+    shifts = np.repeat(np.arange(phases) * panel.horizon // phases, len(actuals))
+    series, column = np.divmod(np.tile(actuals, phases), panel.end)
+    step = (column - panel.end + shifts) % panel.horizon
+    origin = column - step
+    usable = basis.target.count(series, np.maximum(origin, 0)) > 0
+    return Cells(series[usable], origin[usable], step[usable])

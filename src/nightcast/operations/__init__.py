@@ -1,0 +1,1 @@
+"""Nightly decisions as pure functions: trust the data, promote, alert."""

@@ -1,0 +1,1 @@
+"""The Prefect and MLflow servers, and the processes that run them."""

@@ -1,0 +1,1 @@
+"""What a workspace keeps: MLflow runs, champions, snapshots and forecasts."""

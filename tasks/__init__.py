@@ -1,0 +1,1 @@
+"""Thin, typed Prefect tasks over the core."""
