@@ -13,6 +13,8 @@ from nightcast.arrays import Floats
 from nightcast.config.entry import Entry
 from nightcast.config.job import Job
 from nightcast.config.variables import redact
+from nightcast.data.panel import Panel
+from nightcast.data.table import Table
 from nightcast.evaluation.leaderboard import Leaderboard, Method, Result
 from nightcast.evaluation.metrics import HIGHER_IS_BETTER, score, score_interval
 from nightcast.models.contract import findings_of
@@ -40,6 +42,7 @@ class Plan(ABC):
     """A way to score a job's entries. `rows` is laid out as `Leaderboard.rows`."""
 
     job: Job
+    data: Panel | Table
     entries: tuple[Entry, ...]
     method: Method
     rows: pd.DataFrame
@@ -56,6 +59,10 @@ class Plan(ABC):
     @abstractmethod
     def result(self, entry: Entry, attempts: Sequence[Attempt]) -> Result:
         """Assemble one entry's result from the attempts of all pieces."""
+
+    def exports(self, leaderboard: Leaderboard) -> dict[str, pd.DataFrame]:
+        """Extra tables that the job asks for, by file name."""
+        return {}
 
     def attempt(self, piece: Piece) -> Attempt:
         """Run one piece. A model's failure is returned, so that it does not stop the rest."""

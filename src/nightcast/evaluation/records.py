@@ -1,0 +1,25 @@
+"""A leaderboard as plain values, for JSON, the terminal and Prefect."""
+
+from typing import Any
+
+from nightcast.evaluation.leaderboard import Leaderboard
+
+
+def records(leaderboard: Leaderboard) -> list[dict[str, Any]]:
+    return [
+        {
+            "rank": rank,
+            "model": result.name,
+            **result.metrics,
+            **result.timings,
+            "optimistic": result.method.optimistic,
+            "error": result.error,
+            "warnings": list(result.findings.warnings),
+        }
+        for rank, result in enumerate(leaderboard.results, start=1)
+    ]
+
+
+def heading(leaderboard: Leaderboard) -> str:
+    ranked = f"{leaderboard.job}, ranked by {leaderboard.metric.upper()}"
+    return f"{ranked}. {leaderboard.method.description}."
