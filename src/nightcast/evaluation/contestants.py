@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from nightcast.config.entry import Entry
 from nightcast.config.job import Job
 from nightcast.errors import InputError, suggest
+from nightcast.evaluation.production import members_of
+from nightcast.features.holidays import country_calendar
 from nightcast.models.catalog import default_entries, instantiate
 
 
@@ -15,12 +17,30 @@ def contestants(job: Job, only: Sequence[str] = ()) -> tuple[Entry, ...]:
     if only:
         listed = {entry.name: entry for entry in entries}
         entries = tuple(listed.get(n) or Entry(name=n, model=n) for n in dict.fromkeys(only))
-    columns = [*job.data.known, *job.data.observed, *job.data.categorical, *job.data.parts]
+    if job.data.country:
+        country_calendar(job.data.country)
     for entry in entries:
-        instantiate(entry, job.seed, timed)
-        for column in set(entry.features.columns or ()) - set(columns):
-            raise InputError(
-                f"{entry.name!r} uses the column {column!r}, which is neither `known` nor "
-                f"`observed`. {suggest(column, columns)}"
-            )
+        for checked in (entry, *members_of(entry)):
+            instantiate(checked, job.seed, timed)
+            _check_columns(checked, job)
+            _check_parts(checked, job)
     return entries
+
+
+def _check_columns(entry: Entry, job: Job) -> None:
+    columns = [*job.data.known, *job.data.observed, *job.data.categorical, *job.data.parts]
+    for column in sorted(set(entry.features.columns or ()) - set(columns)):
+        raise InputError(
+            f"{entry.name!r} uses the column {column!r}, which is neither `known` nor "
+            f"`observed`. {suggest(column, columns)}"
+        )
+
+
+def _check_parts(entry: Entry, job: Job) -> None:
+    if entry.parts and not (job.data.time and job.data.parts):
+        raise InputError(
+            f"{entry.name!r} has `parts: true`, which needs `data.time` and, under `data.parts`, "
+            "the columns that sum to the target."
+        )
+    if entry.parts and entry.model == "ensemble":
+        raise InputError(f"{entry.name!r} is an ensemble: set `parts: true` on its members.")

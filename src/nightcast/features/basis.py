@@ -21,7 +21,7 @@ class Basis:
     @classmethod
     def of(cls, panel: Panel, country: str | None = None) -> "Basis":
         observed = {name: History.of(values) for name, values in panel.observed.items()}
-        return cls(panel, calendar_of(panel), History.of(panel.target), observed)
+        return cls(panel, calendar_of(panel, country), History.of(panel.target), observed)
 
     def until(self, origin: int) -> "Basis":
         """What was known at `origin`, as views. Later actuals are not reachable from it."""

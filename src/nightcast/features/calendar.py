@@ -1,9 +1,11 @@
 """Calendar facts of every step, in local time."""
 
 import numpy as np
+import pandas as pd
 
-from nightcast.arrays import Floats
+from nightcast.arrays import Floats, Ints
 from nightcast.data.panel import Panel
+from nightcast.features.holidays import kinds_of_day
 
 CODES = frozenset({"hour", "weekday", "month"})
 PERIODS = {
@@ -16,11 +18,19 @@ PERIODS = {
 }
 
 
-def calendar_of(panel: Panel) -> dict[str, Floats]:
-    """Each term shaped like `panel.times`. Monday is 0; `trend` is whole days since the start."""
-    rows, width = panel.times.shape
-    local = panel.stamps(np.arange(rows)[:, None], np.arange(width)).tz_localize(None)
-    days = local.to_numpy().astype("datetime64[D]").astype(np.int64)
+def calendar_of(panel: Panel, country: str | None = None) -> dict[str, Floats]:
+    """Each term shaped like `panel.times`. Monday is 0; `trend` is whole days since the start.
+
+    `day_off`, `holiday`, `before_holiday`, `after_holiday` and `bridge_day` are 0 or 1 for steps
+    of up to a day. For longer steps they are the share of the step's days, and `before_holiday`
+    and `after_holiday` are the `holiday` of the next and of the previous step.
+    """
+    # Staggered series repeat the same few times, so each is worked out once.
+    positions, distinct = pd.factorize(panel.times.ravel())
+    local = pd.DatetimeIndex(distinct)
+    if panel.timezone:
+        local = local.tz_localize("UTC").tz_convert(panel.timezone).tz_localize(None)
+    days = _day_numbers(local)
     terms = {
         "time_of_day": local.hour + local.minute / 60,
         "hour": local.hour,
@@ -29,7 +39,42 @@ def calendar_of(panel: Panel) -> dict[str, Floats]:
         "day_of_year": local.dayofyear,
         "month": local.month,
         "year": local.year,
-        "day_off": local.dayofweek >= 5,
         "trend": days - days.min(),
+        **_days_off(local, pd.tseries.frequencies.to_offset(panel.frequency), country),
     }
-    return {name: np.asarray(term, np.float32).reshape(rows, width) for name, term in terms.items()}
+    positions = positions.reshape(panel.times.shape)
+    return {name: np.asarray(term, np.float32)[positions] for name, term in terms.items()}
+
+
+def _days_off(
+    local: pd.DatetimeIndex, step: pd.DateOffset, country: str | None
+) -> dict[str, Floats]:
+    edges = _edges(local, step)
+    first = edges.min() - 1
+    kinds = kinds_of_day(np.arange(first, edges.max() + 1).astype("datetime64[D]"), country)
+    previous, start, stop, following = edges - first
+
+    def share(kind: str, start: Ints, stop: Ints) -> Floats:
+        running = np.cumsum(kinds[kind])
+        return np.asarray((running[stop - 1] - running[start - 1]) / (stop - start))
+
+    return {kind: share(kind, start, stop) for kind in kinds} | {
+        "before_holiday": share("holiday", stop, following),
+        "after_holiday": share("holiday", previous, start),
+    }
+
+
+def _edges(local: pd.DatetimeIndex, step: pd.DateOffset) -> Ints:
+    """[4, time]: the first day of the previous step, of this one, and of the next two.
+
+    A step of up to a day counts as its day. A time names the start of its step, unless the
+    frequency says that it is the end, as a month's last day is.
+    """
+    if local[0] + 10 * step < local[0] + pd.Timedelta(days=19):
+        return _day_numbers(local) + np.arange(-1, 3)[:, None]
+    ends = int(type(step).__name__.endswith("End"))
+    return np.array([_day_numbers(local + (n - ends) * step) + ends for n in range(-1, 3)])
+
+
+def _day_numbers(local: pd.DatetimeIndex) -> Ints:
+    return np.asarray(local.to_numpy().astype("datetime64[D]").astype(np.int64))
