@@ -1,0 +1,128 @@
+"""XGBoost one step ahead, fed its own forecasts in time order."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from xgboost import XGBRegressor
+
+from nightcast.arrays import Floats, Ints
+from nightcast.config.entry import FeatureSet
+from nightcast.errors import InputError
+from nightcast.features.basis import Basis, Cells
+from nightcast.features.design import Design, timed_design
+from nightcast.features.recursion import Lags
+from nightcast.models.regression import Regression
+
+_FEATURES = FeatureSet(
+    one_hot=False,
+    calendar=("time_of_day", "weekday", "day_off", "day_of_year", "holiday"),
+    relative=True,
+)
+_LAG_FEATURES = frozenset({"memory", "slope", "lags", "seasonal_lags", "rolling"})
+_MAX_ROWS = 200_000
+
+
+class Autoregressive:
+    """Reads the previous `window` steps, `seasonal_lags` of each season and the known columns.
+
+    With `log` it learns log(1 + target). The other parameters are XGBoost's.
+    """
+
+    def __init__(
+        self,
+        window: int = 6,
+        seasonal_lags: int = 3,
+        log: bool = False,
+        n_estimators: int = 200,
+        learning_rate: float = 0.08,
+        max_depth: int = 6,
+        min_child_weight: float = 5,
+        subsample: float = 1.0,
+        colsample_bytree: float = 0.6,
+        reg_lambda: float = 1.0,
+        objective: str = "reg:squarederror",
+        features: FeatureSet = _FEATURES,
+        seed: int = 0,
+    ) -> None:
+        for name, value, least in ("window", window, 1), ("seasonal_lags", seasonal_lags, 0):
+            if not isinstance(value, int) or value < least:
+                raise InputError(f"`{name}` is {value!r}. Give a whole number from {least} up.")
+        for name in sorted(_LAG_FEATURES & features.model_fields_set):
+            raise InputError(
+                f"`autoregressive` has no feature {name!r}. "
+                "Set its lags with `window` and `seasonal_lags` under `params`."
+            )
+        self.window, self.seasonal_lags, self.log = window, seasonal_lags, log
+        self.features, self.seed = features.over(_FEATURES), seed
+        self.regressor = XGBRegressor(
+            n_estimators=n_estimators,
+            learning_rate=learning_rate,
+            max_depth=max_depth,
+            min_child_weight=min_child_weight,
+            subsample=subsample,
+            colsample_bytree=colsample_bytree,
+            reg_lambda=reg_lambda,
+            objective=objective,
+            max_bin=64,
+            random_state=seed,
+            n_jobs=1,
+        )
+
+    def fit(self, basis: Basis) -> Self:
+        panel, end = basis.panel, np.array(basis.panel.end)
+        self.lags_ = Lags(self.window, self.seasonal_lags, panel.seasons)
+        self.scale_ = basis.target.level(np.arange(len(panel.series)), end, end)
+        cells = self._training_cells(basis)
+        level = self._level(basis, cells)
+        lags = self.lags_.after(basis.target, cells.series, cells.origin, np.empty((len(level), 0)))
+        self.regression_ = Regression(self.regressor, self.features).fit(
+            self._with_lags(timed_design(basis, cells, self.features, level), lags, level),
+            self._encode(panel.target[cells.series, cells.column], level),
+            None if self.log else level / self.scale_[cells.series],
+        )
+        return self
+
+    def predict(self, basis: Basis, origins: Ints) -> Floats:
+        """All series and origins step forward together, so a step costs one call of the model."""
+        rows = np.arange(len(basis.panel.series))
+        series, origin = np.repeat(rows, len(origins)), np.tile(origins, len(rows))
+        level = self._level(basis, Cells(series, origin, np.array(0)))
+        floor = np.where(basis.target.signed(series, origin), -np.inf, 0.0)
+        path = np.empty((len(series), basis.panel.horizon))
+        for step in range(basis.panel.horizon):
+            known = timed_design(basis, Cells(series, origin, np.array(step)), self.features, level)
+            lags = self.lags_.after(basis.target, series, origin, path[:, :step])
+            encoded = self.regression_.predict(self._with_lags(known, lags, level))
+            path[:, step] = np.maximum(self._decode(encoded, level), floor)
+        return path.reshape(basis.cells(origins).shape)
+
+    def _training_cells(self, basis: Basis) -> Cells:
+        """Each actual that has one before it, as the first step of a forecast."""
+        usable = ~np.isnan(basis.panel.target) & (basis.target.counts[:, :-1] > 0)
+        actuals = np.flatnonzero(usable)
+        if len(actuals) > _MAX_ROWS:
+            sample = np.random.default_rng(self.seed).choice(actuals, _MAX_ROWS, replace=False)
+            actuals = np.sort(sample)
+        series, column = np.divmod(actuals, basis.panel.end)
+        return Cells(series, column, np.array(0))
+
+    def _level(self, basis: Basis, cells: Cells) -> Floats:
+        if not self.features.relative:
+            return self.scale_[cells.series]
+        return basis.target.level(cells.series, cells.origin, max(basis.panel.seasons[-1], 7))
+
+    def _with_lags(self, known: Design, lags: Floats, level: Floats) -> Design:
+        values = np.hstack([known.values, self._encode(lags, level[:, None])])
+        return replace(known, values=values, names=known.names + self.lags_.names)
+
+    def _encode(self, values: Floats, level: Floats) -> Floats:
+        if self.log:
+            return np.asarray(np.sign(values) * np.log1p(np.abs(values)) - np.log1p(level))
+        return values / level
+
+    def _decode(self, encoded: Floats, level: Floats) -> Floats:
+        if self.log:
+            logged = encoded + np.log1p(level)
+            return np.asarray(np.sign(logged) * np.expm1(np.abs(logged)))
+        return encoded * level
