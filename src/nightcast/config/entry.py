@@ -4,10 +4,23 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveInt, model_validator
 
+from nightcast.config.backtest import Backtest
 from nightcast.config.section import Names, Section
 
 CalendarTerm = Literal[
-    "time_of_day", "hour", "weekday", "day", "day_of_year", "month", "year", "day_off", "trend"
+    "time_of_day",
+    "hour",
+    "weekday",
+    "day",
+    "day_of_year",
+    "month",
+    "year",
+    "day_off",
+    "trend",
+    "holiday",
+    "before_holiday",
+    "after_holiday",
+    "bridge_day",
 ]
 CyclicalTerm = Literal["time_of_day", "hour", "weekday", "day", "day_of_year", "month"]
 
@@ -15,6 +28,8 @@ CyclicalTerm = Literal["time_of_day", "hour", "weekday", "day", "day_of_year", "
 class FeatureSet(Section):
     """A key left out takes the model's own default."""
 
+    defaults: bool = True
+    """`false` starts from no features at all, so that only the keys given here count."""
     columns: Names | None = None
     """The known and observed columns to use. Default: all that the job names."""
     one_hot: bool = True
@@ -35,11 +50,24 @@ class FeatureSet(Section):
     """Mean and deviation over these numbers of steps before the origin; `true` for each season."""
     relative: bool = False
     """Divide the target and its lags by the recent level, so that trees can follow growth."""
+    log_target: bool = False
+    """Fit log(1 + target), which suits relative errors and RMSLE."""
     scale: Literal["none", "minmax", "zscore"] = "none"
     """Scaling of numeric features, fitted on training rows."""
 
     def over(self, defaults: "FeatureSet") -> "FeatureSet":
+        if not self.defaults:
+            return self
         return defaults.model_copy(update=self.model_dump(exclude_unset=True))
+
+
+class Export(Section):
+    file: str = Field(pattern=r"^\w[\w.-]*\.csv$", max_length=100)
+    """A file name, such as `submission.csv`, in the job's folder under `forecasts/`."""
+    columns: dict[Literal["series", "time", "actual", "forecast", "lower", "upper"], str] = Field(
+        min_length=1
+    )
+    """The columns to write, in order, each with its heading in the file."""
 
 
 class Entry(Section):
@@ -53,6 +81,12 @@ class Entry(Section):
     """Features, over the model's defaults."""
     parts: bool = False
     """Model each of `data.parts` on its own and sum the forecasts."""
+    tuned: bool = False
+    """Set by `nightcast tune`. On a table, the rows that tuning saw are left out of every score."""
+    backtest: Backtest | None = None
+    """How to score this entry, in place of the job's whole `backtest` section."""
+    export: Export | None = None
+    """Write this entry's backtest rows to a file."""
 
     @model_validator(mode="before")
     @classmethod
@@ -65,5 +99,5 @@ class Entry(Section):
 
     @property
     def recipe(self) -> str:
-        """Everything but the name, as JSON: equal recipes give equal forecasts."""
-        return self.model_dump_json(exclude={"name"}, exclude_unset=True)
+        """All that shapes the forecasts, as JSON: equal recipes give equal forecasts."""
+        return self.model_dump_json(exclude={"name", "export"}, exclude_unset=True)

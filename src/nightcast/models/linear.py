@@ -1,29 +1,117 @@
-"""Least squares that stays stable on collinear columns."""
+"""Linear regression by the normal equation, by gradient descent, or with a penalty."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from scipy import linalg, sparse
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import check_random_state
 
-from nightcast.arrays import Floats
+from nightcast.arrays import Floats, Ints
+from nightcast.errors import InputError
+from nightcast.features.encoder import Encoder
+from nightcast.models.contract import Findings
+from nightcast.models.descent import Descent, RowDescent, Schedule, descend_on_moments
+from nightcast.models.moments import Moments
+from nightcast.models.regressor import LinearRegressor
+
+_MOST_ITERATIONS = {"batch": 100_000, "stochastic": 500, "lasso": 10_000}
 
 
-class Linear(RegressorMixin, BaseEstimator):
-    def __init__(self, alpha: float = 1e-6) -> None:
+class Linear(LinearRegressor):
+    """Stable on collinear columns: the weights of a code's one-hot columns sum to zero.
+
+    Args:
+        solver: `normal`, `batch` or `stochastic`. Default: `normal`, or `batch` for absolute loss.
+        loss: `squared` or `absolute`.
+        penalty: `ridge` or `lasso`, fitted by scikit-learn with its meaning of `alpha`.
+        learning_rate: Where descent's rate starts. It halves whenever a step raises the cost.
+        tolerance: Descent stops when a step changes the cost by under this share of the first.
+        max_iter: The most iterations; for `stochastic`, passes over the rows.
+        batch_size: Rows in each update of `stochastic`.
+    """
+
+    def __init__(
+        self,
+        solver: str | None = None,
+        loss: str = "squared",
+        penalty: str | None = None,
+        alpha: float = 1.0,
+        learning_rate: float = 20.0,
+        tolerance: float = 1e-10,
+        max_iter: int | None = None,
+        batch_size: int = 32,
+        random_state: int | None = None,
+    ) -> None:
+        self.solver = solver
+        self.loss = loss
+        self.penalty = penalty
         self.alpha = alpha
+        self.learning_rate = learning_rate
+        self.tolerance = tolerance
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.random_state = random_state
 
-    def fit(self, X: Floats, y: Floats, sample_weight: Floats | None = None) -> Self:
-        weights = np.ones(len(y)) if sample_weight is None else sample_weight
-        weighted = sparse.diags_array(weights) @ X
-        mean, target_mean = weights @ X / weights.sum(), np.average(y, weights=weights)
-        gram = X.T @ weighted
-        gram = gram.toarray() if sparse.issparse(gram) else gram
-        gram -= weights.sum() * np.outer(mean, mean)
-        gram[np.diag_indices_from(gram)] += self.alpha
-        self.coef_ = linalg.cho_solve(linalg.cho_factor(gram), weighted.T @ (y - target_mean))
-        self.intercept_ = target_mean - mean @ self.coef_
+    def check_params(self) -> None:
+        self._require_choice("solver", "normal", "batch", "stochastic", None)
+        self._require_choice("loss", "squared", "absolute")
+        self._require_choice("penalty", "ridge", "lasso", None)
+        for name in ("alpha", "learning_rate", "tolerance"):
+            self._require_positive(name)
+        self._require_positive("batch_size", whole=True)
+        if self.max_iter is not None:
+            self._require_positive("max_iter", whole=True)
+        if self.penalty and (self.solver or self.loss != "squared"):
+            raise InputError("A `penalty` has its own solver and loss. Remove `solver` and `loss`.")
+        if self.solver == "normal" and self.loss == "absolute":
+            raise InputError("The normal equation needs squared loss. Use `solver: batch`.")
+
+    def fit(self, X: Any, y: Floats, sample_weight: Floats | None = None) -> Self:
+        X, y, weights = self._training_rows(X, y, sample_weight)
+        solver = self.penalty or self.solver or ("normal" if self.loss == "squared" else "batch")
+        max_iter = self.max_iter or _MOST_ITERATIONS.get(solver, 1)
+        self.n_iter_, self.converged_, self.costs_ = 1, True, np.empty(0)
+        if self.penalty:
+            self._penalise(X, y, weights, max_iter)
+        elif solver == "normal":
+            moments = Moments.of(X, y, weights)
+            self.coef_ = moments.least_squares()
+            self.intercept_ = moments.intercept(self.coef_)
+        else:
+            run = self._descend(
+                X, y, weights, Schedule(self.learning_rate, self.tolerance, max_iter)
+            )
+            self.intercept_, self.coef_ = float(run.point[0]), run.point[1:]
+            self.n_iter_, self.converged_ = len(run.costs) - 1, run.converged
+            self.costs_ = np.array(run.costs)
         return self
 
-    def predict(self, X: Floats) -> Floats:
-        return np.asarray(X @ self.coef_ + self.intercept_)
+    def findings(self, encoder: Encoder) -> Findings:
+        stalled = f"Did not converge in {self.n_iter_:,} iterations. Raise `max_iter`."
+        return Findings(
+            {"cost": self.costs_} if len(self.costs_) else {},
+            {"coefficients": self.weights_table(encoder)},
+            () if self.converged_ else (stalled,),
+        )
+
+    def _descend(self, X: Any, y: Floats, weights: Floats, schedule: Schedule) -> Descent:
+        moments, stochastic = Moments.of(X, y, weights), self.solver == "stochastic"
+        if not stochastic and self.loss == "squared":
+            return descend_on_moments(moments, schedule)
+        random = check_random_state(self.random_state)
+
+        def batches() -> list[Ints] | list[slice]:
+            if stochastic:
+                return np.array_split(random.permutation(len(y)), -(-len(y) // self.batch_size))
+            return [slice(None)]
+
+        return RowDescent(X, y, weights, moments).run(schedule, self.loss == "absolute", batches)
+
+    def _penalise(self, X: Any, y: Floats, weights: Floats, max_iter: int) -> None:
+        from sklearn.linear_model import Lasso, Ridge
+
+        if self.penalty == "ridge":
+            model = Ridge(self.alpha, tol=self.tolerance).fit(X, y, weights)
+        else:
+            model = Lasso(self.alpha, max_iter=max_iter, tol=1e-6).fit(X, y, weights)
+            self.n_iter_, self.converged_ = max(model.n_iter_, 1), model.n_iter_ < max_iter
+        self.coef_, self.intercept_ = model.coef_, float(model.intercept_)

@@ -1,8 +1,12 @@
 """A scikit-learn regressor behind an encoder, and its use on a plain table."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
 from sklearn.utils.validation import has_fit_parameter
@@ -10,9 +14,13 @@ from sklearn.utils.validation import has_fit_parameter
 from nightcast.arrays import Floats
 from nightcast.config.entry import FeatureSet
 from nightcast.data.table import Table
+from nightcast.errors import InputError
 from nightcast.features.design import Design, table_design
 from nightcast.features.encoder import Encoder
 from nightcast.models.contract import Findings
+from nightcast.models.regressor import Regressor
+
+_CELLS_AT_ONCE = 2**23
 
 
 class Regression:
@@ -23,19 +31,44 @@ class Regression:
         self.features = features
 
     def fit(self, design: Design, target: Floats, weights: Floats | None = None) -> Self:
+        if self.features.log_target:
+            target = log_of(target)
         self.encoder_ = Encoder(self.features).fit(design)
         self.regressor_ = clone(self.regressor) if self.encoder_.names_ else DummyRegressor()
         weighted = weights is not None and has_fit_parameter(self.regressor_, "sample_weight")
         extra = {"sample_weight": weights} if weighted else {}
-        self.regressor_.fit(self.encoder_.transform(design), target, **extra)
+        self.regressor_.fit(self._training_matrix(design), target, **extra)
         return self
 
     def predict(self, design: Design) -> Floats:
-        return np.asarray(self.regressor_.predict(self.encoder_.transform(design)), float).ravel()
+        parts = [np.ravel(self.regressor_.predict(rows)) for rows in self._slices(design)]
+        predictions = np.concatenate([np.empty(0), *parts])
+        return np.expm1(predictions) if self.features.log_target else predictions
 
-    def findings(self) -> Findings:
+    def findings(self, target: str = "target") -> Findings:
+        """`target` says what was fitted, such as `target / recent level`, for the weights' table."""
         report = getattr(self.regressor_, "findings", None)
-        return report(self.encoder_) if report else Findings()
+        findings: Findings = report(self.encoder_) if report else Findings()
+        tables = {**findings.tables, "features": pd.DataFrame({"feature": self.encoder_.names_})}
+        if "coefficients" in tables:
+            fitted = f"log(1 + {target})" if self.features.log_target else target
+            tables["coefficients"] = tables["coefficients"].assign(effect_on=fitted)
+        return replace(findings, tables=tables)
+
+    def _training_matrix(self, design: Design) -> Any:
+        """Sparse where it is large and mostly one-hot, for regressors that fit either alike."""
+        width, stored = len(self.encoder_.names_), len(design.names)
+        wasteful = width > 4 * stored and len(design.values) * width > _CELLS_AT_ONCE
+        if wasteful and isinstance(self.regressor_, Regressor):
+            return sparse.vstack([sparse.csr_array(rows) for rows in self._slices(design)], "csr")
+        return self.encoder_.transform(design)
+
+    def _slices(self, design: Design) -> Iterator[Floats]:
+        size = _CELLS_AT_ONCE // max(len(self.encoder_.names_), 1)
+        for start in range(0, len(design.values), size):
+            yield self.encoder_.transform(
+                replace(design, values=design.values[start : start + size])
+            )
 
 
 class TableRegression:
@@ -48,9 +81,16 @@ class TableRegression:
         self.floor_ = 0.0 if table.target.min() >= 0 else -np.inf
         return self
 
-    def predict(self, table: Table) -> Floats:
-        design = table_design(table, self.regression.features)
-        return np.maximum(self.regression.predict(design), self.floor_)
+    def predict(self, table: Table, clip: bool = True) -> Floats:
+        """Never below zero, unless a training target was or `clip` is off."""
+        predictions = self.regression.predict(table_design(table, self.regression.features))
+        return np.maximum(predictions, self.floor_) if clip else predictions
 
     def findings(self) -> Findings:
         return self.regression.findings()
+
+
+def log_of(target: Floats) -> Floats:
+    if target.min() < 0:
+        raise InputError("`log_target` needs a target that is never negative. Remove that key.")
+    return np.log1p(target)
