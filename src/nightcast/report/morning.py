@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from nightcast.analysis.result import BayesianAnalysis
 from nightcast.data.summary import Summary
 from nightcast.evaluation.leaderboard import Leaderboard
 from nightcast.evaluation.plan import Plan
@@ -31,3 +32,4 @@ class Morning:
     `forecast`, with `actual`, `naive` and `night` (the run's latest origin, as a timestamp)."""
     ranks: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Each retrain's leaderboard, oldest first: `night` (ISO 8601), `model`, `rank`, `score`."""
+    analysis: BayesianAnalysis | None = None

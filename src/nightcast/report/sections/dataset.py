@@ -1,0 +1,129 @@
+"""The data as it was understood, and how its columns relate to the target."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from nightcast.arrays import Floats
+from nightcast.report import charts, style
+from nightcast.report.charts import Chart
+from nightcast.report.figure import Figure, Listing
+from nightcast.report.subject import Subject, at_most, sample_note
+from nightcast.report.wording import MISSING, counted, moment, number
+
+_MOST_COLUMNS = 18
+_MOST_CODES = 24
+
+
+def summary(subject: Subject) -> Figure:
+    read = subject.morning.summary
+    caption = counted(read.rows, "row")
+    if read.start and read.end:
+        first, last = (moment(pd.Timestamp(end), subject.hours) for end in (read.start, read.end))
+        pace = read.frequency if subject.step == "step" else subject.step
+        caption += f" of {read.series:,} series, one every {pace}, from {first} to {last}"
+    caption += ". " + ("Notes from the check:" if read.notes else "Nothing needed repair.")
+    rows = [[c.name, c.role, c.type, f"{c.distinct:,}", f"{c.missing:,}"] for c in read.columns]
+    listing = Listing(["Column", "Role", "Type", "Distinct", "Missing"], rows, 3) if rows else None
+    return Figure(
+        caption, listing=listing, template="bullets.html", context={"bullets": read.notes}
+    )
+
+
+def statistics(subject: Subject) -> Figure:
+    data = subject.data
+    columns = {subject.target: data.target, **data.known}
+    columns |= subject.panel.observed if subject.timed else {}
+    rows = [
+        [name, *_describe(values[..., : data.target.shape[-1]])]
+        for name, values in columns.items()
+        if name not in data.categories
+    ]
+    header = ["Column", "Mean", "SD", "Lowest", "25%", "Median", "75%", "Highest"]
+    return Figure("Every numeric column that the job uses.", listing=Listing(header, rows))
+
+
+def correlations(subject: Subject) -> Figure | None:
+    target, features, notes = _sample(subject)
+    numeric = features.drop(columns=list(subject.data.categories), errors="ignore")
+    if numeric.columns.empty:
+        return None
+    names = [subject.target, *numeric]
+    matrix = pd.DataFrame(np.column_stack([target, numeric])).corr().to_numpy()
+    trace = {
+        "type": "heatmap",
+        "z": matrix,
+        "zmin": -1,
+        "zmax": 1,
+        "colorscale": style.DIVERGING,
+        "showscale": False,
+        "texttemplate": "%{z:.2f}",
+        "hovertemplate": "%{y} and %{x}: %{z:.2f}<extra></extra>",
+        "xgap": 2,
+        "ygap": 2,
+    }
+    x = charts.label_axis("", names, showline=False)
+    y = charts.label_axis("", names, autorange="reversed", showgrid=False)
+    chart = charts.chart([trace], x, y, 90 + 30 * len(names), hovermode="closest")
+    caption = "Blue columns rise together (up to 1); orange ones move apart (down to −1)."
+    if np.isfinite(matrix[0, 1]):
+        caption = f"{names[1]} is most closely tied to {names[0]} ({matrix[0, 1]:.2f}). {caption}"
+    return Figure(caption, [chart], notes=notes)
+
+
+def relations(subject: Subject) -> Figure | None:
+    target, features, notes = _sample(subject)
+    y, drawn = charts.axis(subject.target, np.abs(target).max()), []
+    for name, column in features.items():
+        known = column.notna().to_numpy()
+        values, labels = column.to_numpy()[known], subject.data.categories.get(name)
+        if labels:
+            drawn.append(_by_code(name, labels, values, target[known], y))
+        else:
+            drawn.append(_by_number(name, values, target[known], y))
+    caption = (
+        "Rows as dots, or as a density where they are many: darker is more. The line is a straight "
+        "fit to that feature alone. For a code, bars give the mean."
+    )
+    return Figure(caption, drawn, notes=notes) if drawn else None
+
+
+def _describe(values: Floats) -> list[str]:
+    values = values[~np.isnan(values)]
+    if not len(values):
+        return [MISSING] * 7
+    spread = values.std(ddof=1) if len(values) > 1 else None
+    return [number(x) for x in (values.mean(), spread, *np.quantile(values, np.linspace(0, 1, 5)))]
+
+
+def _sample(subject: Subject) -> tuple[Floats, pd.DataFrame, list[str]]:
+    """The target and the features that vary, most closely correlated first, with their notes."""
+    target = np.atleast_2d(subject.data.target)
+    cells = np.flatnonzero(~np.isnan(target))
+    series, columns = np.divmod(cells[at_most(len(cells))], target.shape[1])
+    features, actual = pd.DataFrame(subject.inputs(series, columns)), target[series, columns]
+    features = features.loc[:, features.max() > features.min()]
+    with np.errstate(all="ignore"):
+        closeness = features.corrwith(pd.Series(actual)).abs().fillna(0)
+    notes = sample_note(len(cells))
+    if len(closeness) > _MOST_COLUMNS:
+        notes.append(f"Only the {_MOST_COLUMNS} most correlated of {len(closeness):,} features.")
+    return actual, features[closeness.nlargest(_MOST_COLUMNS).index], notes
+
+
+def _by_number(name: str, values: Floats, target: Floats, y: charts.Spec) -> Chart:
+    ends = np.array([values.min(), values.max()])
+    fitted = np.polynomial.Polynomial.fit(values, target, 1)(ends)
+    traces = [charts.cloud(values, target), charts.line(ends, fitted, "Fit", style.ACCENT)]
+    return charts.chart(traces, charts.axis(name, np.abs(ends).max()), y, 220, hovermode="closest")
+
+
+def _by_code(
+    name: str, labels: Sequence[str], codes: Floats, target: Floats, y: charts.Spec
+) -> Chart:
+    groups = pd.Series(target).groupby(codes)
+    shown = charts.in_reading_order(groups.size().nlargest(_MOST_CODES).index, labels)
+    trace = charts.bars(np.arange(len(shown)), groups.mean()[list(shown)], "Mean", style.FORECAST)
+    title = name if len(shown) == groups.ngroups else f"{name} (the {len(shown)} most common)"
+    return charts.chart([trace], charts.label_axis(title, list(shown.values())), y, 220)

@@ -1,0 +1,116 @@
+"""What the models can say of themselves: the parts of a forecast, weights and other findings."""
+
+import numpy as np
+import pandas as pd
+
+from nightcast.arrays import Floats
+from nightcast.models.contract import HasContributions
+from nightcast.report import charts, style
+from nightcast.report.charts import Chart
+from nightcast.report.figure import Figure, Listing, Picker
+from nightcast.report.subject import Subject, label_of
+from nightcast.report.wording import listed, number
+
+_MOST_PARTS = 6
+_MOST_WEIGHTS = 12
+_MOST_ROWS = 100
+_SHOWN_ELSEWHERE = {"coefficients", "features"}
+
+
+def contributions(subject: Subject) -> Figure | None:
+    published = subject.morning.model
+    if published is None or not isinstance(published.model, HasContributions):
+        return None
+    panel = subject.panel
+    parts = published.model.contributions(subject.morning.plan.basis, np.array([panel.end]))
+    if not parts:
+        return None
+    live = np.array([name not in panel.ended for name in panel.series])
+    means = _largest({name: np.nanmean(part[live, 0], axis=0) for name, part in parts.items()})
+    clock = subject.clock(panel.end + np.arange(panel.horizon))
+    dated = len(clock) == 1 and panel.horizon > 1
+    x = clock[0] if dated else np.arange(panel.horizon) + 1
+    total = np.sum(list(means.values()), axis=0)
+    traces = [
+        charts.bars(x, part, n, style.colour(at)) for at, (n, part) in enumerate(means.items())
+    ]
+    chart = charts.chart(
+        [*traces, charts.marked_line(x, total, "Forecast", style.ACTUAL)],
+        subject.time_axis() if dated else subject.step_axis(),
+        charts.axis(subject.target, np.abs(total).max()),
+        height=360,
+        barmode="relative",
+    )
+    sizes = [
+        f"{name} {'+' * int(part.mean() > 0)}{number(part.mean())}" for name, part in means.items()
+    ]
+    caption = f"On average{' per series' * subject.many}: {listed(sizes, _MOST_PARTS + 1)}."
+    return Figure(caption, [chart])
+
+
+def coefficients(subject: Subject) -> Figure | None:
+    tables = {
+        label_of(result): result.findings.tables["coefficients"]
+        for result in subject.morning.leaderboard.finished
+        if len(result.findings.tables.get("coefficients", ())) > 1
+    }
+    if not tables:
+        return None
+    choices = {name: [_weights_chart(name, table)] for name, table in tables.items()}
+    details = {f"Coefficients of {name}": _weights_listing(table) for name, table in tables.items()}
+    caption = (
+        "The largest weights of a linear model, on its features as it scaled them. Features that "
+        "move together share their weight, so read each one with care."
+    )
+    return Figure(caption, picker=Picker("Model", choices), details=details)
+
+
+def other_findings(subject: Subject) -> Figure | None:
+    results = subject.morning.leaderboard.finished
+    warnings = [f"{r.name}: {warning}" for r in results for warning in r.findings.warnings]
+    details = {
+        f"{result.name}: {name.replace('_', ' ')}": _listing(table)
+        for result in results
+        for name, table in result.findings.tables.items()
+        if name not in _SHOWN_ELSEWHERE
+    }
+    if not (warnings or details):
+        return None
+    caption = "From each model's last fit in the backtest."
+    return Figure(caption, details=details, template="bullets.html", context={"bullets": warnings})
+
+
+def _largest(parts: dict[str, Floats]) -> dict[str, Floats]:
+    """Largest first, with the smallest summed into one."""
+    ordered = sorted(parts.items(), key=lambda part: -np.abs(part[1]).mean())
+    if len(ordered) <= _MOST_PARTS:
+        return dict(ordered)
+    rest = [part for _, part in ordered[_MOST_PARTS - 1 :]]
+    return dict(ordered[: _MOST_PARTS - 1]) | {f"{len(rest)} others": np.sum(rest, axis=0)}
+
+
+def _by_weight(table: pd.DataFrame) -> pd.DataFrame:
+    """Without the intercept, which is the first row."""
+    return table.iloc[1:].sort_values("scaled", key=np.abs, ascending=False)
+
+
+def _weights_chart(model: str, table: pd.DataFrame) -> Chart:
+    largest = _by_weight(table).head(_MOST_WEIGHTS)
+    title = f"Weight in {model}, on {table['effect_on'].iloc[0]}"
+    return charts.ranking(list(largest["feature"]), largest["scaled"].to_numpy(), title)
+
+
+def _weights_listing(table: pd.DataFrame) -> Listing:
+    names = {"feature": "Feature", "scaled": "As scaled", "unscaled": "In the data's units"}
+    ordered = pd.concat([table.head(1), _by_weight(table)])
+    return _listing(ordered[list(names)].rename(columns=names))
+
+
+def _listing(table: pd.DataFrame) -> Listing:
+    rows = [
+        [number(cell) if isinstance(cell, float) else str(cell) for cell in row]
+        for row in table.head(_MOST_ROWS).itertuples(index=False)
+    ]
+    if len(table) > _MOST_ROWS:
+        rows.append([f"and {len(table) - _MOST_ROWS:,} more", *[""] * (table.shape[1] - 1)])
+    return Listing([str(name) for name in table], rows)

@@ -1,0 +1,126 @@
+"""The first screen: what to expect, who says so, and how far to trust it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from nightcast.report import charts, style
+from nightcast.report.figure import Figure
+from nightcast.report.sections.timelines import forecasts
+from nightcast.report.subject import Subject, label_of
+from nightcast.report.wording import compared, counted, moment, number, percent
+
+
+def outlook(subject: Subject) -> Figure:
+    forecast = subject.morning.forecast
+    if subject.timed and forecast is not None and len(forecast):
+        headline, caption = _expectation(subject, forecast)
+        figure = replace(forecasts(subject, forecast), caption=caption)
+    else:
+        headline, figure = _fit(subject)
+    return replace(figure, template="outlook.html", context={"headline": headline})
+
+
+def champion(subject: Subject) -> Figure:
+    morning = subject.morning
+    version = f"version {morning.version}" if morning.version else ""
+    return _card(morning.champion or "None", version, morning.reason)
+
+
+def accuracy(subject: Subject) -> Figure:
+    result, rows = subject.result, subject.rows
+    mae, naive = result.metrics["mae"], (rows["naive"] - rows["actual"]).abs().mean()
+    who = "" if result.name == subject.morning.champion else f" of {result.name}"
+    text = f"The error{who} in testing is {_against_naive(subject, mae, naive)}."
+    if "coverage" in result.metrics:
+        text += f" The {subject.interval} held {percent(result.metrics['coverage'])} of actuals."
+    if optimistic := result.method.optimistic:
+        text += f" This score is {optimistic}: expect worse on new data."
+    return _card(number(mae), subject.target, text)
+
+
+def last_forecast(subject: Subject) -> Figure | None:
+    if not subject.timed or subject.morning.forecast is None:
+        return None
+    rows = subject.last_live
+    if rows.empty:
+        return _card("Not scored yet", "", "Each forecast is scored here once its actuals arrive.")
+    mae, naive = ((rows[name] - rows["actual"]).abs().mean() for name in ("forecast", "naive"))
+    inside = int(rows["actual"].between(rows["lower"], rows["upper"]).sum())
+    text = (
+        f"From {moment(rows['time'].min(), subject.hours)}, its error was "
+        f"{_against_naive(subject, mae, naive)}. "
+        f"The interval held {inside:,} of {counted(len(rows), 'actual')}."
+    )
+    return _card(f"Off by {number(mae)}", "on average", text)
+
+
+def _card(value: str, unit: str, text: str) -> Figure:
+    return Figure(text, template="card.html", context={"value": value, "unit": unit})
+
+
+def _against_naive(subject: Subject, mae: float, naive: float) -> str:
+    return f"{compared(mae, naive, 'less', 'more')} that of {subject.naive} ({number(naive)})"
+
+
+def _expectation(subject: Subject, forecast: pd.DataFrame) -> tuple[str, str]:
+    horizon, mean = subject.panel.horizon, forecast["forecast"].mean()
+    count = forecast["series"].nunique()
+    each = " per series" if count > 1 else ""
+    if horizon == 1 and count == 1:
+        headline = f"Expect {subject.target} of {number(mean)} in the next {subject.step}"
+    else:
+        span = counted(horizon, subject.step) if horizon > 1 else subject.step
+        headline = f"Expect {subject.target} to average {number(mean)}{each} over the next {span}"
+    peak = forecast.iloc[int(forecast["forecast"].argmax())]
+    when, bounds = (
+        moment(peak["time"], subject.hours),
+        (number(peak[e]) for e in ("lower", "upper")),
+    )
+    likely = "{} to {}".format(*bounds)
+    if count > 1:
+        detail = f"The highest of {count:,} series is {peak['series']}, at "
+        detail += f"{number(peak['forecast'])} on {when}."
+    elif horizon > 1:
+        detail = f"The peak is {number(peak['forecast'])} (likely {likely}) on {when}."
+    else:
+        detail = f"The likely range for {when} is {likely}."
+    return headline, f"{_change(subject, forecast)} {detail}".strip()
+
+
+def _change(subject: Subject, forecast: pd.DataFrame) -> str:
+    """Against as many steps before the origin, on the steps that have an actual to compare."""
+    panel = subject.panel
+    series, columns = subject.locate(forecast)
+    earlier = columns - panel.horizon
+    if earlier.min() < 0 or earlier.max() >= panel.end:
+        return ""
+    before = panel.target[series, earlier]
+    known = ~np.isnan(before)
+    if known.mean() < 0.5:
+        return ""
+    change = compared(forecast["forecast"][known].mean(), before[known].mean(), "lower", "higher")
+    span = counted(panel.horizon, subject.step) if panel.horizon > 1 else subject.step
+    return f"That is {change} the {span} before."
+
+
+def _fit(subject: Subject) -> tuple[str, Figure]:
+    """With nothing to forecast, the news is how well the target can be predicted."""
+    result, rows = subject.result, subject.sample
+    actual, predicted = rows["actual"].to_numpy(), rows["forecast"].to_numpy()
+    ends = np.array([actual.min(), actual.max()])
+    size = np.abs(ends).max()
+    chart = charts.chart(
+        [charts.cloud(actual, predicted), charts.line(ends, ends, "Exact", style.ACCENT)],
+        charts.axis(f"Actual {subject.target}", size),
+        charts.axis(f"Predicted {subject.target}", size),
+        height=340,
+        hovermode="closest",
+    )
+    mae = number(result.metrics["mae"])
+    caption = "The closer a row lies to the line, the better it was predicted."
+    if (r2 := result.metrics.get("r2", 0)) > 0:
+        caption = f"It explains {percent(r2)} of the variation in {subject.target}. {caption}"
+    headline = f"{label_of(result)} predicts {subject.target} with an average error of {mae}"
+    return headline, Figure(caption, [chart])

@@ -1,0 +1,100 @@
+"""Which inputs the model relies on, measured on as many unseen rows as the night can afford."""
+
+import numpy as np
+
+from nightcast.data.table import Table
+from nightcast.evaluation.rolling import Refit
+from nightcast.report import charts
+from nightcast.report.figure import Figure
+from nightcast.report.shuffling import table_trial, timed_trial
+from nightcast.report.subject import Subject, at_most, label_of
+from nightcast.report.wording import counted, number
+
+_WANTED_ROWS = 700
+_FEWEST_ROWS = 20
+_ROUGH_ROWS = 200
+_MOST_SECONDS = 1.5
+_MOST_SHOWN = 15
+
+Rises = list[tuple[str, float]]
+
+
+def importance(subject: Subject) -> Figure | None:
+    if isinstance(subject.data, Table):
+        return _of_table(subject, subject.data) if subject.data.known else None
+    panel, result = subject.panel, subject.result
+    cells = len(panel.series) * panel.horizon
+    affordable = _affordable_rows(subject, 2 + len(panel.known) + len(panel.observed)) // cells
+    if not affordable:
+        return _too_slow(subject)
+    if result.model is not None and isinstance(result.fold, Refit):
+        origins = result.fold.origins[-min(affordable, -(-_WANTED_ROWS // cells)) :]
+        actual = panel.target[:, panel.steps(origins)]
+        if (rows := int(np.isfinite(actual).sum())) >= _FEWEST_ROWS:
+            trial = timed_trial(result.model, subject.morning.plan.basis, origins)
+            return _on_backtest(subject, trial.importance(actual, repeats=1), rows)
+    return _on_forecast(subject)
+
+
+def _of_table(subject: Subject, table: Table) -> Figure:
+    result = subject.result
+    if result.model is None:
+        return _no_fit(subject)
+    affordable = _affordable_rows(subject, len(table.known))
+    if affordable < _FEWEST_ROWS:
+        return _too_slow(subject)
+    test = result.fold.test
+    table = table.take(test[at_most(len(test), min(affordable, _WANTED_ROWS))])
+    repeats = 3 if len(table.target) < min(_ROUGH_ROWS, affordable / 3) else 1
+    rises = table_trial(result.model, table).importance(table.target, repeats)
+    return _on_backtest(subject, rises, len(table.target))
+
+
+def _affordable_rows(subject: Subject, inputs: int) -> int:
+    """By the pace of the backtest's own predictions."""
+    seconds = max(subject.result.timings.get("predict_seconds", 0), 1e-6)
+    return int(_MOST_SECONDS / (inputs + 1) * len(subject.rows) / seconds)
+
+
+def _on_backtest(subject: Subject, rises: Rises, rows: int) -> Figure:
+    name, rise = rises[0]
+    caption = f"No input makes a difference to {label_of(subject.result)}."
+    if rise > 0:
+        caption = f"“{name}” matters most: with it shuffled, the error rises by {number(rise)}."
+    note = (
+        f"Permutation importance of {label_of(subject.result)} on {counted(rows, 'row')} of the "
+        f"backtest{', so only a rough guide' * (rows < _ROUGH_ROWS)}. Inputs that move together "
+        "stand in for each other, and each looks less important than it is."
+    )
+    return _figure(caption, rises, f"Rise in average error in {subject.target}", note)
+
+
+def _on_forecast(subject: Subject) -> Figure:
+    """The published model has seen every actual, so there is no error of its to measure."""
+    published = subject.morning.model
+    if published is None:
+        return _no_fit(subject)
+    origins = np.array([subject.panel.end])
+    trial = timed_trial(published.model, subject.morning.plan.basis, origins)
+    moves = trial.importance(None, repeats=1)
+    name, move = moves[0]
+    caption = f"With “{name}” shuffled, this forecast moves the most: by {number(move)} on average."
+    note = (
+        "This run has no backtest fit with enough unseen rows, so the bars show how far the "
+        "forecast moves, not how much worse it gets. `nightcast run --fresh` measures that."
+    )
+    return _figure(caption, moves, f"Average move in {subject.target}", note)
+
+
+def _figure(caption: str, rises: Rises, axis: str, note: str) -> Figure:
+    names, values = zip(*rises[:_MOST_SHOWN], strict=True)
+    cut = [f"The first {_MOST_SHOWN} of {len(rises):,} inputs."] * (len(rises) > _MOST_SHOWN)
+    return Figure(caption, [charts.ranking(names, np.array(values), axis)], notes=[note, *cut])
+
+
+def _too_slow(subject: Subject) -> Figure:
+    return Figure(f"Left out: {subject.result.name} is too slow to run again for every input.")
+
+
+def _no_fit(subject: Subject) -> Figure:
+    return Figure(f"Left out: this run kept no fit of {subject.result.name} to measure it on.")

@@ -1,0 +1,63 @@
+"""How the job has fared from night to night."""
+
+import pandas as pd
+
+from nightcast.report import charts, style
+from nightcast.report.figure import Figure
+from nightcast.report.subject import Subject, wall_clock
+from nightcast.report.wording import compared, counted, number, percent
+
+_MOST_MODELS = 8
+
+
+def live_accuracy(subject: Subject) -> Figure | None:
+    live = subject.morning.live
+    if live.empty:
+        return None
+    errors = live[["forecast", "naive"]].sub(live["actual"], axis=0).abs()
+    nightly, overall = errors.groupby(live["night"]).mean(), errors.mean()
+    nights, expected = wall_clock(nightly.index), subject.result.metrics["mae"]
+    chart = charts.chart(
+        [
+            charts.marked_line(nights, nightly["forecast"], "Published", style.FORECAST),
+            charts.marked_line(nights, nightly["naive"], "Naive", style.NAIVE),
+        ],
+        charts.time_axis("Forecast from", subject.hours, **_ticks(nights)),
+        charts.axis(f"Average error in {subject.target}", expected, rangemode="tozero"),
+        shapes=[charts.guide(y=expected)],
+    )
+    inside = live["actual"].between(live["lower"], live["upper"]).mean()
+    caption = (
+        f"Over {counted(len(nightly), 'forecast')} the error was {number(overall['forecast'])}, "
+        f"{compared(overall['forecast'], overall['naive'], 'less', 'more')} naive, and the "
+        f"interval held {percent(inside)} of actuals. The dotted line is the backtest's error."
+    )
+    return Figure(caption, [chart])
+
+
+def ranks(subject: Subject) -> Figure | None:
+    history = subject.morning.ranks
+    if history.empty or history["night"].nunique() < 2:
+        return None
+    places = history.pivot_table("rank", "night", "model", aggfunc="last", sort=False)
+    nights = pd.DatetimeIndex([pd.Timestamp(night).tz_localize(None) for night in places.index])
+    latest = places.iloc[-1].sort_values().index[:_MOST_MODELS]
+    traces = [
+        charts.marked_line(nights, places[name], name, style.colour(place))
+        for place, name in enumerate(latest)
+    ]
+    chart = charts.chart(
+        traces,
+        charts.time_axis("Retrain", hours=True, **_ticks(nights)),
+        charts.axis("Rank", autorange="reversed", dtick=1, zeroline=False),
+    )
+    wins = int((places[latest[0]] == places.min(axis=1)).sum())
+    return Figure(f"{latest[0]} came first in {wins:,} of {len(places):,} retrains.", [chart])
+
+
+def _ticks(nights: pd.DatetimeIndex) -> dict[str, object]:
+    """Left to itself, an axis of a few days is marked in hours."""
+    days = nights.normalize()
+    if len(nights) > 6 or not days.is_unique:
+        return {}
+    return {"tickvals": nights.to_numpy(), "tickformat": "%-d %b"}

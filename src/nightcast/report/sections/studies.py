@@ -1,0 +1,67 @@
+"""Figures for jobs that compare feature sets or solvers."""
+
+import numpy as np
+
+from nightcast.evaluation.leaderboard import Method, Result
+from nightcast.report import charts, style
+from nightcast.report.charts import Spec
+from nightcast.report.figure import Figure, Listing
+from nightcast.report.subject import Subject, label_of
+from nightcast.report.wording import counted, number
+
+_FEWEST_FEATURE_SETS = 3
+_MOST_POINTS = 300
+
+
+def ablation(subject: Subject) -> Figure | None:
+    """Applies where one model was scored in one way on several numbers of features."""
+    families: dict[tuple[str, Method], list[Result]] = {}
+    for result in subject.morning.leaderboard.finished:
+        if "features" in result.findings.tables and "r2" in result.metrics:
+            families.setdefault((result.entry.model, result.method), []).append(result)
+    studied = [
+        sorted(family, key=_features)
+        for family in families.values()
+        if len(set(map(_features, family))) >= _FEWEST_FEATURE_SETS
+    ]
+    if not studied:
+        return None
+    traces = [_family(family, style.colour(place)) for place, family in enumerate(studied)]
+    x, y = charts.axis("Number of features", 100), charts.axis("R²", rangemode="tozero")
+    results = [result for family in studied for result in family]
+    rows = [[label_of(r), f"{_features(r):,}", number(r.metrics["r2"], 0.5)] for r in results]
+    best = max(results, key=lambda result: result.metrics["r2"])
+    caption = (
+        f"The same model on different features. {label_of(best)} explains the most, with "
+        f"{counted(_features(best), 'feature')}. Each value of a one-hot code counts as one."
+    )
+    chart = charts.chart(traces, x, y, 320, hovermode="closest", showlegend=True)
+    return Figure(caption, [chart], listing=Listing(["Entry", "Features", "R²"], rows))
+
+
+def cost_curves(subject: Subject) -> Figure | None:
+    drawn = []
+    for result in subject.morning.leaderboard.finished:
+        cost = result.findings.curves.get("cost")
+        if cost is None or not len(cost):
+            continue
+        iterations = np.unique(np.geomspace(1, len(cost), _MOST_POINTS).round().astype(int))
+        trace = charts.marked_line(iterations, cost[iterations - 1], "Cost", style.FORECAST)
+        x = charts.axis("Iteration (log scale)", 100, type="log", dtick=1)
+        y = charts.axis("Training cost", rangemode="tozero")
+        drawn.append(charts.chart([trace], x, y, 220, label_of(result)))
+    caption = "The cost on the training rows. A curve that has gone flat has converged."
+    return Figure(caption, drawn) if drawn else None
+
+
+def _features(result: Result) -> int:
+    return len(result.findings.tables["features"])
+
+
+def _family(results: list[Result], colour: str) -> Spec:
+    first = results[0]
+    name = ", ".join(filter(None, [first.entry.model, first.method.optimistic]))
+    trace = charts.dots(
+        [_features(r) for r in results], [r.metrics["r2"] for r in results], name, colour
+    )
+    return trace | charts.named_points([result.name for result in results], "y")

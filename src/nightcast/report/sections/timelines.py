@@ -1,0 +1,119 @@
+"""Forecasts and actuals along time, one series at a time."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from nightcast.arrays import Floats, Ints, Times
+from nightcast.report import charts, style
+from nightcast.report.charts import Chart, Spec
+from nightcast.report.figure import Figure, Picker
+from nightcast.report.subject import Subject, label_of, wall_clock
+from nightcast.report.wording import counted
+
+_MOST_SERIES = 1_000
+_MOST_CELLS = 120_000
+"""Series times steps in one picker. Each cell weighs about 20 bytes in the page."""
+_MOST_STEPS = 10_000
+_BOUNDED = ("forecast", "lower", "upper")
+
+
+def forecasts(subject: Subject, forecast: pd.DataFrame) -> Figure:
+    """Recent actuals, the last forecast of them, and the new one. Largest series first."""
+    panel, ahead, last = subject.panel, _Tracks(forecast), _Tracks(subject.last_live)
+    sizes = forecast["forecast"].abs().groupby(forecast["series"], observed=True).mean()
+    names = sizes.nlargest(min(_MOST_SERIES, max(_MOST_CELLS // panel.horizon, 1))).index
+    recent = max(3 * panel.horizon, 2 * min(panel.seasons[0], 52), 28)
+    recent = min(recent, max(2 * _MOST_CELLS // len(names), 1), panel.end)
+    clocks = list(subject.clock(np.arange(panel.end - recent, panel.end)))
+    x, choices = subject.time_axis(), {}
+    for name, row in zip(names, pd.Index(panel.series).get_indexer(names), strict=True):
+        actual = panel.target[row, -recent:]
+        times, point, lower, upper = ahead[name]
+        traces = [_actuals(clocks[row % len(clocks)], actual)]
+        if name in last.rows:
+            earlier = charts.marked_line if len(last.rows[name]) == 1 else charts.line
+            traces.append(earlier(*last[name][:2], "Last forecast", style.FORECAST, "dot"))
+        traces += _forecast(times, point, lower, upper, subject.interval)
+        y = charts.axis(subject.target, np.abs(point).max())
+        choices[name] = [charts.chart(traces, x, y, height=320)]
+    return _figure("", choices, "Series, largest first", _left_out(names, sizes, "largest"))
+
+
+def backtest(subject: Subject) -> Figure | None:
+    if not subject.timed:
+        return None
+    panel, rows = subject.panel, subject.rows
+    series, columns = subject.locate(rows)
+    errors = rows["error"].abs().groupby(series).mean()
+    chosen = errors.nlargest(_MOST_SERIES).index.to_numpy()
+    stop = int(columns.max()) + 1
+    start = max(int(columns.min()), stop - min(_MOST_STEPS, _MOST_CELLS // len(chosen)))
+    clocks = list(subject.clock(np.arange(start, stop)))
+    grids = _grids(rows, pd.Index(chosen).get_indexer(series), columns - start, stop - start)
+    slider = {"thickness": 0.1, "bordercolor": "#c9d0d8", "borderwidth": 1}
+    x, choices = subject.time_axis(fixedrange=False, rangeslider=slider), {}
+    for row, (point, lower, upper) in zip(chosen, grids, strict=False):
+        times = clocks[row % len(clocks)]
+        traces = [_actuals(times, panel.target[row, start:stop], width=1.2)]
+        traces += _forecast(times, point, lower, upper, subject.interval, width=1.2)
+        y = charts.axis(subject.target, np.nanmax(np.abs(point), initial=0))
+        opening = x | {"range": [str(times[max(len(times) - 336, 0)]), str(times[-1])]}
+        choices[panel.series[row]] = [charts.chart(traces, opening, y, 400, dragmode="zoom")]
+    notes = _left_out(chosen, errors, "hardest")
+    if start > columns.min():
+        notes.append(f"Only the last {counted(stop - start, subject.step)} are drawn.")
+    caption = (
+        f"What {label_of(subject.result)} forecast in the backtest. Drag across the chart or move "
+        "the slider to zoom; double-click to see all of it."
+    )
+    return _figure(caption, choices, "Series, largest error first", notes)
+
+
+class _Tracks:
+    """A frame of forecasts as arrays: each series' times, forecasts and bounds."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self.rows: Mapping[str, Ints] = {}
+        if len(frame):
+            self.rows = frame.groupby("series", observed=True).indices
+            self.columns = [wall_clock(frame["time"]).to_numpy()]
+            self.columns += [frame[name].to_numpy() for name in _BOUNDED]
+
+    def __getitem__(self, series: str) -> list[np.ndarray]:
+        return [column[self.rows[series]] for column in self.columns]
+
+
+def _grids(rows: pd.DataFrame, places: Ints, steps: Ints, width: int) -> Floats:
+    """[place, forecast or bound, step], and NaN where nothing was scored."""
+    shown = (places >= 0) & (steps >= 0)
+    grids = np.full((places.max() + 1, len(_BOUNDED), width), np.nan)
+    for layer, name in enumerate(_BOUNDED):
+        grids[places[shown], layer, steps[shown]] = rows[name].to_numpy()[shown]
+    return grids
+
+
+def _actuals(times: Times, actual: Floats, width: float = 1.8) -> Spec:
+    return charts.line(times, actual, "Actual", style.ACTUAL, width=width)
+
+
+def _forecast(
+    times: Times, point: Floats, lower: Floats, upper: Floats, interval: str, width: float = 2.6
+) -> list[Spec]:
+    if len(times) == 1:
+        reach = charts.whiskers(point - lower, upper - point)
+        return [charts.dots(times, point, f"Forecast, {interval}", style.FORECAST, error_y=reach)]
+    line = charts.line(times, point, "Forecast", style.FORECAST, width=width)
+    return [line, *charts.band(times, lower, upper, interval)]
+
+
+def _left_out(shown: pd.Index | Ints, every: pd.Series, which: str) -> list[str]:
+    note = f"The picker holds the {len(shown):,} {which} of {len(every):,} series."
+    return [note] * (len(shown) < len(every))
+
+
+def _figure(
+    caption: str, choices: Mapping[str, list[Chart]], label: str, notes: list[str]
+) -> Figure:
+    return Figure(caption, picker=Picker(label, choices), notes=notes)

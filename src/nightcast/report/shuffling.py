@@ -1,0 +1,86 @@
+"""Permutation importance: how much worse a model gets when one of its inputs is shuffled."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from nightcast.arrays import Floats, Ints
+from nightcast.data.table import Table
+from nightcast.features.basis import Basis
+from nightcast.features.history import History
+from nightcast.models.contract import Forecaster, TableModel
+
+Data = TypeVar("Data", Basis, Table)
+
+CALENDAR = "Calendar"
+RECENT = "Recent actuals"
+_SEASONS_BACK = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Trial(Generic[Data]):
+    predict: Callable[[Data], Floats]
+    data: Data
+    shuffled: Callable[[np.random.Generator], Iterator[tuple[str, Data]]]
+    """Each input's name, and the data with that input shuffled."""
+
+    def importance(self, actual: Floats | None, repeats: int) -> list[tuple[str, float]]:
+        """The rise in mean absolute error, largest first.
+
+        Without `actual`, errors are measured from the model's own unshuffled predictions.
+        """
+        intact, random = self.predict(self.data), np.random.default_rng(0)
+        truth = intact if actual is None else actual
+        rounds = [
+            [(name, _mae(self.predict(data), truth)) for name, data in self.shuffled(random)]
+            for _ in range(repeats)
+        ]
+        errors = np.mean([[error for _, error in each] for each in rounds], axis=0)
+        rises = zip((name for name, _ in rounds[0]), errors - _mae(intact, truth), strict=True)
+        return sorted(rises, key=lambda rise: -rise[1])
+
+
+def table_trial(model: TableModel, table: Table) -> Trial[Table]:
+    def shuffled(random: np.random.Generator) -> Iterator[tuple[str, Table]]:
+        for name, values in table.known.items():
+            yield name, replace(table, known={**table.known, name: random.permutation(values)})
+
+    return Trial(model.predict, table, shuffled)
+
+
+def timed_trial(model: Forecaster, basis: Basis, origins: Ints) -> Trial[Basis]:
+    """Stand-in values come from the last few seasons, so that even one origin has a choice."""
+    basis = basis.until(origins[-1])
+    panel, first = basis.panel, int(origins[0])
+    start = max(first - _SEASONS_BACK * max(panel.seasons[-1], 7), 0)
+
+    def shuffled(random: np.random.Generator) -> Iterator[tuple[str, Basis]]:
+        ahead = random.permutation(np.arange(start, panel.end + panel.horizon))[first - start :]
+        past = random.permutation(np.arange(start, panel.end))
+        terms = {name: _ending(values, ahead) for name, values in basis.calendar.items()}
+        yield CALENDAR, replace(basis, calendar=terms)
+        target = _ending(panel.target, past)
+        yield RECENT, replace(basis, panel=replace(panel, target=target), target=History.of(target))
+        for name in panel.known:
+            yield name, replace(basis, panel=replace(panel, known=_with(panel.known, name, ahead)))
+        for name in panel.observed:
+            observed = _with(panel.observed, name, past)
+            histories = {**basis.observed, name: History.of(observed[name])}
+            yield name, replace(basis, panel=replace(panel, observed=observed), observed=histories)
+
+    return Trial(lambda data: model.predict(data, origins), basis, shuffled)
+
+
+def _mae(predicted: Floats, actual: Floats) -> float:
+    return float(np.nanmean(np.abs(predicted - actual)))
+
+
+def _ending(values: Floats, columns: Ints) -> Floats:
+    """A copy whose last columns are replaced by `columns`."""
+    return np.hstack([values[:, : -len(columns)], values[:, columns]])
+
+
+def _with(arrays: Mapping[str, Floats], name: str, columns: Ints) -> dict[str, Floats]:
+    return {**arrays, name: _ending(arrays[name], columns)}

@@ -1,0 +1,167 @@
+"""A morning, with the things that several figures derive from it worked out once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from nightcast.arrays import Floats, Ints, Times
+from nightcast.config.job import Job
+from nightcast.data.panel import Panel, pick
+from nightcast.data.table import Table
+from nightcast.evaluation.leaderboard import Result
+from nightcast.report.charts import Spec, axis, time_axis
+from nightcast.report.morning import Morning
+from nightcast.report.wording import counted, percent, step_length, step_noun
+
+MOST_ROWS = 100_000
+"""Figures that look at single rows draw on a sample of this many."""
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    morning: Morning
+
+    @property
+    def job(self) -> Job:
+        return self.morning.plan.job
+
+    @property
+    def data(self) -> Panel | Table:
+        return self.morning.plan.data
+
+    @property
+    def timed(self) -> bool:
+        return isinstance(self.data, Panel)
+
+    @property
+    def panel(self) -> Panel:
+        if not isinstance(self.data, Panel):
+            raise TypeError("A table has no time.")
+        return self.data
+
+    @property
+    def many(self) -> bool:
+        return self.timed and len(self.panel.series) > 1
+
+    @property
+    def target(self) -> str:
+        names = self.job.data.target
+        return names[0] if len(names) == 1 else "demand"
+
+    @cached_property
+    def step(self) -> str:
+        """What one row is called: `hour`, `day`, `row`."""
+        return step_noun(self.panel.frequency) if self.timed else "row"
+
+    @cached_property
+    def hours(self) -> bool:
+        """Whether the time of day matters."""
+        return self.timed and step_length(self.panel.frequency) < pd.Timedelta(days=1)
+
+    @property
+    def guess(self) -> str:
+        return "forecast" if self.timed else "prediction"
+
+    @property
+    def interval(self) -> str:
+        return f"{percent(self.job.forecast.interval)} interval"
+
+    @property
+    def naive(self) -> str:
+        """What the naive forecast does, in words."""
+        if not self.timed:
+            return "always guessing the mean"
+        steps = self.panel.seasons[-1]
+        days = steps * step_length(self.panel.frequency) / pd.Timedelta(days=1)
+        cycle = "year" if 330 < days < 375 else {1: "day", 7: "week"}.get(days)
+        if steps == 1 or not cycle:
+            return f"repeating the value from {counted(steps, self.step)} earlier"
+        return f"repeating the {cycle} before"
+
+    @cached_property
+    def result(self) -> Result:
+        """The backtest that the report examines: the champion's, or else the best there is."""
+        finished = self.morning.leaderboard.finished
+        if not finished:
+            raise ValueError("No model finished its backtest.")
+        return next((r for r in finished if r.name == self.morning.champion), finished[0])
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """Its scored rows, with `forecast`, `lower`, `upper` and `error` (forecast − actual)."""
+        result = self.result
+        rows = self.morning.leaderboard.rows_of(result)
+        return rows.assign(
+            forecast=result.forecast,
+            lower=result.lower,
+            upper=result.upper,
+            error=result.forecast - rows["actual"].to_numpy(),
+        )
+
+    @cached_property
+    def sample(self) -> pd.DataFrame:
+        return self.rows.iloc[at_most(len(self.rows))]
+
+    @cached_property
+    def last_live(self) -> pd.DataFrame:
+        """The rows of the latest published forecast that has met its actuals."""
+        live = self.morning.live
+        return live if live.empty else live[live["night"] == live["night"].max()]
+
+    def locate(self, rows: pd.DataFrame) -> tuple[Ints, Ints]:
+        """Each row's series and column in a panel, or 0 and its row in a table."""
+        if not self.timed:
+            return np.zeros(len(rows), int), rows["time"].to_numpy() - 1
+        panel, times = self.panel, pd.DatetimeIndex(rows["time"]).as_unit("us").values
+        codes, names = pd.factorize(rows["series"])
+        series = pd.Index(panel.series).get_indexer(names)[codes]
+        if len(panel.times) == 1:
+            return series, np.searchsorted(panel.times[0], times)
+        columns = np.empty(len(rows), int)
+        for row, at in pd.Series(series).groupby(series).indices.items():
+            columns[at] = np.searchsorted(panel.times[row], times[at])
+        return series, columns
+
+    def inputs(self, series: Ints, columns: Ints) -> dict[str, Floats]:
+        """The known and observed columns at cells that `locate` gave."""
+        if isinstance(self.data, Table):
+            return {name: values[columns] for name, values in self.data.known.items()}
+        arrays = {**self.data.known, **self.data.observed}
+        return {name: pick(values, series, columns) for name, values in arrays.items()}
+
+    def time_axis(self, **settings: object) -> Spec:
+        zone = self.panel.timezone if self.hours else None
+        return time_axis(f"Time in {zone}" if zone else "Date", self.hours, **settings)
+
+    def step_axis(self) -> Spec:
+        whole = {"dtick": 1} if self.panel.horizon < 9 else {}
+        return axis(f"{self.step.capitalize()}s ahead", 100) | whole
+
+    def clock(self, columns: Ints) -> Times:
+        """[1 or series, column]: local wall-clock times."""
+        rows = np.arange(len(self.panel.times))[:, None]
+        times: Times = wall_clock(self.panel.stamps(rows, columns)).to_numpy()
+        return times.reshape(len(rows), -1)
+
+
+def wall_clock(times: pd.Series | pd.DatetimeIndex) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(times).tz_localize(None)
+
+
+def at_most(count: int, most: int = MOST_ROWS) -> Ints:
+    """Ascending positions among `count`: all of them, or a seeded sample."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def sample_note(count: int) -> list[str]:
+    return [f"Drawn from a sample of {MOST_ROWS:,} of the {count:,} rows."] * (count > MOST_ROWS)
+
+
+def label_of(result: Result) -> str:
+    """A model's name, with a warning wherever its scores flatter it."""
+    optimistic = result.method.optimistic
+    return f"{result.name} ({optimistic})" if optimistic else result.name

@@ -1,0 +1,90 @@
+"""Numbers, times and lists as a reader would say them."""
+
+import math
+from collections.abc import Sequence
+
+import pandas as pd
+from pandas.tseries.frequencies import to_offset
+
+MISSING = "–"
+
+_HOUR, _DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
+_NOUNS = {
+    "half-hour": (_HOUR / 2, _HOUR / 2),
+    "hour": (_HOUR, _HOUR),
+    "day": (_DAY, _DAY),
+    "week": (7 * _DAY, 7 * _DAY),
+    "month": (28 * _DAY, 31 * _DAY),
+    "quarter": (89 * _DAY, 92 * _DAY),
+    "year": (364 * _DAY, 366 * _DAY),
+}
+
+
+def number(value: float | None, like: float | None = None) -> str:
+    """Three significant digits, and every whole one. `like` lends its decimals to a column.
+
+    >>> number(1234.5), number(-0.01234), number(2, like=31.4)
+    ('1,234', '−0.0123', '2.0')
+    """
+    if value is None or not math.isfinite(value):
+        return MISSING
+    size = abs(value if like is None else like)
+    if size and not 1e-6 < size < 1e15:
+        return f"{value:.2e}".replace("-", "−")
+    whole = like is None and value == round(value)
+    decimals = max(0, 2 - math.floor(math.log10(size))) if size and not whole else 0
+    return f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+def percent(share: float | None) -> str:
+    if share is None or not math.isfinite(share):
+        return MISSING
+    return f"{share:z,.0%}".replace("-", "−")
+
+
+def compared(value: float, base: float, less: str, more: str) -> str:
+    """Ends in a word that the name of `base` can follow.
+
+    >>> compared(80, 100, "less", "more"), compared(100.2, 100, "less", "more")
+    ('20% less than', 'about the same as')
+    """
+    if abs(value - base) <= 0.005 * abs(base):
+        return "about the same as"
+    word = less if value < base else more
+    if base <= 0 or value < 0:
+        return f"{number(abs(value - base))} {word} than"
+    return f"{percent(abs(value / base - 1))} {word} than"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 or noun.endswith('s') else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    """
+    >>> listed(["a", "b", "c"]), listed(["a", "b", "c", "d"], most=2)
+    ('a, b and c', 'a, b and 2 more')
+    """
+    shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut in the middle, as long names tend to differ at one of their ends."""
+    half = (most - 1) // 2
+    return text if len(text) <= most else f"{text[:half]}…{text[-half:]}"
+
+
+def moment(time: pd.Timestamp, hours: bool) -> str:
+    return f"{time:%a} {time.day} {time:%b %Y}" + (f", {time:%H:%M}" if hours else "")
+
+
+def step_length(frequency: str) -> pd.Timedelta:
+    offset = to_offset(frequency)
+    start = pd.Timestamp("2001-01-01") + offset
+    return start + offset - start
+
+
+def step_noun(frequency: str) -> str:
+    length = step_length(frequency)
+    return next((noun for noun, (low, high) in _NOUNS.items() if low <= length <= high), "step")
