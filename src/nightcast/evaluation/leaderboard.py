@@ -45,7 +45,7 @@ class Result:
     fold: Any = None
     """The fold that `model` was fitted for."""
     rows: pd.DataFrame | None = None
-    """The rows it was scored on, in the layout of `Leaderboard.rows`."""
+    """The rows it was scored on, where they are not `Leaderboard.rows`."""
 
     @property
     def name(self) -> str:
@@ -62,7 +62,7 @@ class Leaderboard:
     `scale` (MASE's denominator) and `block`, which numbers the independent units of a paired test.
     A table has row numbers in `time` and folds in `origin`."""
     results: tuple[Result, ...]
-    """Best first, failures last."""
+    """Best first within each method, honest methods before optimistic ones, failures last."""
 
     def __getitem__(self, name: str) -> Result:
         return {result.name: result for result in self.results}[name]
@@ -71,11 +71,22 @@ class Leaderboard:
     def finished(self) -> tuple[Result, ...]:
         return tuple(result for result in self.results if result.error is None)
 
+    @property
+    def contenders(self) -> tuple[Result, ...]:
+        """The results that may be promoted, best first: honest, and scored on `rows`."""
+        return tuple(r for r in self.finished if r.rows is None and r.method.optimistic is None)
+
+    @property
+    def sections(self) -> tuple[tuple[Method, tuple[Result, ...]], ...]:
+        """The results by method. Scores compare only within a section."""
+        methods = dict.fromkeys(result.method for result in self.results)
+        return tuple((m, tuple(r for r in self.results if r.method == m)) for m in methods)
+
     def scores(self) -> pd.DataFrame:
         """One row per model, best first."""
         return pd.DataFrame(
             {"model": r.name, **r.metrics, **r.timings, "optimistic": r.method.optimistic}
-            | {"error": r.error}
+            | {"method": r.method.description, "error": r.error}
             for r in self.results
         )
 
@@ -87,6 +98,14 @@ class Leaderboard:
             if not names or r.name in names
         ]
         return pd.concat(frames, ignore_index=True)[ROW_COLUMNS]
+
+    def exports(self) -> dict[str, pd.DataFrame]:
+        """The files that entries ask for, by name."""
+        return {
+            export.file: self.forecasts(r.name)[list(export.columns)].rename(columns=export.columns)
+            for r in self.finished
+            if (export := r.entry.export)
+        }
 
     def scores_by_series(self, name: str) -> pd.DataFrame:
         rows = self.rows_of(self[name])

@@ -1,7 +1,7 @@
-"""Holdout and cross-validation of a plain table."""
+"""Holdout, cross-validation and in-sample scoring of a plain table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -9,59 +9,46 @@ import pandas as pd
 from nightcast.arrays import Floats, Ints
 from nightcast.config.entry import Entry
 from nightcast.config.job import Job
+from nightcast.data.panel import Panel
 from nightcast.data.table import Table
 from nightcast.errors import InputError
 from nightcast.evaluation.intervals import conformal_quantile
 from nightcast.evaluation.leaderboard import Method, Result
+from nightcast.evaluation.partitions import Split, copies_of, describe, partition
 from nightcast.evaluation.plan import Attempt, Piece, Plan, first_error
-from nightcast.models.catalog import build_table_model
-from nightcast.models.contract import TableModel
+from nightcast.evaluation.tuning_rows import tuning_rows
+from nightcast.features.design import table_design
+from nightcast.models.catalog import build_table_model, settings_of
+from nightcast.models.regression import TableRegression
 
-_FEWEST_ROWS = 10
 _BLOCKS = 30
-
-
-@dataclass(frozen=True, eq=False)
-class Split:
-    train: Ints
-    test: Ints
 
 
 class SplitPlan(Plan):
     def __init__(self, job: Job, entries: tuple[Entry, ...], table: Table) -> None:
-        self.job, self.entries, self.table = job, entries, table
-        labelled = np.flatnonzero(~np.isnan(table.target))
-        frame = pd.DataFrame(np.column_stack([table.target, *table.known.values()])[labelled])
-        copies = frame.groupby(list(frame), dropna=False).ngroup().to_numpy()
-        distinct, settings = copies.max() + 1, job.backtest
-        if distinct < max(_FEWEST_ROWS, settings.folds):
-            raise InputError(f"Too few rows: {distinct} distinct, where scoring needs 10.")
-        place = np.random.default_rng(job.seed).permutation(distinct)[copies]
-        if settings.holdout:
-            tests = [place < np.ceil(settings.holdout * distinct)]
-            self.method = Method(f"Holdout of {settings.holdout:.0%}")
-        else:
-            tests = [place % settings.folds == fold for fold in range(settings.folds)]
-            self.method = Method(f"{settings.folds}-fold cross-validation")
-        self.splits = [Split(labelled[~test], labelled[test]) for test in tests]
-        frames = []
-        for number, split in enumerate(self.splits):
-            train = table.target[split.train]
-            frames.append(
-                pd.DataFrame(
-                    {
-                        "series": job.data.target[0],
-                        "origin": number + 1,
-                        "time": split.test + 1,
-                        "step": 1,
-                        "actual": table.target[split.test],
-                        "naive": train.mean(),
-                        "scale": np.abs(train - train.mean()).mean(),
-                        "block": place[tests[number]] % _BLOCKS,
-                    }
-                )
-            )
-        self.rows = pd.concat(frames, ignore_index=True)
+        self.job, self.entries, self.table, self.data = job, entries, table, table
+        settings = job.backtest
+        seed = job.seed if settings.seed is None else settings.seed
+        usable, copies = np.flatnonzero(~np.isnan(table.target)), self._copies()
+        notes = [describe(settings, seed)]
+        if settings.complete_rows:
+            usable = np.setdiff1d(usable, self._incomplete())
+            notes.append("complete rows only")
+        self.splits = partition(usable, copies, settings, seed)
+        if any(entry.tuned for entry in entries):
+            self.splits = self._unseen_by_tuning()
+            notes.append("on the rows that tuning did not see")
+        if settings.copies == "once":
+            notes.append("identical rows counted once")
+        if not settings.clip:
+            notes.append("not clipped at zero")
+        blocks = np.random.default_rng(seed).permutation(copies.max() + 1)[copies] % _BLOCKS
+        self.rows = pd.concat(
+            (self._rows(fold, split, blocks) for fold, split in enumerate(self.splits, 1)),
+            ignore_index=True,
+        )
+        description = f"{', '.join(notes)}: {len(self.rows):,} rows scored"
+        self.method = Method(description, self._flattery(copies))
 
     def pieces(self) -> list[Piece]:
         last = self.splits[-1]
@@ -69,28 +56,78 @@ class SplitPlan(Plan):
             Piece(entry, split, split is last) for entry in self.entries for split in self.splits
         ]
 
-    def fit(self, piece: Piece) -> TableModel:
-        return build_table_model(piece.entry, self.job.seed).fit(self.table.take(piece.fold.train))
+    def fit(self, piece: Piece) -> TableRegression:
+        entry, table = self._as_table(piece.entry, piece.fold.train)
+        return cast(TableRegression, build_table_model(entry, self.job.seed).fit(table))
 
-    def predict(self, model: TableModel, piece: Piece) -> Floats:
-        return model.predict(self.table.take(piece.fold.test))
+    def predict(self, model: TableRegression, piece: Piece) -> Floats:
+        table = self._as_table(piece.entry, piece.fold.test)[1]
+        return model.predict(table, clip=self.job.backtest.clip)
 
     def result(self, entry: Entry, attempts: Sequence[Attempt]) -> Result:
         own = [attempt for attempt in attempts if attempt.piece.entry.name == entry.name]
         if error := first_error(own):
             return Result(entry, self.method, error=error)
         forecast = np.concatenate([attempt.forecast for attempt in own])
-        errors = np.abs(forecast - self.rows["actual"].to_numpy())
-        coverage, half = self.job.forecast.interval, self.rows["block"].to_numpy() % 2 == 0
-        # Each half of the rows takes its width from the other, so coverage is out of sample.
-        widths = [conformal_quantile(errors[rows], coverage) for rows in (~half, half)]
-        bounds = table_bounds(self.table, forecast, np.where(half, *widths))
-        learned, last = conformal_quantile(errors, coverage), own[-1]
+        coverage, last = self.job.forecast.interval, own[-1]
+        bounds = table_bounds(self.table, forecast, crossed_widths(self.rows, forecast, coverage))
+        learned = conformal_quantile(np.abs(forecast - self.rows["actual"].to_numpy()), coverage)
         return self.scored(
             entry, own, forecast, bounds, learned=learned, model=last.model, fold=last.piece.fold
         )
 
+    def _as_table(self, entry: Entry, rows: Ints) -> tuple[Entry, Table]:
+        """The entry as a model of a table, and those rows of the table that it reads."""
+        return entry, self.table.take(rows)
 
-def table_bounds(table: Table, forecast: Floats, width: float | Floats) -> tuple[Floats, Floats]:
+    def _copies(self) -> Ints:
+        return copies_of(self.table)
+
+    def _where(self, fold: int, rows: Ints) -> dict[str, object]:
+        return {"series": self.job.data.target[0], "origin": fold, "time": rows + 1}
+
+    def _flattery(self, copies: Ints) -> str | None:
+        if self.job.backtest.method == "in_sample":
+            return "in-sample"
+        leaks = any(np.isin(copies[s.test], copies[s.train]).any() for s in self.splits)
+        return "copies leak" if leaks else None
+
+    def _incomplete(self) -> Ints:
+        """The rows that lack a feature of any entry."""
+        every, lacking = np.arange(len(self.table.target)), []
+        for entry, table in (self._as_table(entry, every) for entry in self.entries):
+            design = table_design(table, settings_of(entry, timed=False)[1] or entry.features)
+            lacking.append(np.isnan(design.values).any(axis=1))
+        return every[np.any(lacking, axis=0)]
+
+    def _unseen_by_tuning(self) -> list[Split]:
+        seen = tuning_rows(self.table)
+        splits = [Split(split.train, split.test[~seen[split.test]]) for split in self.splits]
+        if not any(len(split.test) for split in splits):
+            raise InputError("Tuning saw every row that would be scored. Bring more rows.")
+        return [split for split in splits if len(split.test)]
+
+    def _rows(self, fold: int, split: Split, blocks: Ints) -> pd.DataFrame:
+        train = self.table.target[split.train]
+        scores = {
+            "step": 1,
+            "actual": self.table.target[split.test],
+            "naive": train.mean(),
+            "scale": np.abs(train - train.mean()).mean(),
+            "block": blocks[split.test],
+        }
+        return pd.DataFrame(self._where(fold, split.test) | scores)
+
+
+def crossed_widths(rows: pd.DataFrame, forecast: Floats, coverage: float) -> Floats:
+    """[row]: each half of the blocks takes its width from the other, so coverage is earned."""
+    errors = np.abs(forecast - rows["actual"].to_numpy())
+    half = rows["block"].to_numpy() % 2 == 0
+    return np.where(half, *(conformal_quantile(errors[at], coverage) for at in (~half, half)))
+
+
+def table_bounds(
+    table: Table | Panel, forecast: Floats, width: float | Floats
+) -> tuple[Floats, Floats]:
     floor = -np.inf if np.nanmin(table.target) < 0 else 0.0
-    return np.maximum(forecast - width, floor), forecast + width
+    return np.maximum(forecast - width, np.minimum(floor, forecast)), forecast + width

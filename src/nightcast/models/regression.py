@@ -46,7 +46,7 @@ class Regression:
         return np.expm1(predictions) if self.features.log_target else predictions
 
     def findings(self, target: str = "target") -> Findings:
-        """`target` says what was fitted, such as `target / recent level`, for the weights' table."""
+        """`target` says what was fitted, such as `target / recent level`."""
         report = getattr(self.regressor_, "findings", None)
         findings: Findings = report(self.encoder_) if report else Findings()
         tables = {**findings.tables, "features": pd.DataFrame({"feature": self.encoder_.names_})}

@@ -1,0 +1,121 @@
+"""A split of timed data by a calendar rule, such as days 1 to 19 of every month."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from nightcast.arrays import Flags, Floats
+from nightcast.config.backtest import CalendarRule
+from nightcast.config.entry import Entry
+from nightcast.config.job import Job
+from nightcast.data.panel import Panel
+from nightcast.errors import InputError
+from nightcast.evaluation.leaderboard import Method, Result
+from nightcast.evaluation.plan import Attempt, Piece, Plan, first_error
+from nightcast.evaluation.production import members_of
+from nightcast.evaluation.splits import crossed_widths, table_bounds
+from nightcast.features.basis import Basis
+from nightcast.models.catalog import build_forecaster
+from nightcast.models.contract import Forecaster
+from nightcast.models.guarded import Guarded
+from nightcast.models.naive import SeasonalNaive
+
+
+class CalendarPlan(Plan):
+    """Actuals outside the training steps are blanked, and each model is fitted once on the rest.
+
+    Each blank run is then forecast from its first step. An ensemble weighs its members equally,
+    since there are no earlier errors to learn from.
+    """
+
+    def __init__(self, job: Job, entries: tuple[Entry, ...], basis: Basis) -> None:
+        self.job, self.entries, self.data = job, entries, basis.panel
+        rule, panel = job.backtest, basis.panel
+        present, train = ~np.isnan(panel.target), _matching(basis, rule.train or {})
+        test = _matching(basis, rule.test or {}) & ~train & present
+        for key, steps in ("train", train & present), ("test", test):
+            if not steps.any():
+                raise InputError(f"The calendar rule leaves no actual to {key} on. Change it.")
+        series, column = np.nonzero(test)
+        run_starts = np.maximum.accumulate(np.where(train, np.arange(panel.end) + 1, 0), axis=1)
+        origin = run_starts[series, column]
+        self.origins, block = np.unique(origin, return_inverse=True)
+        self.cells = series, block, column - origin
+        horizon = int((column - origin).max()) + 1
+        self.blanked = Basis.of(_blanked(panel, train, horizon), job.data.country)
+        self.rows = self._rows()
+        later = (train & present)[:, column.min() :].any()
+        self.method = Method(
+            f"Calendar split: trained on {_spelled(rule.train or {})} "
+            f"({np.sum(train & present):,} rows), {len(self.rows):,} rows scored"
+            + (f" on {_spelled(rule.test)}" if rule.test else ""),
+            "interpolation" if later else "single split",
+        )
+
+    def pieces(self) -> list[Piece]:
+        members = {m.recipe: m for entry in self.entries for m in members_of(entry)}
+        return [Piece(member, None, keep_model=True) for member in members.values()]
+
+    def fit(self, piece: Piece) -> Forecaster:
+        return Guarded(build_forecaster(piece.entry, self.job.seed)).fit(self.blanked)
+
+    def predict(self, model: Forecaster, piece: Piece) -> Floats:
+        return model.predict(self.blanked, self.origins)[self.cells]
+
+    def result(self, entry: Entry, attempts: Sequence[Attempt]) -> Result:
+        by_recipe = {attempt.piece.entry.recipe: attempt for attempt in attempts}
+        own = [by_recipe[member.recipe] for member in members_of(entry)]
+        if error := first_error(own):
+            return Result(entry, self.method, error=error)
+        forecast = np.mean([attempt.forecast for attempt in own], axis=0)
+        widths = crossed_widths(self.rows, forecast, self.job.forecast.interval)
+        bounds = table_bounds(self.blanked.panel, forecast, widths)
+        return self.scored(entry, own, forecast, bounds, model=None if own[1:] else own[0].model)
+
+    def _rows(self) -> pd.DataFrame:
+        panel, (series, block, step) = self.blanked.panel, self.cells
+        origin, season = self.origins[block], min(panel.seasons[0], panel.end - 1)
+        changes = pd.DataFrame(np.abs(panel.target[:, season:] - panel.target[:, :-season]))
+        return pd.DataFrame(
+            {
+                "series": pd.Categorical.from_codes(series, panel.series),
+                "origin": panel.stamps(series, origin),
+                "time": panel.stamps(series, origin + step),
+                "step": step + 1,
+                "actual": self.data.target[series, origin + step],
+                "naive": SeasonalNaive().predict(self.blanked, self.origins)[self.cells],
+                "scale": changes.mean(axis=1).to_numpy()[series],
+                "block": block,
+            }
+        )
+
+
+def _matching(basis: Basis, rule: CalendarRule) -> Flags:
+    """[series, end]: the steps inside all of the rule's ranges."""
+    inside = np.ones(basis.panel.target.shape, bool)
+    for term, (first, last) in rule.items():
+        values = basis.calendar[term][:, : basis.panel.end]
+        inside &= (first <= values) & (values <= last)
+    return inside
+
+
+def _blanked(panel: Panel, train: Flags, horizon: int) -> Panel:
+    """Only the training steps' actuals and observed columns, under another horizon."""
+
+    def resized(values: np.ndarray) -> np.ndarray:
+        # Steps past the data's own horizon are never scored, so any value will do for them.
+        return np.pad(values, ((0, 0), (0, horizon)), "edge")[:, : panel.end + horizon]
+
+    return replace(
+        panel,
+        times=resized(panel.times),
+        target=np.where(train, panel.target, np.nan),
+        known={name: resized(values) for name, values in panel.known.items()},
+        observed={name: np.where(train, values, np.nan) for name, values in panel.observed.items()},
+    )
+
+
+def _spelled(rule: CalendarRule) -> str:
+    return " and ".join(f"{term} {first}–{last}" for term, (first, last) in rule.items())

@@ -1,0 +1,66 @@
+"""Entries of one job under different methods, side by side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from nightcast.arrays import Floats
+from nightcast.config.entry import Entry
+from nightcast.config.job import Job
+from nightcast.evaluation.leaderboard import Leaderboard, Result
+from nightcast.evaluation.plan import Attempt, Piece, Plan
+from nightcast.features.basis import Basis
+
+
+@dataclass(frozen=True, eq=False)
+class Routed:
+    """A fold of one of the plans."""
+
+    plan: int
+    fold: Any
+
+
+class MixedPlan(Plan):
+    """The first of `plans` gives the leaderboard its own method and rows."""
+
+    def __init__(self, job: Job, plans: Sequence[Plan], basis: Basis | None) -> None:
+        self.job, self.plans, self.basis = job, plans, basis
+        self.entries = tuple(entry for plan in plans for entry in plan.entries)
+        self.data, self.method, self.rows = plans[0].data, plans[0].method, plans[0].rows
+
+    def pieces(self) -> list[Piece]:
+        return [
+            replace(piece, fold=Routed(number, piece.fold))
+            for number, plan in enumerate(self.plans)
+            for piece in plan.pieces()
+        ]
+
+    def fit(self, piece: Piece) -> Any:
+        return self.plans[piece.fold.plan].fit(_unrouted(piece))
+
+    def predict(self, model: Any, piece: Piece) -> Floats:
+        return self.plans[piece.fold.plan].predict(model, _unrouted(piece))
+
+    def result(self, entry: Entry, attempts: Sequence[Attempt]) -> Result:
+        number, plan = next((n, p) for n, p in enumerate(self.plans) if entry in p.entries)
+        own = [
+            replace(attempt, piece=_unrouted(attempt.piece))
+            for attempt in attempts
+            if attempt.piece.fold.plan == number
+        ]
+        return replace(plan.result(entry, own), rows=plan.rows if number else None)
+
+    def leaderboard(self, attempts: Sequence[Attempt]) -> Leaderboard:
+        """Ranked within each method, and honest methods first."""
+        ranked = super().leaderboard(attempts)
+        place = {entry.name: n for n, plan in enumerate(self.plans) for entry in plan.entries}
+
+        def section(result: Result) -> tuple[bool, bool, int]:
+            flatters = result.method.optimistic is not None
+            return result.error is not None, flatters, place[result.name]
+
+        return replace(ranked, results=tuple(sorted(ranked.results, key=section)))
+
+
+def _unrouted(piece: Piece) -> Piece:
+    return replace(piece, fold=piece.fold.fold)
