@@ -3,6 +3,7 @@
 import importlib.util
 import logging
 import threading
+import warnings
 
 import numpy as np
 
@@ -31,18 +32,15 @@ def sample(prior: Prior, moments: Moments, sampling: Sampling, seed: int) -> Cha
     # The sampler starts near 0 with steps near 1, so it is given coordinates of about that size.
     unit = float(np.sqrt(model.residual / model.rows))
     (centre,), (variance,) = model.given(np.array([unit]))
+    spread = np.sqrt(variance)
     with _ONE_AT_A_TIME:
+        warnings.filterwarnings("ignore", category=FutureWarning, module="arviz")
         import pymc as pm
 
         logging.getLogger("pymc").setLevel(logging.ERROR)
         with pm.Model():
-            z = centre + np.sqrt(variance) * pm.Normal(
-                "z",
-                -centre / np.sqrt(variance),
-                1 / np.sqrt(variance),
-                shape=len(centre),
-                initval=np.zeros(len(centre)),
-            )
+            start = np.zeros(len(centre))
+            z = centre + spread * pm.Normal("z", -centre / spread, 1 / spread, initval=start)
             sigma = unit * pm.HalfNormal("sigma", prior.sigma / unit, initval=1.0)
             squares = model.residual + ((model.observed - model.gains * z) ** 2).sum()
             pm.Potential("likelihood", -model.rows * pm.math.log(sigma) - squares / (2 * sigma**2))
@@ -56,6 +54,6 @@ def sample(prior: Prior, moments: Moments, sampling: Sampling, seed: int) -> Cha
                 progressbar=False,
                 compute_convergence_checks=False,
             )
-    weights = model.weights(centre + np.sqrt(variance) * np.asarray(trace.posterior["z"]))
+    weights = model.weights(centre + spread * np.asarray(trace.posterior["z"]))
     draws = np.dstack([weights, unit * np.asarray(trace.posterior["sigma"])])
     return Chains(draws, int(np.sum(np.asarray(trace.sample_stats["diverging"]))))
