@@ -22,8 +22,8 @@ class BayesianAnalysis:
       `share_in_range` (of the actuals).
     - `posterior`: `parameter, mean, sd, hdi_low, hdi_high, r_hat, ess_bulk, ess_tail,
       divergences, flag`, under the first prior. `flag` is empty unless the draws are bad.
-    - `sensitivity`: `prior`, the columns of `posterior`, and `shift`: the signed distance from the first
-      prior's mean, in its posterior SDs.
+    - `sensitivity`: `prior`, the columns of `posterior`, and `shift`: the signed distance from the
+      first prior's mean, in its posterior SDs.
     - `sequential`: `updating, block, rows` (seen so far), and the columns of `posterior`.
     """
     draws: pd.DataFrame

@@ -38,6 +38,8 @@ class FeatureSet(Section):
     """Calendar facts of the step forecast. Those that never vary are dropped."""
     cyclical: tuple[CyclicalTerm, ...] = ()
     """Calendar facts as a sine and a cosine."""
+    known_means: tuple[PositiveInt, ...] = ()
+    """Each known number's mean over these numbers of steps before the step forecast."""
     memory: bool = False
     """The latest known value."""
     slope: bool = False
