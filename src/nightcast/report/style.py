@@ -1,13 +1,12 @@
-"""One look for every chart. The colours are Okabe and Ito's, which colour-blind readers tell apart."""
+"""One look for every chart. The colours are Okabe and Ito's colour-blind-safe set."""
 
 ACTUAL = "#2b3440"
 FORECAST = "#0072b2"
 INTERVAL = "rgba(0, 114, 178, 0.16)"
+FAINT = "rgba(0, 114, 178, 0.45)"
 NAIVE = "#98a2ae"
 ACCENT = "#d55e00"
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#2b3440", "#f0e442")
-DASHES = ("solid", "dash", "dot")
-"""Tell lines apart once the palette has run out."""
 DENSITY = [[0, "#e3eef6"], [0.5, "#56b4e9"], [1, "#003f63"]]
 DIVERGING = [[0, "#e69f00"], [0.5, "#ffffff"], [1, "#3d95cb"]]
 
@@ -18,6 +17,8 @@ _AXIS = {
     "zerolinecolor": "#c9d0d8",
     "title": {"standoff": 10, "font": {"size": 12}},
     "separatethousands": True,
+    "ticks": "",
+    "ticklabelstandoff": 4,
 }
 TEMPLATE = {
     "layout": {
@@ -38,7 +39,3 @@ TEMPLATE = {
 
 def colour(number: int) -> str:
     return PALETTE[number % len(PALETTE)]
-
-
-def dash(number: int) -> str:
-    return DASHES[number // len(PALETTE) % len(DASHES)]

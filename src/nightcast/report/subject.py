@@ -11,7 +11,9 @@ from nightcast.config.job import Job
 from nightcast.data.panel import Panel, pick
 from nightcast.data.table import Table
 from nightcast.evaluation.leaderboard import Result
-from nightcast.report.charts import Spec, axis, time_axis
+from nightcast.evaluation.partitions import Split
+from nightcast.report.charts import axis, time_axis
+from nightcast.report.marks import Spec
 from nightcast.report.morning import Morning
 from nightcast.report.wording import counted, percent, step_length, step_noun
 
@@ -71,7 +73,7 @@ class Subject:
     @property
     def naive(self) -> str:
         """What the naive forecast does, in words."""
-        if not self.timed:
+        if not self.timed or isinstance(self.result.fold, Split):
             return "always guessing the mean"
         steps = self.panel.seasons[-1]
         days = steps * step_length(self.panel.frequency) / pd.Timedelta(days=1)

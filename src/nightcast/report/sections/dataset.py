@@ -1,19 +1,17 @@
 """The data as it was understood, and how its columns relate to the target."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats
-from nightcast.report import charts, style
+from nightcast.report import charts, marks, style
 from nightcast.report.charts import Chart
 from nightcast.report.figure import Figure, Listing
+from nightcast.report.groupings import Grouping, by_column
 from nightcast.report.subject import Subject, at_most, sample_note
 from nightcast.report.wording import MISSING, counted, moment, number
 
 _MOST_COLUMNS = 18
-_MOST_CODES = 24
 
 
 def summary(subject: Subject) -> Figure:
@@ -22,7 +20,9 @@ def summary(subject: Subject) -> Figure:
     if read.start and read.end:
         first, last = (moment(pd.Timestamp(end), subject.hours) for end in (read.start, read.end))
         pace = read.frequency if subject.step == "step" else subject.step
-        caption += f" of {read.series:,} series, one every {pace}, from {first} to {last}"
+        caption += (
+            f" in {read.series:,} series" * subject.many + f", by {pace}, from {first} to {last}"
+        )
     caption += ". " + ("Notes from the check:" if read.notes else "Nothing needed repair.")
     rows = [[c.name, c.role, c.type, f"{c.distinct:,}", f"{c.missing:,}"] for c in read.columns]
     listing = Listing(["Column", "Role", "Type", "Distinct", "Missing"], rows, 3) if rows else None
@@ -66,9 +66,9 @@ def correlations(subject: Subject) -> Figure | None:
     x = charts.label_axis("", names, showline=False)
     y = charts.label_axis("", names, autorange="reversed", showgrid=False)
     chart = charts.chart([trace], x, y, 90 + 30 * len(names), hovermode="closest")
-    caption = "Blue columns rise together (up to 1); orange ones move apart (down to −1)."
+    caption = "Blue pairs rise together; orange pairs move apart."
     if np.isfinite(matrix[0, 1]):
-        caption = f"{names[1]} is most closely tied to {names[0]} ({matrix[0, 1]:.2f}). {caption}"
+        caption = f"The closest tie to {names[0]} is {names[1]} ({matrix[0, 1]:.2f}). {caption}"
     return Figure(caption, [chart], notes=notes)
 
 
@@ -77,14 +77,14 @@ def relations(subject: Subject) -> Figure | None:
     y, drawn = charts.axis(subject.target, np.abs(target).max()), []
     for name, column in features.items():
         known = column.notna().to_numpy()
-        values, labels = column.to_numpy()[known], subject.data.categories.get(name)
-        if labels:
-            drawn.append(_by_code(name, labels, values, target[known], y))
+        values = column.to_numpy()[known]
+        if grouping := by_column(subject, name, values):
+            drawn.append(_by_group(grouping, target[known], y))
         else:
             drawn.append(_by_number(name, values, target[known], y))
     caption = (
         "Rows as dots, or as a density where they are many: darker is more. The line is a straight "
-        "fit to that feature alone. For a code, bars give the mean."
+        "fit to that feature alone. For a code or a flag, bars give the mean."
     )
     return Figure(caption, drawn, notes=notes) if drawn else None
 
@@ -112,18 +112,15 @@ def _sample(subject: Subject) -> tuple[Floats, pd.DataFrame, list[str]]:
     return actual, features[closeness.nlargest(_MOST_COLUMNS).index], notes
 
 
-def _by_number(name: str, values: Floats, target: Floats, y: charts.Spec) -> Chart:
+def _by_number(name: str, values: Floats, target: Floats, y: marks.Spec) -> Chart:
     ends = np.array([values.min(), values.max()])
     fitted = np.polynomial.Polynomial.fit(values, target, 1)(ends)
-    traces = [charts.cloud(values, target), charts.line(ends, fitted, "Fit", style.ACCENT)]
+    traces = [marks.cloud(values, target), marks.line(ends, fitted, "Fit", style.ACCENT)]
     return charts.chart(traces, charts.axis(name, np.abs(ends).max()), y, 220, hovermode="closest")
 
 
-def _by_code(
-    name: str, labels: Sequence[str], codes: Floats, target: Floats, y: charts.Spec
-) -> Chart:
-    groups = pd.Series(target).groupby(codes)
-    shown = charts.in_reading_order(groups.size().nlargest(_MOST_CODES).index, labels)
-    trace = charts.bars(np.arange(len(shown)), groups.mean()[list(shown)], "Mean", style.FORECAST)
-    title = name if len(shown) == groups.ngroups else f"{name} (the {len(shown)} most common)"
-    return charts.chart([trace], charts.label_axis(title, list(shown.values())), y, 220)
+def _by_group(grouping: Grouping, target: Floats, y: marks.Spec) -> Chart:
+    shown, title = grouping.shown()
+    means = pd.Series(target).groupby(grouping.codes).mean()[list(shown)]
+    trace = marks.bars(np.arange(len(shown)), means, "Mean", style.FORECAST)
+    return charts.chart([trace], charts.group_axis(title, list(shown.values())), y, 220)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from nightcast.arrays import Floats
 from nightcast.models.contract import HasContributions
-from nightcast.report import charts, style
+from nightcast.report import charts, marks, style
 from nightcast.report.charts import Chart
 from nightcast.report.figure import Figure, Listing, Picker
 from nightcast.report.subject import Subject, label_of
@@ -32,10 +32,10 @@ def contributions(subject: Subject) -> Figure | None:
     x = clock[0] if dated else np.arange(panel.horizon) + 1
     total = np.sum(list(means.values()), axis=0)
     traces = [
-        charts.bars(x, part, n, style.colour(at)) for at, (n, part) in enumerate(means.items())
+        marks.bars(x, part, n, style.colour(at)) for at, (n, part) in enumerate(means.items())
     ]
     chart = charts.chart(
-        [*traces, charts.marked_line(x, total, "Forecast", style.ACTUAL)],
+        [*traces, marks.marked_line(x, total, "Forecast", style.ACTUAL)],
         subject.time_axis() if dated else subject.step_axis(),
         charts.axis(subject.target, np.abs(total).max()),
         height=360,

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from nightcast.report import charts, style
+from nightcast.report import charts, marks, style
 from nightcast.report.figure import Figure
 from nightcast.report.subject import Subject, sample_note
 from nightcast.report.wording import counted, number, percent
@@ -20,29 +20,29 @@ def by_step(subject: Subject) -> Figure | None:
     steps, own = errors.index, errors["forecast"]
     chart = charts.chart(
         [
-            charts.marked_line(steps, own, subject.result.name, style.FORECAST),
-            charts.marked_line(steps, errors["naive"], "Naive", style.NAIVE),
+            marks.marked_line(steps, own, subject.result.name, style.FORECAST),
+            marks.marked_line(steps, errors["naive"], "Naive", style.NAIVE),
         ],
         subject.step_axis(),
         charts.axis(f"Average error in {subject.target}", own.max(), rangemode="tozero"),
     )
     caption = (
-        f"The error runs from {number(own.min())} at {counted(own.idxmin(), subject.step)} ahead "
-        f"to {number(own.max())} at {own.idxmax():,}."
+        f"The error is lowest {counted(own.idxmin(), subject.step)} ahead ({number(own.min())}) and "
+        f"highest {own.idxmax():,} ahead ({number(own.max())})."
     )
-    if subject.panel.horizon % subject.panel.seasons[0] == 0 and subject.panel.seasons[0] > 1:
-        caption += " Each step always falls at the same point of the cycle, so busy ones stand out."
+    if len(steps) % subject.panel.seasons[0] == 0 and subject.panel.seasons[0] > 1:
+        caption += " It also follows how busy each step is."
     return Figure(caption, [chart])
 
 
 def residuals(subject: Subject) -> Figure:
     error = subject.rows["error"].to_numpy()
     chart = charts.chart(
-        [charts.histogram(error, "Rows", style.FORECAST)],
+        [marks.histogram(error, "Rows", style.FORECAST)],
         _error_axis(subject),
-        charts.share_axis("Share of rows", tickformat=".1~%", hoverformat=".1%"),
+        charts.share_axis("Share of rows"),
         bargap=0.05,
-        shapes=[charts.guide(x=0)],
+        shapes=[marks.guide("x", 0)],
     )
     bias, side = number(abs(error.mean())), "high" if error.mean() > 0 else "low"
     lean = f"are {bias} too {side} on average" if error.mean() else "lean neither way"
@@ -57,10 +57,10 @@ def residuals(subject: Subject) -> Figure:
 def residuals_by_size(subject: Subject) -> Figure:
     rows = subject.sample
     chart = charts.chart(
-        [charts.cloud(rows["forecast"].to_numpy(), rows["error"].to_numpy())],
+        [marks.cloud(rows["forecast"].to_numpy(), rows["error"].to_numpy())],
         charts.axis(f"{subject.guess.capitalize()} of {subject.target}", rows["forecast"].max()),
         _error_axis(subject),
-        shapes=[charts.guide(y=0)],
+        shapes=[marks.guide("y", 0)],
         hovermode="closest",
     )
     caption = (
@@ -82,7 +82,7 @@ def calibration(subject: Subject) -> Figure | None:
     labels = [f"{number(edges[group])} to {number(edges[group + 1])}" for group in shares.index]
     colours = (style.FORECAST, style.PALETTE[4], style.PALETTE[1])
     traces = [
-        charts.bars(shares[side], np.arange(len(labels)), side, colour, orientation="h")
+        marks.bars(shares[side], np.arange(len(labels)), side, colour, "h")
         for side, colour in zip(shares, colours, strict=True)
     ]
     chart = charts.chart(
@@ -91,7 +91,7 @@ def calibration(subject: Subject) -> Figure | None:
         charts.label_axis(f"Size of the {subject.guess}", labels, showgrid=False),
         barmode="stack",
         hovermode="y unified",
-        shapes=[charts.guide(x=aim)],
+        shapes=[marks.guide("x", aim)],
     )
     caption = (
         f"It aims to hold {percent(aim)} of actuals (the dotted line) and held "
@@ -101,5 +101,5 @@ def calibration(subject: Subject) -> Figure | None:
     return Figure(caption, [chart])
 
 
-def _error_axis(subject: Subject) -> charts.Spec:
+def _error_axis(subject: Subject) -> marks.Spec:
     return charts.axis(f"{subject.guess.capitalize()} − actual", subject.result.metrics["mae"])

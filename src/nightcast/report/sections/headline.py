@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from nightcast.report import charts, style
+from nightcast.report import charts, marks, style
 from nightcast.report.figure import Figure
 from nightcast.report.sections.timelines import forecasts
-from nightcast.report.subject import Subject, label_of
+from nightcast.report.subject import Subject
 from nightcast.report.wording import compared, counted, moment, number, percent
 
 
@@ -31,12 +31,12 @@ def champion(subject: Subject) -> Figure:
 def accuracy(subject: Subject) -> Figure:
     result, rows = subject.result, subject.rows
     mae, naive = result.metrics["mae"], (rows["naive"] - rows["actual"]).abs().mean()
-    who = "" if result.name == subject.morning.champion else f" of {result.name}"
-    text = f"The error{who} in testing is {_against_naive(subject, mae, naive)}."
+    who = "it" if result.name == subject.morning.champion else result.name
+    text = f"In testing, {who} {_against_naive(subject, mae, naive)}."
     if "coverage" in result.metrics:
         text += f" The {subject.interval} held {percent(result.metrics['coverage'])} of actuals."
     if optimistic := result.method.optimistic:
-        text += f" This score is {optimistic}: expect worse on new data."
+        text += f" This score flatters ({optimistic}): expect worse on new data."
     return _card(number(mae), subject.target, text)
 
 
@@ -49,7 +49,7 @@ def last_forecast(subject: Subject) -> Figure | None:
     mae, naive = ((rows[name] - rows["actual"]).abs().mean() for name in ("forecast", "naive"))
     inside = int(rows["actual"].between(rows["lower"], rows["upper"]).sum())
     text = (
-        f"From {moment(rows['time'].min(), subject.hours)}, its error was "
+        f"The forecast from {moment(rows['time'].min(), subject.hours)} "
         f"{_against_naive(subject, mae, naive)}. "
         f"The interval held {inside:,} of {counted(len(rows), 'actual')}."
     )
@@ -61,7 +61,7 @@ def _card(value: str, unit: str, text: str) -> Figure:
 
 
 def _against_naive(subject: Subject, mae: float, naive: float) -> str:
-    return f"{compared(mae, naive, 'less', 'more')} that of {subject.naive} ({number(naive)})"
+    return f"missed by {compared(mae, naive, 'less', 'more')} {subject.naive} ({number(naive)})"
 
 
 def _expectation(subject: Subject, forecast: pd.DataFrame) -> tuple[str, str]:
@@ -112,7 +112,7 @@ def _fit(subject: Subject) -> tuple[str, Figure]:
     ends = np.array([actual.min(), actual.max()])
     size = np.abs(ends).max()
     chart = charts.chart(
-        [charts.cloud(actual, predicted), charts.line(ends, ends, "Exact", style.ACCENT)],
+        [marks.cloud(actual, predicted), marks.line(ends, ends, "Exact", style.ACCENT)],
         charts.axis(f"Actual {subject.target}", size),
         charts.axis(f"Predicted {subject.target}", size),
         height=340,
@@ -121,6 +121,8 @@ def _fit(subject: Subject) -> tuple[str, Figure]:
     mae = number(result.metrics["mae"])
     caption = "The closer a row lies to the line, the better it was predicted."
     if (r2 := result.metrics.get("r2", 0)) > 0:
-        caption = f"It explains {percent(r2)} of the variation in {subject.target}. {caption}"
-    headline = f"{label_of(result)} predicts {subject.target} with an average error of {mae}"
+        caption = f"The model, {result.name}, explains {percent(r2)} of the variation. {caption}"
+    headline = f"Predictions of {subject.target} are off by {mae} on average"
+    if result.method.optimistic:
+        headline += f" ({result.method.optimistic})"
     return headline, Figure(caption, [chart])

@@ -27,7 +27,9 @@ def importance(subject: Subject) -> Figure | None:
     affordable = _affordable_rows(subject, 2 + len(panel.known) + len(panel.observed)) // cells
     if not affordable:
         return _too_slow(subject)
-    if result.model is not None and isinstance(result.fold, Refit):
+    if result.model is not None and not isinstance(result.fold, Refit):
+        return Figure("Left out: on timed data, importance needs a rolling-origin backtest.")
+    if result.model is not None:
         origins = result.fold.origins[-min(affordable, -(-_WANTED_ROWS // cells)) :]
         actual = panel.target[:, panel.steps(origins)]
         if (rows := int(np.isfinite(actual).sum())) >= _FEWEST_ROWS:

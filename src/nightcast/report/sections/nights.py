@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from nightcast.report import charts, style
+from nightcast.report import charts, marks, style
 from nightcast.report.figure import Figure
 from nightcast.report.subject import Subject, wall_clock
 from nightcast.report.wording import compared, counted, number, percent
@@ -19,17 +19,17 @@ def live_accuracy(subject: Subject) -> Figure | None:
     nights, expected = wall_clock(nightly.index), subject.result.metrics["mae"]
     chart = charts.chart(
         [
-            charts.marked_line(nights, nightly["forecast"], "Published", style.FORECAST),
-            charts.marked_line(nights, nightly["naive"], "Naive", style.NAIVE),
+            marks.marked_line(nights, nightly["forecast"], "Published", style.FORECAST),
+            marks.marked_line(nights, nightly["naive"], "Naive", style.NAIVE),
         ],
         charts.time_axis("Forecast from", subject.hours, **_ticks(nights)),
         charts.axis(f"Average error in {subject.target}", expected, rangemode="tozero"),
-        shapes=[charts.guide(y=expected)],
+        shapes=[marks.guide("y", expected)],
     )
     inside = live["actual"].between(live["lower"], live["upper"]).mean()
     caption = (
-        f"Over {counted(len(nightly), 'forecast')} the error was {number(overall['forecast'])}, "
-        f"{compared(overall['forecast'], overall['naive'], 'less', 'more')} naive, and the "
+        f"Over {counted(len(nightly), 'forecast')} the error was {number(overall['forecast'])}: "
+        f"{compared(overall['forecast'], overall['naive'], 'less', 'more')} naive. The "
         f"interval held {percent(inside)} of actuals. The dotted line is the backtest's error."
     )
     return Figure(caption, [chart])
@@ -43,16 +43,17 @@ def ranks(subject: Subject) -> Figure | None:
     nights = pd.DatetimeIndex([pd.Timestamp(night).tz_localize(None) for night in places.index])
     latest = places.iloc[-1].sort_values().index[:_MOST_MODELS]
     traces = [
-        charts.marked_line(nights, places[name], name, style.colour(place))
+        marks.marked_line(nights, places[name], name, style.colour(place))
         for place, name in enumerate(latest)
     ]
     chart = charts.chart(
         traces,
         charts.time_axis("Retrain", hours=True, **_ticks(nights)),
         charts.axis("Rank", autorange="reversed", dtick=1, zeroline=False),
+        height=320,
     )
     wins = int((places[latest[0]] == places.min(axis=1)).sum())
-    return Figure(f"{latest[0]} came first in {wins:,} of {len(places):,} retrains.", [chart])
+    return Figure(f"The leader, {latest[0]}, came first in {wins:,} of {len(places):,}.", [chart])
 
 
 def _ticks(nights: pd.DatetimeIndex) -> dict[str, object]:

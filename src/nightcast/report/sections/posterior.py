@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from nightcast.analysis.result import BayesianAnalysis
-from nightcast.report import charts, style
-from nightcast.report.charts import Spec
+from nightcast.report import charts, marks, style
 from nightcast.report.figure import Figure, Listing
+from nightcast.report.marks import Spec
 from nightcast.report.subject import Subject
 from nightcast.report.wording import number, percent
 
 _MOST_PARAMETERS = 8
+_WAYS = {"exact": "Exact", "moment_matched": "Means and SDs only"}
 
 
 def of_analysis(draw: Callable[[BayesianAnalysis], Figure]) -> Callable[[Subject], Figure | None]:
@@ -61,7 +62,7 @@ def forest(analysis: BayesianAnalysis) -> Figure:
     names = list(table["parameter"])
     trace = _intervals(table, np.arange(len(table)), "Posterior", style.FORECAST, "x")
     x = charts.axis("Value", table["mean"].abs().max())
-    chart = charts.by_label([trace | charts.named_points(names, "x")], names, x, row=44)
+    chart = charts.by_label(trace, names, x, row=44)
     clear = int(((table["hdi_low"] > 0) | (table["hdi_high"] < 0)).iloc[1:-1].sum())
     caption = (
         "Posterior means with their 95% highest-density intervals. The interval excludes zero for "
@@ -76,8 +77,8 @@ def prior_predictive(analysis: BayesianAnalysis) -> Figure:
     low, high = np.quantile(simulated, [0.005, 0.995])
     span = min(low, actual.min()), max(high, actual.max())
     traces = [
-        charts.density(simulated, "Simulated from the prior", style.PALETTE[1], span),
-        charts.density(actual, "Actual", style.ACTUAL, span),
+        marks.density(simulated, "Simulated from the prior", style.PALETTE[1], span),
+        marks.density(actual, "Actual", style.ACTUAL, span),
     ]
     x, y = charts.axis("Target", high), charts.share_axis("Share of values")
     prior = analysis.tables["prior_predictive"].iloc[0]
@@ -98,7 +99,7 @@ def sensitivity(analysis: BayesianAnalysis) -> Figure:
         priors = list(rows["prior"])
         trace = _intervals(rows, np.arange(len(rows)), "", style.FORECAST, "x")
         x = charts.axis("Mean and 95% interval", rows["mean"].abs().max())
-        drawn.append(charts.by_label([trace | charts.named_points(priors, "x")], priors, x, name))
+        drawn.append(charts.by_label(trace, priors, x, name))
     most = table.loc[table["shift"].abs().idxmax()]
     caption = (
         f"The same data under each prior. The largest move is that of {most['parameter']} under "
@@ -130,12 +131,8 @@ def sequential(analysis: BayesianAnalysis) -> Figure:
     return Figure(caption, drawn, notes=notes)
 
 
-_WAYS = {"exact": "Exact", "moment_matched": "Means and SDs only"}
-
-
 def _intervals(table: pd.DataFrame, places: np.ndarray, name: str, colour: str, along: str) -> Spec:
     """Means and highest-density intervals, with values `along` x or y."""
     mean, low, high = (table[column].to_numpy() for column in ("mean", "hdi_low", "hdi_high"))
     x, y = (mean, places) if along == "x" else (places, mean)
-    reach = {f"error_{along}": charts.whiskers(mean - low, high - mean)}
-    return charts.dots(x, y, name, colour) | reach
+    return marks.dots(x, y, name, colour) | marks.whiskers(along, mean, low, high)

@@ -1,4 +1,4 @@
-"""Whether the posterior's draws can be trusted: a chart for each parameter, a line for each chain."""
+"""Whether the draws can be trusted: a chart for each parameter, a line for each chain."""
 
 from collections.abc import Callable
 
@@ -6,9 +6,10 @@ import numpy as np
 
 from nightcast.analysis.result import BayesianAnalysis
 from nightcast.arrays import Floats
-from nightcast.report import charts, style
-from nightcast.report.charts import Chart, Spec
+from nightcast.report import charts, marks, style
+from nightcast.report.charts import Chart
 from nightcast.report.figure import Figure
+from nightcast.report.marks import Spec
 from nightcast.report.sections.posterior import of_analysis, shown_parameters
 
 _MOST_CHAINS = 4
@@ -24,7 +25,7 @@ Plot = Callable[[Floats], tuple[list[Spec], Spec, Spec]]
 def densities(analysis: BayesianAnalysis) -> Figure:
     def plot(chains: Floats) -> tuple[list[Spec], Spec, Spec]:
         span = chains.min(), chains.max()
-        lines = [charts.density(draws, *_look(at), span, 30) for at, draws in enumerate(chains)]
+        lines = [marks.density(draws, *_look(at), span, 30) for at, draws in enumerate(chains)]
         return lines, charts.axis("Value", abs(span[1])), charts.share_axis("Share of draws")
 
     return _figure("Each parameter's posterior. The chains should agree.", analysis, plot)
@@ -36,7 +37,7 @@ def traces(analysis: BayesianAnalysis) -> Figure:
 
     def plot(chains: Floats) -> tuple[list[Spec], Spec, Spec]:
         draws = np.arange(1, chains.shape[1] + 1, stride)
-        lines = _lines(draws, chains[:, ::stride], width=0.7, opacity=0.7)
+        lines = _lines(draws, chains[:, ::stride], width=0.7)
         return lines, charts.axis("Draw", 100), charts.axis("Value", np.abs(chains).max())
 
     caption = "Draws in order. Healthy chains overlap in a level band, with no drift."
@@ -86,7 +87,5 @@ def _look(chain: int) -> tuple[str, str]:
     return f"Chain {chain + 1}", style.colour(chain)
 
 
-def _lines(x: np.ndarray, chains: Floats, width: float = 1.5, opacity: float = 1) -> list[Spec]:
-    return [
-        charts.line(x, y, *_look(at), width=width, opacity=opacity) for at, y in enumerate(chains)
-    ]
+def _lines(x: np.ndarray, chains: Floats, width: float = 1.5) -> list[Spec]:
+    return [marks.line(x, y, *_look(at), width=width) for at, y in enumerate(chains)]

@@ -1,14 +1,15 @@
 """The leaderboard, and which of its differences are only noise."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nightcast.evaluation.leaderboard import Result
+from nightcast.evaluation.leaderboard import Leaderboard, Method, Result
 from nightcast.evaluation.significance import compare, standard_error
 from nightcast.report.figure import Figure
 from nightcast.report.subject import Subject, label_of
 from nightcast.report.wording import listed, number, percent
 
-_NOISE = "Within noise"
+_NOISE, _BETTER, _WORSE = "Within noise", "Clearly better", "Clearly worse"
 
 
 @dataclass(frozen=True)
@@ -16,39 +17,58 @@ class Standing:
     result: Result
     error: str
     """The MAE's standard error."""
-    share: float
-    """The MAE as a share of the largest."""
     verdict: str
     cells: dict[str, tuple[float | None, str]]
     """Each metric's exact value, and that value as it is shown."""
 
 
+@dataclass(frozen=True)
+class League:
+    """The models that were scored by one method, and so can be compared."""
+
+    method: Method
+    reference: Result
+    """The champion if it is among them, and else their best."""
+    standings: list[Standing]
+
+
 def leaderboard(subject: Subject) -> Figure:
-    board, reference = subject.morning.leaderboard, subject.result
+    board = subject.morning.leaderboard
     headers = {"skill": "Skill", "rmse": "RMSE", "r2": "R²"}
     if board.metric not in {"mae", *headers}:
         headers = {board.metric: board.metric.upper()} | headers
     headers |= {"coverage": "Coverage", "cpu_seconds": "CPU s"}
-    largest = max(result.metrics["mae"] for result in board.finished)
-    standings = [
-        Standing(
-            result,
-            number(standard_error(board, result.name), like=reference.metrics["mae"]),
-            result.metrics["mae"] / (largest or 1),
-            _verdict(subject, result),
-            {metric: _cell(metric, result, reference) for metric in ("mae", *headers)},
-        )
-        for result in board.finished
+    leagues = [
+        _league(subject, method, finished, ["mae", *headers])
+        for method, results in board.sections
+        if (finished := [result for result in results if result.error is None])
     ]
     context = {
-        "standings": standings,
+        "leagues": leagues,
         "headers": headers,
-        "reference": reference.name,
+        "largest": max((result.metrics["mae"] for result in board.finished), default=0) or 1,
         "champion": subject.morning.champion,
         "failed": [result for result in board.results if result.error],
     }
-    caption = _caption(subject, standings)
+    caption = _caption(board.metric, leagues) if leagues else "No model finished."
     return Figure(caption, notes=_notes(subject), template="leaderboard.html", context=context)
+
+
+def _league(
+    subject: Subject, method: Method, results: Sequence[Result], metrics: Sequence[str]
+) -> League:
+    board = subject.morning.leaderboard
+    reference = next((r for r in results if r.name == subject.morning.champion), results[0])
+    standings = [
+        Standing(
+            result,
+            number(standard_error(board, result.name), like=reference.metrics["mae"] or None),
+            _verdict(board, result, reference),
+            {metric: _cell(metric, result, reference) for metric in metrics},
+        )
+        for result in results
+    ]
+    return League(method, reference, standings)
 
 
 def _cell(metric: str, result: Result, reference: Result) -> tuple[float | None, str]:
@@ -56,46 +76,40 @@ def _cell(metric: str, result: Result, reference: Result) -> tuple[float | None,
     if metric in {"skill", "coverage"}:
         return value, percent(value)
     like = {"r2": 0.5, "cpu_seconds": 10}.get(metric, reference.metrics.get(metric))
-    return value, number(value, like)
+    return value, number(value, like or None)
 
 
-def _verdict(subject: Subject, result: Result) -> str:
-    board, reference = subject.morning.leaderboard, subject.result
+def _verdict(board: Leaderboard, result: Result, reference: Result) -> str:
     if result is reference:
         return ""
-    if result.method != reference.method:
-        return "Scored differently"
     if compare(board, result.name, reference.name).significant:
-        return "Better"
-    return "Worse" if compare(board, reference.name, result.name).significant else _NOISE
+        return _BETTER
+    return _WORSE if compare(board, reference.name, result.name).significant else _NOISE
 
 
-def _caption(subject: Subject, standings: list[Standing]) -> str:
-    leader, reference = standings[0].result, subject.result
-    text = f"{label_of(leader)} leads on {subject.morning.leaderboard.metric.upper()}."
+def _caption(metric: str, leagues: Sequence[League]) -> str:
+    first, standings = leagues[0], leagues[0].standings
+    text = f"The best {metric.upper()} is that of {label_of(standings[0].result)}."
+    if len(leagues) > 1:
+        text = f"Scores compare only within a protocol. Under the first, t{text[1:]}"
     if close := [standing.result.name for standing in standings if standing.verdict == _NOISE]:
-        return f"{text} The test cannot tell {reference.name} from {listed(close)}."
-    if len(standings) > 1 and all(standing.verdict == "Worse" for standing in standings[1:]):
+        return f"{text} The gap from {first.reference.name} to {listed(close)} could be noise."
+    if len(standings) > 1 and all(standing.verdict == _WORSE for standing in standings[1:]):
         return f"{text} Its lead over every other model is more than noise."
     return text
 
 
 def _notes(subject: Subject) -> list[str]:
-    users: dict[str, list[str]] = {}
-    for result in subject.morning.leaderboard.finished:
-        users.setdefault(result.method.description.rstrip("."), []).append(result.name)
     notes = [
-        f"{method}: {listed(names)}." if len(users) > 1 else f"{method}."
-        for method, names in users.items()
+        f"MAE is the average error in {subject.target}, ± its standard error. Skill is the share "
+        f"of naive's error saved. Coverage is the share of actuals inside the {subject.interval}. "
+        "Noise is judged by the test that decides promotion. It compares models on the same "
+        "rows, so it can tell them apart even where their ± overlap."
     ]
     if subject.timed and subject.job.data.known:
-        notes.append(
-            f"The backtest used the recorded values of {listed(subject.job.data.known, 8)}. If any "
-            "will be a forecast when it counts, as weather is, these scores flatter the models."
+        notes.insert(
+            0,
+            f"The backtest used the recorded values of {listed(subject.job.data.known, 8)}. Where "
+            "only a forecast is at hand in real use, as for weather, that flatters these scores.",
         )
-    return [
-        *notes,
-        f"MAE is the average error in units of {subject.target}, ± its standard error. Skill is "
-        f"the share of error saved against {subject.naive}. Coverage is the share of actuals "
-        f"inside the {subject.interval}. Noise is judged by the paired test that decides promotion.",
-    ]
+    return notes

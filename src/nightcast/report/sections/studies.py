@@ -3,9 +3,9 @@
 import numpy as np
 
 from nightcast.evaluation.leaderboard import Method, Result
-from nightcast.report import charts, style
-from nightcast.report.charts import Spec
+from nightcast.report import charts, marks, style
 from nightcast.report.figure import Figure, Listing
+from nightcast.report.marks import Spec
 from nightcast.report.subject import Subject, label_of
 from nightcast.report.wording import counted, number
 
@@ -32,7 +32,7 @@ def ablation(subject: Subject) -> Figure | None:
     rows = [[label_of(r), f"{_features(r):,}", number(r.metrics["r2"], 0.5)] for r in results]
     best = max(results, key=lambda result: result.metrics["r2"])
     caption = (
-        f"The same model on different features. {label_of(best)} explains the most, with "
+        f"The same model on different features. The best is {label_of(best)}, with "
         f"{counted(_features(best), 'feature')}. Each value of a one-hot code counts as one."
     )
     chart = charts.chart(traces, x, y, 320, hovermode="closest", showlegend=True)
@@ -46,7 +46,7 @@ def cost_curves(subject: Subject) -> Figure | None:
         if cost is None or not len(cost):
             continue
         iterations = np.unique(np.geomspace(1, len(cost), _MOST_POINTS).round().astype(int))
-        trace = charts.marked_line(iterations, cost[iterations - 1], "Cost", style.FORECAST)
+        trace = marks.marked_line(iterations, cost[iterations - 1], "Cost", style.FORECAST)
         x = charts.axis("Iteration (log scale)", 100, type="log", dtick=1)
         y = charts.axis("Training cost", rangemode="tozero")
         drawn.append(charts.chart([trace], x, y, 220, label_of(result)))
@@ -61,7 +61,7 @@ def _features(result: Result) -> int:
 def _family(results: list[Result], colour: str) -> Spec:
     first = results[0]
     name = ", ".join(filter(None, [first.entry.model, first.method.optimistic]))
-    trace = charts.dots(
+    trace = marks.dots(
         [_features(r) for r in results], [r.metrics["r2"] for r in results], name, colour
     )
-    return trace | charts.named_points([result.name for result in results], "y")
+    return trace | marks.named_points("y", [result.name for result in results])

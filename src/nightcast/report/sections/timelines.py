@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats, Ints, Times
-from nightcast.report import charts, style
-from nightcast.report.charts import Chart, Spec
+from nightcast.models.guarded import FALLBACK
+from nightcast.report import charts, marks, style
 from nightcast.report.figure import Figure, Picker
+from nightcast.report.marks import Spec
 from nightcast.report.subject import Subject, label_of, wall_clock
-from nightcast.report.wording import counted
+from nightcast.report.wording import counted, listed
 
 _MOST_SERIES = 1_000
 _MOST_CELLS = 120_000
@@ -33,12 +34,14 @@ def forecasts(subject: Subject, forecast: pd.DataFrame) -> Figure:
         times, point, lower, upper = ahead[name]
         traces = [_actuals(clocks[row % len(clocks)], actual)]
         if name in last.rows:
-            earlier = charts.marked_line if len(last.rows[name]) == 1 else charts.line
-            traces.append(earlier(*last[name][:2], "Last forecast", style.FORECAST, "dot"))
+            traces.append(_last_forecast(*last[name][:2]))
         traces += _forecast(times, point, lower, upper, subject.interval)
         y = charts.axis(subject.target, np.abs(point).max())
         choices[name] = [charts.chart(traces, x, y, height=320)]
-    return _figure("", choices, "Series, largest first", _left_out(names, sizes, "largest"))
+    notes = _left_out(names, sizes, "largest")
+    if short := forecast.loc[forecast["model"] == FALLBACK, "series"].unique().tolist():
+        notes.append(f"Too short to learn from, so given the naive forecast: {listed(short)}.")
+    return Figure("", picker=Picker("Series, largest first", choices), notes=notes)
 
 
 def backtest(subject: Subject) -> Figure | None:
@@ -65,10 +68,10 @@ def backtest(subject: Subject) -> Figure | None:
     if start > columns.min():
         notes.append(f"Only the last {counted(stop - start, subject.step)} are drawn.")
     caption = (
-        f"What {label_of(subject.result)} forecast in the backtest. Drag across the chart or move "
-        "the slider to zoom; double-click to see all of it."
+        f"What {label_of(subject.result)} forecast in testing. Drag across the chart or move the "
+        "slider to zoom; double-click to see it all."
     )
-    return _figure(caption, choices, "Series, largest error first", notes)
+    return Figure(caption, picker=Picker("Series, largest error first", choices), notes=notes)
 
 
 class _Tracks:
@@ -95,25 +98,27 @@ def _grids(rows: pd.DataFrame, places: Ints, steps: Ints, width: int) -> Floats:
 
 
 def _actuals(times: Times, actual: Floats, width: float = 1.8) -> Spec:
-    return charts.line(times, actual, "Actual", style.ACTUAL, width=width)
+    return marks.line(times, actual, "Actual", style.ACTUAL, width=width)
+
+
+def _last_forecast(times: Times, point: Floats) -> Spec:
+    if len(times) == 1:
+        return marks.dots(times, point, "Last forecast", style.FAINT)
+    return marks.line(times, point, "Last forecast", style.FORECAST, "dot")
 
 
 def _forecast(
     times: Times, point: Floats, lower: Floats, upper: Floats, interval: str, width: float = 2.6
 ) -> list[Spec]:
-    if len(times) == 1:
-        reach = charts.whiskers(point - lower, upper - point)
-        return [charts.dots(times, point, f"Forecast, {interval}", style.FORECAST, error_y=reach)]
-    line = charts.line(times, point, "Forecast", style.FORECAST, width=width)
-    return [line, *charts.band(times, lower, upper, interval)]
+    present = ~np.isnan(point)
+    if np.sum(present[1:] & present[:-1]) < present.sum() / 2:
+        # Most points have no neighbour to draw a line to.
+        dots = marks.dots(times, point, f"Forecast, {interval}", style.FORECAST, size=6)
+        return [dots | marks.whiskers("y", point, lower, upper)]
+    line = marks.line(times, point, "Forecast", style.FORECAST, width=width)
+    return [line, *marks.band(times, lower, upper, interval)]
 
 
 def _left_out(shown: pd.Index | Ints, every: pd.Series, which: str) -> list[str]:
     note = f"The picker holds the {len(shown):,} {which} of {len(every):,} series."
     return [note] * (len(shown) < len(every))
-
-
-def _figure(
-    caption: str, choices: Mapping[str, list[Chart]], label: str, notes: list[str]
-) -> Figure:
-    return Figure(caption, picker=Picker(label, choices), notes=notes)

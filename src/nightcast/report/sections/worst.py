@@ -49,7 +49,7 @@ def series(subject: Subject) -> Figure | None:
     better = int((means["size"] < means["naive"]).sum())
     caption = (
         f"These {len(worst)} hold {percent(share)} of all error. "
-        f"{subject.result.name} beats naive on {better:,} of {len(means):,} series."
+        f"The model beats naive on {better:,} of {len(means):,} series."
     )
     return Figure(caption, listing=listing)
 

@@ -1,0 +1,56 @@
+"""Ways to sort rows into a few labelled groups: by calendar, by code or by flag."""
+
+import calendar
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nightcast.arrays import Floats
+from nightcast.report.subject import Subject
+from nightcast.report.wording import number
+
+_MOST_GROUPS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    name: str
+    codes: Floats
+    labels: Sequence[str]
+    """By code."""
+    ordered: bool = False
+    """Whether neighbours follow one another, so that a line may join them."""
+
+    def shown(self, fewest_rows: int = 1) -> tuple[dict[float, str], str]:
+        """The most common codes with their labels, by value if those are numbers; and a title."""
+        sizes = pd.Series(self.codes).value_counts()
+        sizes = sizes[sizes >= fewest_rows]
+        codes = sorted(sizes.index[:_MOST_GROUPS])
+        labels = [self.labels[int(code)] for code in codes]
+        order = np.argsort(pd.to_numeric(labels, errors="coerce"), kind="stable")
+        title = self.name + f" (the {len(codes)} most common)" * (len(codes) < len(sizes))
+        return {codes[at]: labels[at] for at in order}, title
+
+
+def by_calendar(subject: Subject, times: pd.DatetimeIndex) -> Iterator[Grouping]:
+    def grouping(name: str, codes: pd.Index, labels: Sequence[str]) -> Grouping:
+        return Grouping(name, codes.to_numpy(float), list(labels), ordered=True)
+
+    if subject.hours:
+        yield grouping("Hour of the day", times.hour, [str(hour) for hour in range(24)])
+    if subject.hours or subject.step == "day":
+        yield grouping("Day of the week", times.dayofweek, calendar.day_abbr)
+    yield grouping("Month of the year", times.month, calendar.month_abbr)
+
+
+def by_column(subject: Subject, name: str, values: Floats) -> Grouping | None:
+    """For a column of codes, or of only two numbers, such as a holiday flag."""
+    if name in subject.data.categories:
+        return Grouping(name, values, subject.data.categories[name])
+    distinct = pd.unique(values[~np.isnan(values)])
+    if len(distinct) != 2:
+        return None
+    codes = np.where(np.isnan(values), np.nan, values == distinct.max())
+    return Grouping(name, codes, [number(value) for value in sorted(distinct)])
