@@ -38,10 +38,10 @@ def by_label(trace: Spec, labels: Sequence[str], x: Spec, title: str = "", row: 
     return chart([named], x, y, 70 + row * len(labels), title, hovermode="closest")
 
 
-def ranking(labels: Sequence[str], values: Floats, title: str) -> Chart:
+def ranking(labels: Sequence[str], values: Floats, x: Spec) -> Chart:
     """Horizontal bars, the first on top."""
     trace = marks.bars(values, np.arange(len(labels)), "", style.FORECAST, "h")
-    return by_label(trace, labels, axis(title, np.abs(values).max()))
+    return by_label(trace, labels, x)
 
 
 def axis(title: str, size: float = 0, **settings: Any) -> Spec:

@@ -54,8 +54,9 @@ SECTIONS = {
         Slot("The hardest series", worst.series, "half"),
     ),
     "Why": (
+        Slot("What makes up this forecast", drivers.contributions),
         Slot("What the model relies on", importance.importance, "half"),
-        Slot("What makes up this forecast", drivers.contributions, "half"),
+        Slot("Who is in the ensemble", drivers.members, "half"),
         Slot("Coefficients", drivers.coefficients),
         Slot("What else the models report", drivers.other_findings),
     ),

@@ -52,6 +52,11 @@ class Subject:
         names = self.job.data.target
         return names[0] if len(names) == 1 else "demand"
 
+    @property
+    def series(self) -> str:
+        """What one series is called: its column's name, such as `store`."""
+        return self.job.data.series or "series"
+
     @cached_property
     def step(self) -> str:
         """What one row is called: `hour`, `day`, `row`."""

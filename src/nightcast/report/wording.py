@@ -36,6 +36,17 @@ def number(value: float | None, like: float | None = None) -> str:
     return f"{value:z,.{decimals}f}".replace("-", "−")
 
 
+def compact(value: float) -> str:
+    """
+    >>> compact(1_172_888), compact(225_812), compact(46_957)
+    ('1.17M', '226k', '46,957')
+    """
+    for suffix, unit, least in ("B", 1e9, 1e9), ("M", 1e6, 1e6), ("k", 1e3, 1e5):
+        if least <= abs(value) < 1e12:
+            return number(value / unit) + suffix
+    return number(value)
+
+
 def percent(share: float | None) -> str:
     if share is None or not math.isfinite(share):
         return MISSING

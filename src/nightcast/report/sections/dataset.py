@@ -20,9 +20,8 @@ def summary(subject: Subject) -> Figure:
     if read.start and read.end:
         first, last = (moment(pd.Timestamp(end), subject.hours) for end in (read.start, read.end))
         pace = read.frequency if subject.step == "step" else subject.step
-        caption += (
-            f" in {read.series:,} series" * subject.many + f", by {pace}, from {first} to {last}"
-        )
+        caption += f" in {read.series:,} series" * subject.many
+        caption += f", by {pace}, from {first} to {last}"
     caption += ". " + ("Notes from the check:" if read.notes else "Nothing needed repair.")
     rows = [[c.name, c.role, c.type, f"{c.distinct:,}", f"{c.missing:,}"] for c in read.columns]
     listing = Listing(["Column", "Role", "Type", "Distinct", "Missing"], rows, 3) if rows else None
@@ -68,7 +67,9 @@ def correlations(subject: Subject) -> Figure | None:
     chart = charts.chart([trace], x, y, 90 + 30 * len(names), hovermode="closest")
     caption = "Blue pairs rise together; orange pairs move apart."
     if np.isfinite(matrix[0, 1]):
-        caption = f"The closest tie to {names[0]} is {names[1]} ({matrix[0, 1]:.2f}). {caption}"
+        caption = (
+            f"The closest tie to {names[0]} is {names[1]} ({number(matrix[0, 1], 1)}). {caption}"
+        )
     return Figure(caption, [chart], notes=notes)
 
 

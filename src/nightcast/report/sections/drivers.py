@@ -14,7 +14,7 @@ from nightcast.report.wording import listed, number
 _MOST_PARTS = 6
 _MOST_WEIGHTS = 12
 _MOST_ROWS = 100
-_SHOWN_ELSEWHERE = {"coefficients", "features"}
+_SHOWN_ELSEWHERE = {"coefficients", "features", "weights"}
 
 
 def contributions(subject: Subject) -> Figure | None:
@@ -44,8 +44,23 @@ def contributions(subject: Subject) -> Figure | None:
     sizes = [
         f"{name} {'+' * int(part.mean() > 0)}{number(part.mean())}" for name, part in means.items()
     ]
-    caption = f"On average{' per series' * subject.many}: {listed(sizes, _MOST_PARTS + 1)}."
+    caption = (
+        f"On average{f' per {subject.series}' * subject.many}: {listed(sizes, _MOST_PARTS + 1)}."
+    )
     return Figure(caption, [chart])
+
+
+def members(subject: Subject) -> Figure | None:
+    results = [r for r in subject.morning.leaderboard.finished if "weights" in r.findings.tables]
+    choices = {}
+    for result in results:
+        table = result.findings.tables["weights"].sort_values("weight", ascending=False)
+        weights, axis = table["weight"].to_numpy(), charts.share_axis(f"Weight in {result.name}")
+        choices[result.name] = [charts.ranking(list(table["member"]), weights, axis)]
+    caption = (
+        "Its forecast is a weighted mean of these models. Their recent errors set the weights."
+    )
+    return Figure(caption, picker=Picker("Model", choices)) if choices else None
 
 
 def coefficients(subject: Subject) -> Figure | None:
@@ -97,7 +112,8 @@ def _by_weight(table: pd.DataFrame) -> pd.DataFrame:
 def _weights_chart(model: str, table: pd.DataFrame) -> Chart:
     largest = _by_weight(table).head(_MOST_WEIGHTS)
     title = f"Weight in {model}, on {table['effect_on'].iloc[0]}"
-    return charts.ranking(list(largest["feature"]), largest["scaled"].to_numpy(), title)
+    weights = largest["scaled"].to_numpy()
+    return charts.ranking(list(largest["feature"]), weights, charts.axis(title, abs(weights[0])))
 
 
 def _weights_listing(table: pd.DataFrame) -> Listing:

@@ -6,7 +6,7 @@ import pandas as pd
 from nightcast.report import charts, marks, style
 from nightcast.report.figure import Figure
 from nightcast.report.subject import Subject, sample_note
-from nightcast.report.wording import counted, number, percent
+from nightcast.report.wording import compact, counted, number, percent
 
 _SIZE_GROUPS = 5
 
@@ -27,8 +27,8 @@ def by_step(subject: Subject) -> Figure | None:
         charts.axis(f"Average error in {subject.target}", own.max(), rangemode="tozero"),
     )
     caption = (
-        f"The error is lowest {counted(own.idxmin(), subject.step)} ahead ({number(own.min())}) and "
-        f"highest {own.idxmax():,} ahead ({number(own.max())})."
+        f"The error is lowest {counted(own.idxmin(), subject.step)} ahead ({number(own.min())}) "
+        f"and highest {own.idxmax():,} ahead ({number(own.max())})."
     )
     if len(steps) % subject.panel.seasons[0] == 0 and subject.panel.seasons[0] > 1:
         caption += " It also follows how busy each step is."
@@ -79,7 +79,7 @@ def calibration(subject: Subject) -> Figure | None:
     below, above = rows["actual"] < rows["lower"], rows["actual"] > rows["upper"]
     sides = pd.DataFrame({"Inside": ~below & ~above, "Actual below": below, "Actual above": above})
     shares = sides.groupby(np.searchsorted(edges[1:-1], forecast)).mean()
-    labels = [f"{number(edges[group])} to {number(edges[group + 1])}" for group in shares.index]
+    labels = [f"{compact(edges[group])} to {compact(edges[group + 1])}" for group in shares.index]
     colours = (style.FORECAST, style.PALETTE[4], style.PALETTE[1])
     traces = [
         marks.bars(shares[side], np.arange(len(labels)), side, colour, "h")

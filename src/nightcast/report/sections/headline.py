@@ -9,7 +9,7 @@ from nightcast.report import charts, marks, style
 from nightcast.report.figure import Figure
 from nightcast.report.sections.timelines import forecasts
 from nightcast.report.subject import Subject
-from nightcast.report.wording import compared, counted, moment, number, percent
+from nightcast.report.wording import compact, compared, counted, moment, number, percent
 
 
 def outlook(subject: Subject) -> Figure:
@@ -31,8 +31,8 @@ def champion(subject: Subject) -> Figure:
 def accuracy(subject: Subject) -> Figure:
     result, rows = subject.result, subject.rows
     mae, naive = result.metrics["mae"], (rows["naive"] - rows["actual"]).abs().mean()
-    who = "it" if result.name == subject.morning.champion else result.name
-    text = f"In testing, {who} {_against_naive(subject, mae, naive)}."
+    who = "" if result.name == subject.morning.champion else f" {result.name}"
+    text = f"Measured in testing{who}. {_against_naive(subject, mae, naive)}"
     if "coverage" in result.metrics:
         text += f" The {subject.interval} held {percent(result.metrics['coverage'])} of actuals."
     if optimistic := result.method.optimistic:
@@ -49,9 +49,8 @@ def last_forecast(subject: Subject) -> Figure | None:
     mae, naive = ((rows[name] - rows["actual"]).abs().mean() for name in ("forecast", "naive"))
     inside = int(rows["actual"].between(rows["lower"], rows["upper"]).sum())
     text = (
-        f"The forecast from {moment(rows['time'].min(), subject.hours)} "
-        f"{_against_naive(subject, mae, naive)}. "
-        f"The interval held {inside:,} of {counted(len(rows), 'actual')}."
+        f"{_against_naive(subject, mae, naive)} The interval held {inside:,} of "
+        f"{counted(len(rows), 'actual')} from {moment(rows['time'].min(), hours=False)}."
     )
     return _card(f"Off by {number(mae)}", "on average", text)
 
@@ -61,18 +60,18 @@ def _card(value: str, unit: str, text: str) -> Figure:
 
 
 def _against_naive(subject: Subject, mae: float, naive: float) -> str:
-    return f"missed by {compared(mae, naive, 'less', 'more')} {subject.naive} ({number(naive)})"
+    return f"That is {compared(mae, naive, 'better', 'worse')} {subject.naive} ({number(naive)})."
 
 
 def _expectation(subject: Subject, forecast: pd.DataFrame) -> tuple[str, str]:
     horizon, mean = subject.panel.horizon, forecast["forecast"].mean()
     count = forecast["series"].nunique()
-    each = " per series" if count > 1 else ""
+    each = f" per {subject.series}" if count > 1 else ""
     if horizon == 1 and count == 1:
-        headline = f"Expect {subject.target} of {number(mean)} in the next {subject.step}"
+        headline = f"Expect {subject.target} of {compact(mean)} in the next {subject.step}"
     else:
         span = counted(horizon, subject.step) if horizon > 1 else subject.step
-        headline = f"Expect {subject.target} to average {number(mean)}{each} over the next {span}"
+        headline = f"Expect {subject.target} to average {compact(mean)}{each} over the next {span}"
     peak = forecast.iloc[int(forecast["forecast"].argmax())]
     when, bounds = (
         moment(peak["time"], subject.hours),
@@ -80,7 +79,7 @@ def _expectation(subject: Subject, forecast: pd.DataFrame) -> tuple[str, str]:
     )
     likely = "{} to {}".format(*bounds)
     if count > 1:
-        detail = f"The highest of {count:,} series is {peak['series']}, at "
+        detail = f"Of {count:,} series, “{peak['series']}” peaks highest: "
         detail += f"{number(peak['forecast'])} on {when}."
     elif horizon > 1:
         detail = f"The peak is {number(peak['forecast'])} (likely {likely}) on {when}."

@@ -91,7 +91,8 @@ def _on_forecast(subject: Subject) -> Figure:
 def _figure(caption: str, rises: Rises, axis: str, note: str) -> Figure:
     names, values = zip(*rises[:_MOST_SHOWN], strict=True)
     cut = [f"The first {_MOST_SHOWN} of {len(rises):,} inputs."] * (len(rises) > _MOST_SHOWN)
-    return Figure(caption, [charts.ranking(names, np.array(values), axis)], notes=[note, *cut])
+    chart = charts.ranking(names, np.array(values), charts.axis(axis, values[0]))
+    return Figure(caption, [chart], notes=[note, *cut])
 
 
 def _too_slow(subject: Subject) -> Figure:

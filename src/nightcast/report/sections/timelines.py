@@ -25,7 +25,7 @@ def forecasts(subject: Subject, forecast: pd.DataFrame) -> Figure:
     panel, ahead, last = subject.panel, _Tracks(forecast), _Tracks(subject.last_live)
     sizes = forecast["forecast"].abs().groupby(forecast["series"], observed=True).mean()
     names = sizes.nlargest(min(_MOST_SERIES, max(_MOST_CELLS // panel.horizon, 1))).index
-    recent = max(3 * panel.horizon, 2 * min(panel.seasons[0], 52), 28)
+    recent = max(3 * panel.horizon, 2 * min(panel.seasons[0], 27), 28)
     recent = min(recent, max(2 * _MOST_CELLS // len(names), 1), panel.end)
     clocks = list(subject.clock(np.arange(panel.end - recent, panel.end)))
     x, choices = subject.time_axis(), {}
@@ -41,7 +41,7 @@ def forecasts(subject: Subject, forecast: pd.DataFrame) -> Figure:
     notes = _left_out(names, sizes, "largest")
     if short := forecast.loc[forecast["model"] == FALLBACK, "series"].unique().tolist():
         notes.append(f"Too short to learn from, so given the naive forecast: {listed(short)}.")
-    return Figure("", picker=Picker("Series, largest first", choices), notes=notes)
+    return Figure("", picker=Picker(f"{subject.series}, largest first", choices), notes=notes)
 
 
 def backtest(subject: Subject) -> Figure | None:
@@ -71,7 +71,9 @@ def backtest(subject: Subject) -> Figure | None:
         f"What {label_of(subject.result)} forecast in testing. Drag across the chart or move the "
         "slider to zoom; double-click to see it all."
     )
-    return Figure(caption, picker=Picker("Series, largest error first", choices), notes=notes)
+    return Figure(
+        caption, picker=Picker(f"{subject.series}, largest error first", choices), notes=notes
+    )
 
 
 class _Tracks:
