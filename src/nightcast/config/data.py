@@ -1,17 +1,48 @@
 """The `data` section: where the table is and what its columns mean."""
 
-from pydantic import Field
+import codecs
+import re
+import zoneinfo
+from typing import Annotated, Literal, Self
+
+from pydantic import Discriminator, Field, PositiveInt, Tag, field_validator, model_validator
 
 from nightcast.config.section import Names, Section
 
+Aggregate = Literal["sum", "mean", "count", "min", "max", "last"]
+
+_FREQUENCY = re.compile(r"([1-9]\d{0,3})?(s|min|h|D|W|[MQY][SE])")
+_SPELLINGS = {"H": "h", "d": "D", "M": "MS", "Q": "QS", "Y": "YS"}
+
+
+class Query(Section):
+    sql: str
+    """The query. Its transaction is never committed."""
+    url: str
+    """A SQLAlchemy URL. Write it as `${DATABASE_URL}` to keep the password out of the job."""
+
+
+class Sample(Section):
+    rows: PositiveInt
+    """How many rows to keep."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """The `random_state` of pandas' `sample`."""
+
+
+Source = Annotated[
+    Annotated[str, Tag("file")] | Annotated[Query, Tag("query")],
+    Discriminator(lambda value: "query" if isinstance(value, dict | Query) else "file"),
+]
+
 
 class Data(Section):
-    source: str
-    """A file, relative to the job file."""
+    source: Source
+    """A file or glob relative to the job file, an HTTP(S) URL, or `{sql: ..., url: ...}`."""
     target: Names = Field(min_length=1)
-    """The column to forecast."""
+    """The column to forecast. A list makes each column a series."""
     time: Names = ()
-    """The time column. Without it the job is a plain regression table."""
+    """The time column, or its parts: `[date, hour]`, `[year, month, day]`. Without it the job is a
+    plain regression table."""
     series: str | None = None
     """The column that tells series apart, for many series in long form."""
     timezone: str | None = None
@@ -23,6 +54,99 @@ class Data(Section):
     observed: Names = ()
     """Columns known only afterwards, used through lags."""
     categorical: Names = ()
-    """Numeric columns that are codes."""
+    """Columns whose values are codes, though they may look like numbers."""
     parts: Names = ()
     """Observed columns that sum to the target, for entries with `parts: true`."""
+    allow_leaks: Names = ()
+    """Known columns to accept although they give away the target."""
+    future: Source | None = None
+    """A second source with the known columns for the horizon, joined by series and time."""
+
+    frequency: str | None = None
+    """The step: `15min`, `h`, `D`, `W`, `MS` or `ME` (month start or end), `QS`, `QE`, `YS`, `YE`.
+    Default: inferred."""
+    aggregate: Aggregate | None = None
+    """How rows in the same step combine. With `count`, `target` only names the result."""
+    absent: Literal["missing", "zero"] | None = None
+    """What a step without a row means. Default: `zero` where event rows are counted or summed,
+    else `missing`."""
+    ends: Literal["shared", "own"] | None = None
+    """`shared`: a series that stopped early has ended. `own`: each series is forecast from its own
+    last actual. Default: inferred."""
+    date_format: str | None = None
+    """A `strptime` format such as `%d/%m/%Y`, or `excel`, `unix` or `unix_ms`. ISO 8601 is always
+    read. Default: inferred."""
+    first_hour: Literal[0, 1] | None = None
+    """Whether an hour column counts 0–23 or 1–24. Default: inferred."""
+
+    sha256: str | None = Field(None, pattern=r"^[0-9a-fA-F]{64}$")
+    """The checksum of the file, or of its `member`. A URL with one is downloaded only once."""
+    member: str | None = None
+    """The file to read inside a zip archive. Default: its only file."""
+    sheet: str | None = None
+    """The sheet of a workbook. Default: all sheets with the same header, stacked."""
+    encoding: str | None = None
+    """The text encoding, such as `cp1250`. Default: inferred."""
+    delimiter: str | None = Field(None, pattern=r"^[\t -~]$")
+    """The character between cells. Default: inferred."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. Default: inferred."""
+    drop_copies: bool = False
+    """Tables: keep identical rows once. Timed data always does."""
+    sample: Sample | None = None
+    """Use a random sample of the rows, in the order of the source."""
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and zoneinfo.ZoneInfo(name).key
+        except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone like 'America/New_York'") from None
+
+    @field_validator("frequency")
+    @classmethod
+    def _is_frequency(cls, text: str | None) -> str | None:
+        text = text and re.sub(r"\D+", lambda unit: _SPELLINGS.get(unit[0], unit[0]), text)
+        if text is not None and not _FREQUENCY.fullmatch(text):
+            raise ValueError(f"{text!r} is not a frequency like 15min, h, D, W, MS, ME, QS or YS")
+        return text
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(f"{name!r} is not a text encoding like 'cp1250'") from None
+        return name and codecs.lookup(name).name
+
+    @model_validator(mode="after")
+    def _roles_agree(self) -> Self:
+        for name in self.target:
+            if name in (*self.inputs, *self.time, self.series):
+                raise ValueError(f"{name!r} is the target, so it can have no other role")
+        for name in self.known:
+            if name in (*self.observed, *self.parts):
+                raise ValueError(f"{name!r} is listed as both known and observed; choose one")
+        for key in ("series", "future", "frequency", "aggregate", "absent", "ends"):
+            if getattr(self, key) and not self.time:
+                raise ValueError(f"`{key}` needs a `time` column")
+        if len(self.target) > 1 and (not self.time or self.aggregate == "count"):
+            raise ValueError("several targets need a `time` column, and cannot be a count")
+        return self
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that models may use, each once."""
+        return tuple(dict.fromkeys([*self.known, *self.observed, *self.parts]))
+
+    @property
+    def identifiers(self) -> tuple[str, ...]:
+        """The columns that say which step of which series a row belongs to."""
+        return (*self.time, self.series) if self.series else self.time
+
+    @property
+    def measured(self) -> tuple[str, ...]:
+        """The target columns that the source must have: none when its rows are counted."""
+        return () if self.aggregate == "count" else self.target

@@ -37,6 +37,12 @@ class Panel:
     timezone: str | None = None
     ended: frozenset[str] = frozenset()
     """Series that stopped. Models learn from them, but they are not forecast."""
+    parts: tuple[str, ...] = ()
+    """The observed columns that sum to the target."""
+    open_steps: tuple[int, ...] = ()
+    """The steps of the local week that occur, counted from Monday 00:00. Empty for all of them."""
+    inferred: Mapping[str, str | int] = field(default_factory=dict)
+    """Keys of the job's `data` section as reading settled them, so newer rows are read alike."""
 
     @property
     def end(self) -> int:

@@ -1,0 +1,150 @@
+"""A source's cells under its header, not yet interpreted, and where each row came from."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from nightcast.arrays import Flags, Ints
+from nightcast.data import limits
+from nightcast.data.ledger import Ledger
+from nightcast.errors import InputError, suggest
+
+_PART = 2**32
+
+
+class MissingColumnError(InputError):
+    """The job names a column that the data does not have."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    table: pa.Table
+    """Columns of text, or of the types that the source stored. A blank cell is null."""
+    places: Ints
+    """Each row's number in its part, as a spreadsheet shows it, plus `_PART` for each earlier part."""
+    parts: tuple[str, ...]
+    """The files or sheets that were stacked, as messages name them."""
+    decimal: str | None = "."
+    """The decimal mark to assume where no number shows it; None where either is usual."""
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, name: str = "the data frame") -> "Cells":
+        if any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex):
+            frame = frame.reset_index(allow_duplicates=True)
+        limits.COLUMNS.enforce(frame.shape[1], name)
+        arrays = [_array(column) for _, column in frame.items()]
+        table = pa.table(arrays, names=[str(label) for label in frame.columns])
+        return cls(table, np.arange(1, len(table) + 1), (name,))
+
+    @classmethod
+    def stack(cls, pieces: Sequence["Cells"]) -> "Cells":
+        """One below the other, by column name. A column whose type varies becomes text."""
+        if len(pieces) == 1:
+            return pieces[0]
+        types: dict[str, pa.DataType] = {}
+        for piece in pieces:
+            for field in piece.table.schema:
+                agrees = types.setdefault(field.name, field.type) == field.type
+                types[field.name] = field.type if agrees else pa.string()
+        tables = [p.table.cast(pa.schema({n: types[n] for n in p.names})) for p in pieces]
+        earlier = np.cumsum([0, *(len(piece.parts) for piece in pieces)])
+        return cls(
+            pa.concat_tables(tables, promote_options="default"),
+            np.concatenate([p.places + n * _PART for p, n in zip(pieces, earlier, strict=False)]),
+            tuple(part for piece in pieces for part in piece.parts),
+            pieces[0].decimal,
+        )
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.table.column_names)
+
+    @property
+    def title(self) -> str:
+        return self.parts[0] + (f" and {len(self.parts) - 1} more" if self.parts[1:] else "")
+
+    def part_of(self, rows: Ints) -> Ints:
+        return self.places[rows] // _PART
+
+    def where(self, row: int | np.integer) -> str:
+        part, number = divmod(int(self.places[row]), _PART)
+        return f"row {number} of {self.parts[part]}"
+
+    def quote(self, name: str, row: int | np.integer) -> str:
+        """The start of a message about one cell."""
+        value = str(self.table[name][int(row)].as_py())
+        return f"Column {name!r} has {value[:60]!r} in {self.where(row)}"
+
+    def keep(self, rows: Flags) -> "Cells":
+        if rows.all():
+            return self
+        return replace(self, table=self.table.filter(rows), places=self.places[rows])
+
+    def spelled(self, wanted: Iterable[str], ledger: Ledger) -> "Cells":
+        """With unique column names, spelled as wanted where only case or spacing differs."""
+        found = [name.strip() or f"column {i}" for i, name in enumerate(self.names, 1)]
+        wanted = set(wanted)
+        spelling = {plain(name): name for name in wanted.difference(found)}
+        first: dict[str, int] = {}
+        names = []
+        for i, given in enumerate(found):
+            name = given if given in wanted else spelling.get(plain(given), given)
+            if first.setdefault(name, i) != i:
+                if name in wanted and not self.table.column(i).equals(
+                    self.table.column(first[name])
+                ):
+                    raise InputError(f"{self.title} has two columns named {name!r}. Rename one.")
+                ledger.count("Columns with a repeated name, numbered", 1)
+                name = f"{name} ({i + 1})"
+            names.append(name)
+        return replace(self, table=self.table.rename_columns(names))
+
+    def require(self, wanted: Iterable[str]) -> None:
+        names = self.names
+        for name in wanted:
+            if name not in names:
+                raise MissingColumnError(
+                    f"There is no column {name!r} in {self.title}. {suggest(name, names[:100])}"
+                )
+
+
+def plain(name: str) -> str:
+    """A column name without the differences that people do not mean."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def is_text(column: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def distinct(column: pa.ChunkedArray) -> tuple[Ints, pd.Series]:
+    """Each row's position among the column's distinct values as tidy text, and those values.
+
+    The last value stands for blank cells. Slow parsing is done on the values, not on the rows.
+    """
+    encoded = column.dictionary_encode().combine_chunks()
+    values = pa.concat_arrays(
+        [encoded.dictionary.cast(pa.large_string()), pa.array([""], pa.large_string())]
+    )
+    text = pd.Series(values, dtype="str").str.strip()
+    return encoded.indices.fill_null(len(values) - 1).to_numpy(), text
+
+
+def _array(column: pd.Series) -> pa.Array:
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    elif column.dtype.kind == "m":
+        column = (pd.Timestamp(0) + column).dt.strftime("%H:%M:%S")
+    elif column.dtype == np.float16:
+        column = column.astype(float)
+    return pa.array(
+        column if column.dtype.kind in "biufM" else column.astype("str"), from_pandas=True
+    )

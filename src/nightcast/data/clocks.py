@@ -1,0 +1,84 @@
+"""Time zones and clock changes: which clock a grid runs on, and putting rows on it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from nightcast.arrays import Flags, Times
+from nightcast.data.grid import DAY, HOUR, MONDAY, local
+from nightcast.data.ledger import Ledger
+from nightcast.data.rows import Rows
+
+_MONTHS_OF_CHANGE = (3, 4, 9, 10, 11)
+
+
+def grid_zone(rows: Rows, step: np.timedelta64, timezone: str | None, binned: bool) -> str | None:
+    """The zone whose instants the steps are, or None where they follow the wall clock.
+
+    Steps longer than an hour usually keep their place in the local day when the clocks change.
+    """
+    zone = timezone or (None if rows.utc is None else rows.zone or "UTC")
+    if step <= HOUR:
+        return zone
+    if step >= DAY or rows.utc is None or binned:
+        return None
+    return zone if len(np.unique((rows.utc - MONDAY) % step)) == 1 else None
+
+
+def on_clock(
+    rows: Rows, zone: str | None, step: np.timedelta64, timezone: str | None, ledger: Ledger
+) -> Rows:
+    """With times as instants if there is a `zone`, and else as the wall clock of `timezone`."""
+    if rows.utc is not None:
+        # Midnights that stand for whole days are dates, whatever offset they carry.
+        are_dates = step >= DAY and not ((rows.times - MONDAY) % DAY).any()
+        times = (
+            rows.utc
+            if zone
+            else local(rows.utc, timezone)
+            if timezone and not are_dates
+            else rows.times
+        )
+        return replace(rows, times=times, utc=None)
+    if zone is None:
+        return rows
+    times = _instants(rows, rows.times, zone)
+    if np.isnat(times).any():
+        # Stamps that mark the end of their step skip and repeat one step later than clocks do.
+        ending = _instants(rows, rows.times - step, zone) + step
+        times = times if np.isnat(ending).sum() >= np.isnat(times).sum() else ending
+    rows = replace(rows, times=times)
+    return rows.drop(np.isnat(times), ledger, "Rows at a time that a clock change skipped, dropped")
+
+
+def could_be_clock_change(times: Times) -> Flags:
+    """Whether each wall time is in the small hours of a Sunday in a month when clocks go back."""
+    stamps = pd.DatetimeIndex(times + HOUR)
+    return np.asarray(
+        (stamps.dayofweek == 6) & (stamps.hour <= 4) & stamps.month.isin(_MONTHS_OF_CHANGE)
+    )
+
+
+def _instants(rows: Rows, wall: Times, zone: str) -> Times:
+    """Of two rows at a time that occurs twice, the one written first is the earlier."""
+    stamps = pd.DatetimeIndex(wall)
+    early, late = (
+        stamps.tz_localize(zone, ambiguous=np.full(len(wall), is_early), nonexistent="NaT")
+        .tz_convert(None)
+        .to_numpy()
+        for is_early in (True, False)
+    )
+    twice = np.flatnonzero(early < late)
+    if (np.diff(wall) < np.timedelta64(0, "us")).mean() > 0.9 if len(twice) > 1 else False:
+        twice = twice[::-1]
+    keys = pd.DataFrame(
+        {
+            "series": rows.series[twice],
+            "time": wall[twice],
+            "part": rows.cells.part_of(rows.sources[twice]),
+        }
+    )
+    is_late = np.zeros(len(wall), bool)
+    is_late[twice] = keys.groupby(list(keys)).cumcount() % 2 == 1
+    return np.where(is_late, late, early)

@@ -1,0 +1,120 @@
+"""From a column of cells to numbers or to codes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from nightcast.arrays import Floats
+from nightcast.config.data import Data
+from nightcast.data.cells import Cells, distinct, is_text
+from nightcast.data.ledger import Ledger
+from nightcast.data.numbers import (
+    MISSING,
+    decimal_marks,
+    plain_numbers,
+    usual_mark,
+    written_numbers,
+)
+from nightcast.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    values: Floats
+    """NaN where missing."""
+    labels: tuple[str, ...] | None = None
+    """For codes: a code is its label's position."""
+    fault: str | None = None
+    """Why a column of numbers cannot be used: the first cell that is not one."""
+
+    def coded_after(self, earlier: Sequence[str]) -> "Column":
+        """With the codes of `earlier`. Other labels follow, in order of first appearance."""
+        labels = self.labels or ()
+        seen = pd.unique(self.values)
+        merged = pd.Index(
+            [*earlier, *(labels[int(code)] for code in seen[~np.isnan(seen)])]
+        ).unique()
+        codes = np.append(merged.get_indexer(labels), np.nan)
+        return Column(codes[np.nan_to_num(self.values, nan=-1).astype(np.int32)], tuple(merged))
+
+
+class Columns:
+    """Reads each column of some cells at most once."""
+
+    def __init__(self, cells: Cells, spec: Data, ledger: Ledger) -> None:
+        self.cells, self._spec, self._ledger = cells, spec, ledger
+        self._read: dict[str, Column] = {}
+
+    def __getitem__(self, name: str) -> Column:
+        """Numbers, unless the job lists the column as categorical or most of its values are text."""
+        if name not in self._read:
+            column = None if name in self._spec.categorical else self._numbers(name, insist=False)
+            self._read[name] = column or self.codes(name)
+        return self._read[name]
+
+    def usable(self, name: str) -> Column:
+        if fault := self[name].fault:
+            raise InputError(fault)
+        return self[name]
+
+    def numbers(self, name: str) -> Floats:
+        if name not in self._read or self._read[name].labels is not None:
+            self._read[name] = self._numbers(name, insist=True) or self[name]
+        return self.usable(name).values
+
+    def codes(self, name: str) -> Column:
+        """Labels stay as typed, and are sorted: by value if all are numbers."""
+        rows, text = distinct(self.cells.table[name])
+        text = text.str.normalize("NFC").str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
+        text = text.replace({"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"})
+        labels = pd.Index(text[text != ""].unique()).sort_values()
+        if labels.str.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?").all():
+            labels = labels[np.argsort(labels.astype(float), kind="stable")]
+        codes = labels.get_indexer(text)
+        return Column(np.where(codes < 0, np.nan, codes)[rows], tuple(labels))
+
+    @cached_property
+    def _usual_mark(self) -> str | None:
+        return usual_mark(self.cells)
+
+    def _numbers(self, name: str, insist: bool) -> Column | None:
+        column = self.cells.table[name]
+        proved, doubtful = decimal_marks(column)
+        mark = self._spec.decimal or (
+            max(proved) if proved else self._usual_mark if doubtful else "."
+        )
+        values = None if mark == "," and is_text(column) else plain_numbers(column)
+        stray = np.zeros(0, bool)
+        if values is None:
+            rows, text = distinct(column)
+            numbers, blank = written_numbers(text, mark or "."), text.str.lower().isin(MISSING)
+            words = np.isnan(numbers) & ~blank.to_numpy()
+            if not insist and words.sum() > (~np.isnan(numbers)).sum():
+                return None
+            values, stray = numbers[rows], words[rows]
+        if mark == "," and name in (*self._spec.target, *self._spec.inputs):
+            self._ledger.inferred["decimal"] = mark
+        return Column(values, fault=self._fault(name, values, stray, None if mark else doubtful))
+
+    def _fault(
+        self, name: str, values: Floats, stray: np.ndarray, doubtful: str | None
+    ) -> str | None:
+        if stray.any():
+            codes = (
+                "" if name in self._spec.target else ", or list the column under `data.categorical`"
+            )
+            return (
+                f"{self.cells.quote(name, stray.argmax())}, which is not a number "
+                f"({stray.sum():,} in all). Correct or clear the cell{codes}."
+            )
+        if (huge := np.abs(values) > np.finfo(np.float32).max).any():
+            return f"{self.cells.quote(name, huge.argmax())}, which is infinite or too large. Correct or clear the cell."
+        if doubtful:
+            return (
+                f"Column {name!r} has numbers like {doubtful!r}, where the mark may be for decimals "
+                "or for thousands. Set `data.decimal` (--decimal) to '.' or ','."
+            )
+        return None

@@ -1,0 +1,124 @@
+"""Delimited text, read as cells of text."""
+
+import csv
+import io
+import re
+from collections.abc import Collection
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from nightcast.config.data import Data
+from nightcast.data import limits
+from nightcast.data.cells import Cells
+from nightcast.data.layout import HEAD_ROWS, find_header, trim
+from nightcast.data.ledger import Ledger
+from nightcast.errors import InputError
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+"""A few names in a table of numbers are too little to tell one legacy code page from another."""
+_DELIMITERS = [",", ";", "\t", "|"]
+_HEAD_BYTES = 2**22
+_DIALECT_SAMPLE = 2**14
+
+
+def read_delimited(
+    content: bytes, name: str, spec: Data, wanted: Collection[str], ledger: Ledger
+) -> Cells:
+    content = _as_utf8(content, name, spec, ledger)
+    head = content[:_HEAD_BYTES].decode(errors="ignore")
+    delimiter = spec.delimiter or _delimiter(head)
+    try:
+        rows = list(
+            islice(csv.reader(io.StringIO(head, newline=""), delimiter=delimiter), HEAD_ROWS)
+        )
+        if not any(cell.strip() for row in rows for cell in row):
+            raise InputError(f"{name} is empty.")
+        above = find_header(rows, wanted)
+        limits.COLUMNS.enforce(len(rows[above]), name)
+        table = _parse(content, name, delimiter, above + 1, len(rows[above]), ledger)
+    except (csv.Error, pa.ArrowInvalid) as error:
+        raise InputError(
+            f"{name} cannot be read as delimited text. Look for a quote that is never closed. ({error})"
+        ) from None
+    ledger.count("Rows above the header skipped", above)
+    table = table.rename_columns(rows[above])
+    places = np.arange(above + 2, above + 2 + len(table))
+    return trim(Cells(table, places, (name,), "." if delimiter == "," else None), ledger)
+
+
+def _as_utf8(content: bytes, name: str, spec: Data, ledger: Ledger) -> bytes:
+    if not spec.encoding and content.isascii():
+        return content
+    import charset_normalizer
+
+    encoding = spec.encoding
+    if not encoding:
+        match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
+        encoding = match.encoding if match else "utf_8"
+        ledger.count(
+            "Files read as Western European text",
+            encoding == "cp1252",
+            "If names look wrong, set `data.encoding`.",
+        )
+    try:
+        return content.decode(encoding).removeprefix("\ufeff").encode()
+    except UnicodeError:
+        raise InputError(
+            f"{name} is not {encoding} text, a workbook or Parquet. "
+            "If it is text, save it as UTF-8 or set `data.encoding`."
+        ) from None
+
+
+def _delimiter(head: str) -> str:
+    import clevercsv
+
+    sample = "\n".join(re.split(r"\r\n?|\n", head, maxsplit=HEAD_ROWS)[:HEAD_ROWS])
+    dialect = clevercsv.Detector().detect(sample[:_DIALECT_SAMPLE], delimiters=_DELIMITERS)
+    return str((dialect and dialect.delimiter) or ",")
+
+
+def _parse(
+    content: bytes, name: str, delimiter: str, skip: int, width: int, ledger: Ledger
+) -> pa.Table:
+    """The rows after the first `skip`, blank ones too, so that positions are row numbers."""
+    ragged: dict[int, str] = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        ragged[row.number] = row.text
+        return "skip"
+
+    schema = pa.schema({str(i): pa.string() for i in range(width)})
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(content),
+        pyarrow.csv.ReadOptions(
+            column_names=schema.names, use_threads=False, block_size=_HEAD_BYTES
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=schema, null_values=[""], strings_can_be_null=True),
+    )
+    if not ragged:
+        return table[skip:]
+    padded = []
+    for number, text in ragged.items():
+        row = next(csv.reader([text], delimiter=delimiter)) if number > skip else []
+        if any(cell.strip() for cell in row[width:]):
+            raise InputError(
+                f"Row {number} of {name} has {len(row)} cells, and the header has {width}. "
+                f"Put quotes around cells that contain {delimiter!r}, or set `data.delimiter`."
+            )
+        ledger.count("Short rows filled with blanks", 0 < len(row) < width)
+        padded.append({str(i): cell or None for i, cell in enumerate(row[:width])})
+    order = np.insert(
+        np.arange(len(table)),
+        np.array(list(ragged)) - 1 - np.arange(len(ragged)),
+        len(table) + np.arange(len(ragged)),
+    )
+    return pa.concat_tables([table, pa.Table.from_pylist(padded, schema)]).take(order[skip:])

@@ -1,0 +1,42 @@
+"""The summary of checked data."""
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from nightcast.config.data import Data
+from nightcast.data.columns import Columns
+from nightcast.data.ledger import Ledger
+from nightcast.data.panel import Panel
+from nightcast.data.summary import ColumnSummary, Summary
+from nightcast.data.table import Table
+
+
+def summarise(data: Panel | Table, columns: Columns, spec: Data, ledger: Ledger) -> Summary:
+    roles = dict.fromkeys(data.known, "known") | dict.fromkeys(spec.target, "target")
+    if isinstance(data, Panel):
+        roles |= dict.fromkeys(data.observed, "observed")
+        roles = dict.fromkeys(spec.identifiers, "series") | dict.fromkeys(spec.time, "time") | roles
+    described = tuple(
+        _column(columns, name, roles.get(name, "unused")) for name in columns.cells.names
+    )
+    rows = len(columns.cells)
+    if isinstance(data, Table):
+        return Summary(rows, 1, None, None, None, described, ledger.notes)
+    present, series = ~np.isnan(data.target), np.arange(len(data.series))
+    start = data.stamps(series, present.argmax(axis=1)).min().isoformat()
+    end = data.stamps(series, data.end - 1 - present[:, ::-1].argmax(axis=1)).max().isoformat()
+    return Summary(rows, len(series), data.frequency, start, end, described, ledger.notes)
+
+
+def _column(columns: Columns, name: str, role: str) -> ColumnSummary:
+    if role in ("time", "series"):
+        cells = columns.cells.table[name]
+        kind = "time" if role == "time" else "category"
+        return ColumnSummary(name, kind, role, pc.count_distinct(cells).as_py(), cells.null_count)
+    column = columns[name]
+    values = pd.unique(column.values)
+    values = values[~np.isnan(values)]
+    kind = "flag" if len(values) and np.isin(values, (0, 1)).all() else "number"
+    kind = "category" if column.labels is not None else "mixed" if column.fault else kind
+    return ColumnSummary(name, kind, role, len(values), int(np.isnan(column.values).sum()))

@@ -1,0 +1,72 @@
+"""Where each series stops, and what was not yet known at `as_of`."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+
+from nightcast.arrays import Flags, Ints
+from nightcast.config.data import Data
+from nightcast.data.grid import DAY, Grid
+from nightcast.data.rows import Rows
+from nightcast.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Spans:
+    """For each series, the step numbers of its first and its last row."""
+
+    firsts: Ints
+    lasts: Ints
+
+    @classmethod
+    def of(cls, rows: Rows, grid: Grid, counted: Flags) -> "Spans":
+        """A series without a counted row starts after it stops."""
+        series, numbers = rows.series[counted], grid.floor(rows.times[counted])
+        firsts, lasts = np.full(len(rows.names), 2**60), np.full(len(rows.names), -(2**60))
+        np.minimum.at(firsts, series, numbers)
+        np.maximum.at(lasts, series, numbers)
+        return cls(firsts, lasts)
+
+    def stale(self, grid: Grid, horizon: int) -> Flags:
+        """The series that stopped too long before the latest one to be merely late."""
+        grace = max(2 * horizon, grid.per_week) if grid.per_week else max(horizon, 3)
+        return np.asarray(self.lasts < self.lasts.max() - grace)
+
+    def end_apart(self, stale: Flags, last_rows: Ints) -> bool:
+        """Whether the series are separate histories, rather than one history that some have left.
+
+        `last_rows` counts rows without a target too.
+        """
+        if stale.mean() < 0.5:
+            return False
+        before_the_rest = self.lasts[stale] < self.firsts[~stale].min()
+        has_own_horizon = (last_rows > self.lasts) & (last_rows < self.lasts.max())
+        is_lone = len(stale) > 2 and (~stale).sum() == 1
+        return bool(before_the_rest.mean() > 0.5 or has_own_horizon[stale].all() or is_lone)
+
+
+def first_hidden_step(as_of: str, grid: Grid, spec: Data) -> int:
+    """The number of the step under way at `as_of`: its actual is not known until it is over."""
+    try:
+        time = pd.Timestamp(datetime.fromisoformat(as_of + "-01" * (len(as_of) == 7)))
+    except ValueError:
+        raise InputError(
+            f"--as-of {as_of!r} is not a time like 2024-05-31 or 2024-05-31T02:00."
+        ) from None
+    if zone := grid.zone or spec.timezone:
+        time = time.tz_convert(zone) if time.tz else time.tz_localize(zone, True, "shift_forward")
+    time = time.tz_convert(None) if grid.zone else time.tz_localize(None)
+    return int(grid.period(np.array([time.to_datetime64()], "datetime64[us]"))[0])
+
+
+def hide_from(rows: Rows, grid: Grid, number: int) -> Rows:
+    hidden = rows.times >= grid.times(np.array(number))
+    return replace(rows, target=np.where(hidden, np.nan, rows.target))
+
+
+def reach(lasts: Ints, hidden: int, grid: Grid, horizon: int) -> Ints:
+    """Up to the first hidden step, unless the actuals stopped well before it."""
+    patience = max(int(DAY // grid.step), horizon)
+    return np.where(hidden - 1 - lasts < patience, hidden - 1, lasts)

@@ -1,0 +1,90 @@
+"""The known columns' values for the horizon: a second source, and what to do without them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nightcast.config.data import Data
+from nightcast.config.job import Job
+from nightcast.config.variables import redact
+from nightcast.data.columns import Column, Columns
+from nightcast.data.ledger import Ledger
+from nightcast.data.panel import Panel
+from nightcast.data.placing import Timing, place
+from nightcast.data.rows import Rows, read_rows
+from nightcast.data.sources import read_source
+from nightcast.errors import InputError
+
+
+def second_source(spec: Data, source: object, ledger: Ledger) -> Data:
+    """Settings for other rows in the same columns: what was inferred holds, the file's own do not."""
+    own = dict.fromkeys(["sha256", "member", "sheet", "delimiter", "decimal"])
+    return spec.model_copy(update=ledger.inferred | own | {"source": source})
+
+
+def read_future(job: Job, history: Rows, timing: Timing, ledger: Ledger) -> Rows | None:
+    """The rows of `data.future`, on the grid. A source that fails costs the night its columns only."""
+    spec = second_source(job.data, job.data.future, ledger)
+    try:
+        cells = read_source(spec, job.folder, Ledger(), required=spec.time)
+    except InputError as error:
+        ledger.count("Sources of future values that could not be read", 1, redact(str(error)))
+        return None
+    is_shared = spec.series not in cells.names
+    changes = {"series": None if is_shared else spec.series, "aggregate": spec.aggregate and "mean"}
+    spec = spec.model_copy(update=changes | ({"target": ("",)} if is_shared else {}))
+    columns = Columns(
+        replace(
+            cells, table=cells.table.drop_columns([n for n in spec.target if n in cells.names])
+        ),
+        spec,
+        Ledger(),
+    )
+    coded = [name for name, column in history.inputs.items() if column.labels is not None]
+    inputs = read_like(columns, list(spec.known), coded)
+    rows = place(read_rows(columns, spec, inputs, Ledger()), timing, spec, Ledger())
+    if not is_shared:
+        return rows.among(history.names)
+    copies = rows.take(np.tile(np.arange(len(rows)), len(history.names)))
+    return replace(
+        copies, names=history.names, series=np.repeat(np.arange(len(history.names)), len(rows))
+    )
+
+
+def read_like(columns: Columns, names: list[str], coded: list[str]) -> dict[str, Column]:
+    """Those of `names` that are there, as codes or numbers just as they were read before."""
+    return {
+        name: columns.codes(name) if name in coded else Column(columns.numbers(name))
+        for name in names
+        if name in columns.cells.names
+    }
+
+
+def demote(panel: Panel, ledger: Ledger) -> tuple[Panel, tuple[str, ...]]:
+    """Known columns with no value in the horizon become observed. Returns their names too."""
+    live = ~np.isin(panel.series, list(panel.ended))
+    demoted = {}
+    for name, values in panel.known.items():
+        ahead = values[live if len(values) > 1 else slice(None), panel.end :]
+        if np.isnan(ahead).all():
+            demoted[name] = np.array(np.broadcast_to(values[:, : panel.end], panel.target.shape))
+        else:
+            ledger.count(f"Steps of the horizon without a value of {name!r}", np.isnan(ahead).sum())
+    ledger.name(
+        "Known columns without values for the horizon, treated as observed in this run",
+        list(demoted),
+        "Add rows with a blank target for the horizon, or name a file of them as `data.future`.",
+    )
+    known = {name: values for name, values in panel.known.items() if name not in demoted}
+    return replace(panel, known=known, observed={**panel.observed, **demoted}), tuple(demoted)
+
+
+def note_new_labels(panel: Panel, ledger: Ledger) -> None:
+    for name in panel.known:
+        if labels := panel.categories.get(name):
+            seen = int(np.fmax.reduce(panel.known[name][:, : panel.end], axis=None, initial=-1)) + 1
+            ledger.name(
+                f"Values of {name!r} first seen in the horizon",
+                list(labels[seen:]),
+                "Models have not learned their effect.",
+            )

@@ -1,0 +1,90 @@
+"""Find the table on a page: its header, and the rows around it that are not data."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nightcast.data.cells import Cells, plain
+from nightcast.data.ledger import Ledger
+from nightcast.data.numbers import MISSING
+from nightcast.errors import InputError
+
+HEAD_ROWS = 100
+"""The header is looked for among this many rows."""
+_FOOT_ROWS = 10
+_VALUE = re.compile(r"[-+−(]?[$€£¥]?\s?[.,]?\d|[^\W\d]{1,9}\.?[ -]?\d[\d\s,:./-]*$")
+_TOTAL = re.compile(
+    r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|gesamt|合計|合计)\b\W*", re.I
+)
+
+
+def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
+    """The row that has most of the wanted names, or else the first that spans the table."""
+    names = {plain(name) for name in wanted}
+    filled = [[cell for cell in row if cell.strip()] for row in rows]
+    wide = 0.6 * float(np.median([len(row) for row in filled if row]))
+    ranks = [
+        (len(row) > wide, len(names.intersection(map(plain, row))), -number)
+        for number, row in enumerate(filled)
+    ]
+    return -max(ranks)[2]
+
+
+def trim(cells: Cells, ledger: Ledger) -> Cells:
+    """Without blank rows and columns, a row of units, repeats of the header, totals and footnotes."""
+    table = cells.table
+    used = [i for i, name in enumerate(cells.names) if name or table[i].null_count < len(table)]
+    ledger.count("Blank columns dropped", table.num_columns - len(used))
+    cells = replace(cells, table=table.select(used))
+    if not used:
+        raise InputError(f"{cells.title} is empty.")
+    cells = _without_blank_rows(cells, ledger)
+    header = reduce(
+        pc.and_, (pc.equal(cells.table[i], name) for i, name in enumerate(cells.names[:2]))
+    )
+    repeats = header.fill_null(False).to_numpy()
+    ledger.count("Repeats of the header dropped", repeats.sum())
+    cells = cells.keep(~repeats)
+    start, stop = int(_has_units(cells.table)), len(cells)
+    while stop > max(start + 1, len(cells) - _FOOT_ROWS) and _is_footer(cells.table, stop - 1):
+        stop -= 1
+    ledger.count("Rows of units under the header dropped", start)
+    ledger.count("Totals and footnotes under the table dropped", len(cells) - stop)
+    return replace(cells, table=cells.table[start:stop], places=cells.places[start:stop])
+
+
+def _without_blank_rows(cells: Cells, ledger: Ledger) -> Cells:
+    first, *others = cells.table.columns
+    filled = pc.not_equal(pc.utf8_trim_whitespace(first), "").fill_null(False).to_numpy()
+    for column in others if not filled.all() else ():
+        filled = filled | column.is_valid().to_numpy()
+    ledger.count("Blank rows dropped", (~filled).sum())
+    return cells.keep(filled)
+
+
+def _row(table: pa.Table, number: int) -> list[str]:
+    return [(column[number].as_py() or "").strip() for column in table.columns]
+
+
+def _has_units(table: pa.Table) -> bool:
+    """Whether the first row has no value at all, and words where the next has values."""
+    if len(table) < 2 or any(map(_VALUE.match, first := _row(table, 0))):
+        return False
+    pairs = zip(first, _row(table, 1), strict=True)
+    return any(above.lower() not in MISSING and _VALUE.match(below) for above, below in pairs)
+
+
+def _is_footer(table: pa.Table, number: int) -> bool:
+    filled = {i: cell for i, cell in enumerate(_row(table, number)) if cell}
+    if not filled:
+        return True
+    column, label = next(iter(filled.items()))
+    if _TOTAL.fullmatch(label):
+        # A series may well be called Total, but then it has more than one row.
+        return bool(pc.sum(pc.equal(pc.utf8_trim_whitespace(table[column]), label)).as_py() == 1)
+    return list(filled) == [0] and table.num_columns > 1 and not _VALUE.match(label)

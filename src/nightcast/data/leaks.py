@@ -1,0 +1,123 @@
+"""Columns that give away the target, whatever they are called.
+
+Everything is judged on differences between random pairs of rows of the same series, so a column
+that only tells large series from small ones proves nothing. A leak must be exact but for
+rounding: the best honest predictors leave errors tens of times larger.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from nightcast.arrays import Floats, Ints
+
+_ROUNDING = 0.005
+"""The largest typical error of a leak, as a share of the target's typical difference."""
+_TRUSTED = 0.9
+"""The share of pairs that must fit, so that a few corrected rows hide nothing."""
+_FEWEST_PAIRS = 12
+_SAMPLE_ROWS = 3000
+_SAMPLE_SERIES = 100
+_MOST_COLUMNS = 150
+
+
+@dataclass(frozen=True)
+class Leak:
+    columns: tuple[str, ...]
+    relation: str
+    """How the columns give the target, to follow their names in a sentence."""
+
+    @property
+    def is_sum(self) -> bool:
+        return self.relation == "sum to"
+
+    def __str__(self) -> str:
+        return f"{' and '.join(map(repr, self.columns))} {self.relation} the target"
+
+
+def find_leaks(
+    target: Floats, columns: Mapping[str, Floats], features: Collection[str], series: Ints
+) -> list[Leak]:
+    """Leaks among `features`, and sums of any of `columns` of which a feature is a part."""
+    one, other = _pairs(target, series)
+    pairs = {name: values[[one, other]] for name, values in columns.items()}
+    goal, leaks = target[[one, other]], []
+    for name in list(pairs):
+        if relation := _relation(goal, pairs[name]):
+            leaks.append(Leak((name,), relation))
+            del pairs[name]
+    while (weights := _combination(goal, pairs)) and len(weights) > 1:
+        if np.allclose(list(weights.values()), 1, atol=0.02):
+            leaks.append(Leak(tuple(weights), "sum to"))
+        elif set(weights) <= set(features):
+            leaks.append(Leak(tuple(weights), "combine to give"))
+        else:
+            weights = {name: weight for name, weight in weights.items() if name not in features}
+        pairs = {name: values for name, values in pairs.items() if name not in weights}
+    logs = {name: _log(values) for name, values in pairs.items() if name in features}
+    if weights := _combination(_log(goal), logs):
+        leaks.append(Leak(tuple(weights), "multiply or divide to give"))
+    return [leak for leak in leaks if set(leak.columns) & set(features)]
+
+
+def _pairs(target: Floats, series: Ints) -> tuple[Ints, Ints]:
+    """Rows of the same series whose targets differ."""
+    random = np.random.default_rng(0)
+    every = int(series.max()) // _SAMPLE_SERIES + 1
+    rows = np.flatnonzero(~np.isnan(target) & (series % every == 0))
+    rows = random.choice(rows, min(len(rows), 10 * _SAMPLE_ROWS), replace=False)
+    rows = rows[np.argsort(series[rows], kind="stable")]
+    usable = np.flatnonzero((np.diff(series[rows]) == 0) & (np.diff(target[rows]) != 0))
+    usable = usable[:: len(usable) // _SAMPLE_ROWS + 1]
+    return rows[usable], rows[usable + 1]
+
+
+def _relation(goal: Floats, pair: Floats) -> str | None:
+    present = ~np.isnan(pair).any(axis=0)
+    if present.sum() < max(_FEWEST_PAIRS, 0.05 * len(present)):
+        return None
+    wanted, given = np.diff(goal[:, present], axis=0)[0], np.diff(pair[:, present], axis=0)[0]
+    if (weights := _exact_fit(wanted, given[:, None])) is not None:
+        return "copies" if abs(weights[0] - 1) < _ROUNDING else "rescales"
+    keeps_order = abs(np.sign(wanted * given).mean()) > 0.995
+    return "is a function of" if keeps_order and len(wanted) >= 100 else None
+
+
+def _combination(goal: Floats, pairs: Mapping[str, Floats]) -> dict[str, float]:
+    """The weights of the columns that add up to the goal, if any do."""
+    usable = ~np.isnan(goal).any(axis=0)
+    if not pairs or usable.sum() < _FEWEST_PAIRS:
+        return {}
+    wanted = np.diff(goal[:, usable], axis=0)[0]
+    given = np.nan_to_num(
+        np.diff(np.nan_to_num(np.array(list(pairs.values()))[..., usable]), axis=1)[:, 0].T
+    )
+    closeness = np.abs(wanted @ given) / (np.linalg.norm(given, axis=0) + 1e-300)
+    chosen = np.sort(np.argsort(-closeness)[: min(_MOST_COLUMNS, len(wanted) // 3)])
+    if (weights := _exact_fit(wanted, given[:, chosen])) is None:
+        return {}
+    # Columns that depend on each other share weight, so each must prove that it is needed.
+    for column in chosen[np.argsort(closeness[chosen])]:
+        rest = chosen[chosen != column]
+        if len(rest) and (fewer := _exact_fit(wanted, given[:, rest])) is not None:
+            chosen, weights = rest, fewer
+    names = list(pairs)
+    return {names[column]: float(weight) for column, weight in zip(chosen, weights, strict=True)}
+
+
+def _exact_fit(wanted: Floats, given: Floats) -> Floats | None:
+    scale = np.linalg.norm(given, axis=0) + 1e-300
+    given, kept = given / scale, np.ones(len(wanted), bool)
+    for _ in range(4):
+        part = given[kept]
+        weights = np.linalg.lstsq(part.T @ part, part.T @ wanted[kept], rcond=1e-12)[0]
+        errors = np.abs(wanted - given @ weights)
+        kept = errors <= np.quantile(errors, _TRUSTED)
+        if errors[kept].mean() <= _ROUNDING * np.median(np.abs(wanted)):
+            return np.asarray(weights / scale)
+    return None
+
+
+def _log(values: Floats) -> Floats:
+    return np.log(np.where(values > 0, values, np.nan))

@@ -1,0 +1,26 @@
+"""The largest inputs that are read. Anything larger is refused before memory is spent on it."""
+
+from dataclasses import dataclass
+
+from nightcast.errors import InputError
+
+
+@dataclass
+class Limit:
+    most: int
+    unit: str
+    remedy: str
+
+    def enforce(self, found: int, subject: str) -> None:
+        if found > self.most:
+            raise InputError(
+                f"{subject} is over the limit of {self.most:,} {self.unit}. {self.remedy}"
+            )
+
+
+BYTES = Limit(2 * 2**30, "bytes", "Export fewer rows or columns, or aggregate in a SQL query.")
+EXPANSION = Limit(200, "unpacked bytes per packed byte", "If it is real data, unpack it first.")
+COLUMNS = Limit(20_000, "columns", "Keep the columns that the job uses, or use long form.")
+SERIES = Limit(500_000, "series", "Check `data.series`, or split the series among several jobs.")
+STEPS = Limit(20_000_000, "steps", "Check the dates, or set `data.frequency` and `data.aggregate`.")
+CELLS = Limit(500_000_000, "values", "Use less history, fewer series or a coarser frequency.")

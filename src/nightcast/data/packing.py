@@ -1,0 +1,84 @@
+"""Undo compression, within the limits. A format is known by its first bytes, not by its name."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import pyarrow as pa
+
+from nightcast.data import limits
+from nightcast.errors import InputError, suggest
+
+_STREAMS: dict[bytes, Callable[[io.BytesIO], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
+}
+_DAMAGE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_ZIP = b"PK\x03\x04"
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_BLOCK = 2**24
+_HARMLESS_BYTES = 2**26
+
+
+def unpack(content: bytes, name: str, member: str | None) -> bytes:
+    """What a compressed file or an archive holds. Anything else is returned as it is."""
+    try:
+        for signature, opener in _STREAMS.items():
+            if content.startswith(signature):
+                return _drain(opener(io.BytesIO(content)), len(content), name)
+        if content.startswith(_ZIP) and not is_workbook(content, name):
+            archive = zipfile.ZipFile(io.BytesIO(content))
+            return _drain(archive.open(_member(archive, name, member)), len(content), name)
+    except _DAMAGE as error:
+        raise InputError(f"{name} cannot be unpacked. Is it complete? ({error})") from None
+    return content
+
+
+def is_workbook(content: bytes, name: str) -> bool:
+    if not content.startswith(_ZIP):
+        return content.startswith(_OLD_EXCEL)
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+    except zipfile.BadZipFile:
+        raise InputError(f"{name} is a damaged workbook or archive. Is it complete?") from None
+    if found := bool({"[Content_Types].xml", "content.xml"}.intersection(archive.namelist())):
+        _check_size(sum(entry.file_size for entry in archive.infolist()), len(content), name)
+    return found
+
+
+def _member(archive: zipfile.ZipFile, name: str, member: str | None) -> str:
+    files = [
+        path
+        for path in archive.namelist()
+        if not path.endswith("/") and not path.startswith("__MACOSX/")
+    ]
+    if member in files:
+        return str(member)
+    matches = [path for path in files if not member or path.endswith(f"/{member}")]
+    if len(matches) != 1:
+        raise InputError(
+            f"Set `data.member` (--member) to one of the files in {name}. {suggest(member or '', files)}"
+        )
+    return matches[0]
+
+
+def _drain(stream: Any, packed: int, name: str) -> bytes:
+    content = io.BytesIO()
+    with stream:
+        while block := stream.read(_BLOCK):
+            content.write(block)
+            _check_size(content.tell(), packed, name)
+    return content.getvalue()
+
+
+def _check_size(unpacked: int, packed: int, name: str) -> None:
+    limits.BYTES.enforce(unpacked, f"{name}, unpacked,")
+    if unpacked > _HARMLESS_BYTES:
+        limits.EXPANSION.enforce(unpacked // packed, name)

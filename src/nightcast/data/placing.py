@@ -1,0 +1,134 @@
+"""The time-grid step: from rows at any times to at most one row for each step of each series."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from nightcast.config.data import Data
+from nightcast.data.clocks import grid_zone, on_clock
+from nightcast.data.events import aggregate, partial_periods
+from nightcast.data.frequency import calendar_grid, find_frequency, fit_grid, gaps_within_series
+from nightcast.data.grid import DAY, Grid, length_of, local
+from nightcast.data.ledger import Ledger
+from nightcast.data.repeats import keep_once
+from nightcast.data.rows import Rows
+from nightcast.errors import InputError
+
+_TO_COMBINE = (
+    "To count or sum rows into periods, set `data.frequency` and `data.aggregate` "
+    "(--frequency h --aggregate sum)."
+)
+
+
+@dataclass(frozen=True)
+class Timing:
+    grid: Grid
+    regular: bool
+    """Whether the rows are readings at a fixed step, not events."""
+
+    @classmethod
+    def of(cls, rows: Rows, spec: Data, ledger: Ledger) -> "Timing":
+        actuals = replace(rows, inputs={}).take(rows.has_actual)
+        _refuse_stray_years(actuals)
+        gaps = gaps_within_series(
+            actuals.series, actuals.times if actuals.utc is None else actuals.utc
+        )
+        own = find_frequency(gaps)
+        if (frequency := spec.frequency or own) is None:
+            raise InputError(_no_frequency(gaps, spec))
+        step = length_of(frequency)
+        binned = bool(spec.aggregate and spec.frequency and (own is None or length_of(own) < step))
+        zone = grid_zone(actuals, step, spec.timezone, binned)
+        times = on_clock(actuals, zone, step, spec.timezone, Ledger()).times
+        grid = calendar_grid(frequency, zone, times) if binned else fit_grid(frequency, times, zone)
+        if own and not spec.aggregate and length_of(own) > 1.2 * step and len(gaps) > 20:
+            raise InputError(
+                f"`data.frequency` is {frequency}, but the rows are {own} apart. Correct it."
+            )
+        if zone == "UTC" and not spec.timezone:
+            ledger.count(
+                "Time columns read in UTC", 1, "Set `data.timezone` for local hours and days."
+            )
+        ledger.inferred["frequency"] = grid.frequency
+        return cls(
+            grid, own is not None and (np.abs(gaps / length_of(own) - 1) < 0.15).mean() > 0.7
+        )
+
+
+def place(rows: Rows, timing: Timing, spec: Data, ledger: Ledger) -> Rows:
+    """Times become steps of the grid."""
+    grid = timing.grid
+    rows = on_clock(rows, grid.zone, grid.step, spec.timezone, ledger)
+    if not len(rows):
+        return rows
+    if not spec.aggregate:
+        return keep_once(_snap(rows, grid, ledger), grid, ledger)
+    if timing.regular and spec.aggregate != "count":
+        rows = _without_copies(rows, ledger)
+    cut = partial_periods(rows, grid, timing.regular)
+    rows = aggregate(rows, grid, spec, ledger)
+    unfinished = np.isin(grid.floor(rows.times), cut)
+    ledger.count("First or last periods left out as unfinished", len(cut))
+    return replace(rows, target=np.where(unfinished, np.nan, rows.target))
+
+
+def _without_copies(rows: Rows, ledger: Ledger) -> Rows:
+    """A reading that is sent twice counts once. Two equal orders would be two orders."""
+    readings = pd.DataFrame({"series": rows.series, "time": rows.times, "target": rows.target})
+    return rows.drop(readings.duplicated().to_numpy(), ledger, "Rows that repeat a step, kept once")
+
+
+def _snap(rows: Rows, grid: Grid, ledger: Ledger) -> Rows:
+    steps = grid.times(grid.nearest(rows.times))
+    if not (moved := steps != rows.times).any():
+        return rows
+    stray = np.abs(rows.times - steps) >= (
+        DAY // 2
+        if grid.step == DAY and len(np.unique(steps)) == len(np.unique(rows.times))
+        else grid.step // 4
+    )
+    if (wrong := stray & rows.has_actual).any():
+        row = wrong.argmax()
+        time = pd.Timestamp(local(rows.times[[row]], grid.zone)[0]).isoformat()
+        raise InputError(
+            f"The time {time} in {rows.where(row)} falls between steps of frequency "
+            f"{grid.frequency} ({wrong.sum():,} such rows). Correct it. {_TO_COMBINE}"
+        )
+    ledger.count("Times moved to the nearest step", len(np.unique(rows.sources[moved & ~stray])))
+    return replace(rows, times=steps).drop(
+        stray, ledger, "Rows between steps, without a target, dropped"
+    )
+
+
+def _no_frequency(gaps: np.ndarray, spec: Data) -> str:
+    if not gaps.astype(bool).any():
+        return "Too little history: no series has actuals at more than one time."
+    return f"The times in {spec.time[0]!r} are not evenly spaced. {_TO_COMBINE}"
+
+
+def _refuse_stray_years(rows: Rows) -> None:
+    """A few dates that lie further from the rest than the rest span, or a year from their gap."""
+    days = np.sort(pd.unique(rows.times.astype("datetime64[D]").view(np.int64)))
+    if len(days) < 6:
+        return
+    gaps, few = np.diff(days), max(1, len(days) // 50)
+    for cut in np.flatnonzero((gaps > 60) & (gaps > 12 * np.median(gaps))):
+        stray, rest = sorted(np.split(days, [cut + 1]), key=len)
+        far = gaps[cut] > max(np.ptp(rest), 300)
+        if len(stray) <= few and (far or (len(stray) == 1 and _fills_a_gap(stray[0], rest))):
+            row = (rows.times.astype("datetime64[D]").view(np.int64) == stray[0]).argmax()
+            first, last, odd = (
+                np.datetime64(int(day), "D") for day in (rest[0], rest[-1], stray[0])
+            )
+            raise InputError(
+                f"The date {odd} in {rows.where(row)} is far from the others, which run from "
+                f"{first} to {last}. Correct its year, or remove the row."
+            )
+
+
+def _fills_a_gap(day: int, days: np.ndarray) -> bool:
+    """Whether the day, in another year, is missing from between two days that are there."""
+    between = days[:-1][np.diff(days) == 2] + 1
+    dates = pd.to_datetime([day, *between], unit="D").strftime("%m-%d")
+    return len(between) < 5 and dates[0] in dates[1:]

@@ -1,0 +1,178 @@
+"""From the time column, or columns, to a stamp for each row."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta, timezone
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from nightcast.arrays import Floats, Times
+from nightcast.config.data import Data
+from nightcast.data.cells import Cells, distinct, is_text
+from nightcast.data.dates import ISO, find_format, parse_dates
+from nightcast.data.ledger import Ledger
+from nightcast.data.numbers import MISSING, plain_numbers
+from nightcast.errors import InputError
+
+_CLOCK = (
+    r"(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?|(?= ?[ap]\.?m))"
+    r" ?(?:(?P<half>[ap])\.?m\.?)?"
+    r" ?(?P<zone>z|(?:utc|gmt)?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)"
+)
+_STAMP = re.compile(rf"^(?P<date>.*?)(?:(?:^|t|,? +){_CLOCK})?$", re.I | re.S)
+_NAT = np.datetime64("NaT", "us")
+
+
+@dataclass(frozen=True, eq=False)
+class Stamps:
+    wall: Times
+    """As written, without any offset. NaT where blank."""
+    utc: Times | None = None
+    """The instants, where the source gives offsets."""
+    zone: str | None = None
+    """The source's own zone, where it names one or has one offset throughout."""
+
+
+def read_stamps(cells: Cells, spec: Data, ledger: Ledger) -> Stamps:
+    """`time` is a stamp, or a date or year followed by ever smaller parts."""
+    first, *rest = spec.time
+    if rest and is_year(cells.table[first]):
+        stamps, rest = Stamps(_from_parts(cells, spec.time[:3])), rest[2:]
+    else:
+        stamps = _read_column(cells, first, spec, ledger)
+    if not rest:
+        return stamps
+    seconds = _time_of_day(cells, rest[0], spec, ledger)
+    for name, unit in zip(rest[1:], (60, 1), strict=False):
+        seconds = seconds + unit * _within(cells, name, 0, 59)
+    return Stamps(stamps.wall.astype("datetime64[D]") + _duration(seconds))
+
+
+def is_year(column: pa.ChunkedArray) -> bool:
+    years = plain_numbers(column.drop_null()[:100])
+    return years is not None and bool(((years >= 1000) & (years < 3000)).all())
+
+
+def _read_column(cells: Cells, name: str, spec: Data, ledger: Ledger) -> Stamps:
+    column = cells.table[name]
+    if pa.types.is_timestamp(column.type):
+        times = pd.DatetimeIndex(column.to_pandas()).as_unit("us")
+        if times.tz is None:
+            return Stamps(times.to_numpy())
+        return Stamps(
+            times.tz_localize(None).to_numpy(), times.tz_convert(None).to_numpy(), str(times.tz)
+        )
+    if is_text(column) and not (spec.date_format or "").startswith("%Y-%d"):
+        with suppress(pa.ArrowInvalid):
+            column[:100].cast(pa.timestamp("us"))
+            return Stamps(column.cast(pa.timestamp("us")).to_numpy())
+    if (
+        pa.types.is_floating(column.type)
+        and (whole := column.to_pandas()).dropna().mod(1).eq(0).all()
+    ):
+        column = pa.chunked_array([pa.array(whole).cast(pa.int64(), safe=False)])
+    rows, text = distinct(column)
+    text = text.str.normalize("NFKC")
+    text = text.mask(text.str.lower().isin(MISSING | {"nat"}), "")
+    wall, offset, form = _parse(text, name, spec.date_format)
+    if (wrong := (np.isnat(wall) & (text != "").to_numpy())[rows]).any():
+        expected = f"does not fit the column's format, {form!r}" if form else "is not a date"
+        raise InputError(
+            f"{cells.quote(name, wrong.argmax())}, which {expected}. "
+            "Correct it, or set `data.date_format` (--date-format)."
+        )
+    if form and form != ISO:
+        ledger.inferred["date_format"] = form
+    if np.isnan(offset).all():
+        return Stamps(wall[rows])
+    if (bare := (np.isnan(offset) & ~np.isnat(wall))[rows]).any():
+        raise InputError(
+            f"{cells.quote(name, bare.argmax())}, without the UTC offset that other rows have. Add it."
+        )
+    offsets = np.unique(offset[~np.isnan(offset)])
+    zone = str(timezone(timedelta(seconds=offsets[0]))) if len(offsets) == 1 else None
+    return Stamps(wall[rows], (wall - _duration(offset))[rows], zone)
+
+
+def _parse(text: pd.Series, name: str, form: str | None) -> tuple[Times, Floats, str | None]:
+    """Wall times, offsets in seconds, and the format of the dates."""
+    parts = text.str.extract(_STAMP)
+    codes, dates = pd.factorize(parts["date"])
+    dates = pd.Series(dates)
+    written = dates[dates != ""]
+    if written.empty:
+        return np.full(len(text), _NAT), np.full(len(text), np.nan), None
+    if written.str.fullmatch(r"\d{4}-\d\d-\d\d").all() and not (form or "").startswith("%Y-%d"):
+        form = ISO
+    elif form and re.search("%[HI]", form) and "%z" not in form:
+        return parse_dates(text, form), np.full(len(text), np.nan), form
+    form = re.sub(r"[T ]%[HI].*", "", form) if form else find_format(written, name)
+    days = parse_dates(dates, form)[codes] if form else np.full(len(text), _NAT)
+    seconds = np.where(parts["hour"].isna(), 0, _seconds(parts))
+    offset = (
+        parts["hours"].astype(float).fillna(0) * 3600
+        + parts["minutes"].astype(float).fillna(0) * 60
+    )
+    offset = offset.mask(parts["sign"] == "-", -offset).where(parts["zone"].fillna("") != "")
+    return (
+        days + _duration(np.where(offset.abs() >= 86_400, np.nan, seconds)),
+        offset.to_numpy(),
+        form,
+    )
+
+
+def _seconds(parts: pd.DataFrame) -> Floats:
+    """Since midnight. NaN for a clock time that cannot be."""
+    hour, minute, second = (parts[key].astype(float) for key in ("hour", "minute", "second"))
+    half = parts["half"].str.lower()
+    hour = hour.where(half.isna(), hour.where(hour <= 12) % 12 + 12 * (half == "p"))
+    seconds = hour * 3600 + minute.fillna(0) * 60 + second.fillna(0)
+    return np.asarray(seconds.mask((seconds > 86_400) | (minute > 59) | (second > 60)), float)
+
+
+def _time_of_day(cells: Cells, name: str, spec: Data, ledger: Ledger) -> Floats:
+    if (hours := plain_numbers(cells.table[name])) is not None:
+        first: int | None = spec.first_hour
+        if first is None:
+            first = int(np.fmax.reduce(hours, initial=0) >= 24 and not (hours == 0).any())
+        if first:
+            ledger.inferred["first_hour"] = first
+        return (_within(cells, name, first, 23.999 + first) - first) * 3600
+    rows, text = distinct(cells.table[name])
+    seconds = _seconds(text.str.replace(r"^(\d\d?)$", r"\1:00", regex=True).str.extract(_STAMP))
+    if (wrong := (np.isnan(seconds) & ~text.str.lower().isin(MISSING).to_numpy())[rows]).any():
+        raise InputError(
+            f"{cells.quote(name, wrong.argmax())}, which is not an hour or a time of day."
+        )
+    return seconds[rows]
+
+
+def _from_parts(cells: Cells, names: tuple[str, ...]) -> Times:
+    bounds = {"year": (1000, 2999), "month": (1, 12), "day": (1, 31)}
+    parts = pd.DataFrame(
+        {key: _within(cells, name, *bounds[key]) for key, name in zip(bounds, names, strict=False)}
+    )
+    dates = pd.to_datetime(parts if "day" in parts else parts.assign(day=1), errors="coerce")
+    if (wrong := (dates.isna() & parts.notna().all(axis=1)).to_numpy()).any():
+        raise InputError(
+            f"{cells.quote(names[-1], wrong.argmax())}, a day that its month does not have."
+        )
+    return np.asarray(dates.dt.as_unit("us"))
+
+
+def _within(cells: Cells, name: str, low: float, high: float) -> Floats:
+    rows, text = distinct(cells.table[name])
+    months = pd.to_datetime(text.str[:3], format="%b", errors="coerce").dt.month
+    values = pd.to_numeric(text, errors="coerce").fillna(months)
+    if (wrong := (~values.between(low, high) & (text != "")).to_numpy()[rows]).any():
+        raise InputError(
+            f"{cells.quote(name, wrong.argmax())}, but this part of `data.time` runs from {low} to {int(high)}."
+        )
+    return np.asarray(values, float)[rows]
+
+
+def _duration(seconds: Floats) -> np.ndarray:
+    return np.round(seconds * 1e6).astype("timedelta64[us]")

@@ -1,0 +1,124 @@
+"""Which steps a panel's columns are, for each series, and moving values into them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nightcast.arrays import Floats, Ints, Times
+from nightcast.data import limits
+from nightcast.data.columns import Column
+from nightcast.data.grid import Grid
+from nightcast.data.panel import Panel
+from nightcast.data.rows import Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    steps: Times
+    """The open steps, reaching beyond the panel on both sides."""
+    ends: Ints
+    """[series]: the position in `steps` of the first step to forecast."""
+    end: int
+    """The panel's column for that step."""
+    horizon: int
+
+    @classmethod
+    def of(cls, grid: Grid, firsts: Ints, lasts: Ints, horizon: int) -> "Window":
+        """From each series' first and last step number."""
+        spare = horizon + (int((lasts - firsts).max()) if np.ptp(lasts) else 0)
+        numbers = grid.around(int(firsts.min()), int(lasts.max()), spare + 1)
+        ends = np.searchsorted(numbers, lasts, side="right")
+        return cls(
+            grid.times(numbers), ends, int((ends - np.searchsorted(numbers, firsts)).max()), horizon
+        )
+
+    @property
+    def width(self) -> int:
+        return self.end + self.horizon
+
+    @property
+    def times(self) -> Times:
+        ends = self.ends if np.ptp(self.ends) else self.ends[:1]
+        return self.steps[ends[:, None] + np.arange(-self.end, self.horizon)]
+
+    def check_size(self, columns: int) -> None:
+        subject = (
+            f"A grid of {len(self.ends):,} series by {self.width:,} steps by {columns} columns"
+        )
+        limits.CELLS.enforce(len(self.ends) * self.width * columns, subject)
+
+    def columns(self, series: Ints, times: Times) -> Ints:
+        """Each row's column in the panel; -1 for a closed step or one outside the panel."""
+        positions = np.searchsorted(self.steps.view(np.int64), times.view(np.int64))
+        is_step = self.steps.take(positions, mode="clip") == times
+        positions -= (self.ends - self.end)[series]
+        positions[~is_step | (positions < 0) | (positions >= self.width)] = -1
+        return positions
+
+
+def blank_panel(
+    window: Window, grid: Grid, series: tuple[str, ...], known: list[str], observed: list[str]
+) -> Panel:
+    window.check_size(1 + len(known) + len(observed))
+
+    def blank(width: int) -> Floats:
+        return np.broadcast_to(np.nan, (len(series), width))
+
+    return Panel(
+        series=series,
+        times=window.times,
+        target=blank(window.end),
+        frequency=grid.frequency,
+        seasons=grid.seasons,
+        known={name: blank(window.width) for name in known},
+        observed={name: blank(window.end) for name in observed},
+        timezone=grid.zone,
+        open_steps=grid.open_steps,
+    )
+
+
+def overlay(panel: Panel, rows: Rows, columns: Ints) -> Panel:
+    """A copy with the rows' values written in. A blank erases nothing; new labels get new codes."""
+    categories = dict(panel.categories)
+
+    def written(old: Floats, values: Floats) -> Floats:
+        new = np.array(np.broadcast_to(old, (len(panel.series), old.shape[1])), order="C")
+        inside = (columns >= 0) & (columns < old.shape[1]) & ~np.isnan(values)
+        new[rows.series[inside], columns[inside]] = values[inside]
+        return new
+
+    def updated(name: str, old: Floats) -> Floats:
+        if (column := rows.inputs.get(name)) is None:
+            return old
+        if column.labels is None:
+            return written(old, column.values)
+        by_time = written(np.broadcast_to(np.nan, old.shape), column.values).T
+        coded = Column(by_time.ravel(), column.labels).coded_after(categories.get(name, ()))
+        categories[name] = coded.labels or ()
+        codes = coded.values.reshape(by_time.shape).T
+        return np.ascontiguousarray(np.where(np.isnan(codes), old, codes))
+
+    return replace(
+        panel,
+        target=written(panel.target, rows.target),
+        known={name: _collapsed(updated(name, old)) for name, old in panel.known.items()},
+        observed={name: updated(name, old) for name, old in panel.observed.items()},
+        categories=categories,
+    )
+
+
+def with_zeros(panel: Panel, rows: Rows, columns: Ints, start: Ints) -> tuple[Panel, int]:
+    """Zero in the target and its parts at each step without a row, from each series' `start`."""
+    absent = np.isnan(panel.target) & (np.arange(panel.end) >= start[:, None])
+    inside = (columns >= 0) & (columns < panel.end)
+    absent[rows.series[inside], columns[inside]] = False
+    parts = {name: np.where(absent, 0.0, panel.observed[name]) for name in panel.parts}
+    filled = replace(
+        panel, target=np.where(absent, 0.0, panel.target), observed={**panel.observed, **parts}
+    )
+    return filled, int(absent.sum())
+
+
+def _collapsed(values: Floats) -> Floats:
+    is_shared = all(np.array_equal(row, values[0], equal_nan=True) for row in values[1:])
+    return values[:1].copy() if is_shared else values
