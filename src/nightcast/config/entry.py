@@ -54,6 +54,8 @@ class FeatureSet(Section):
     """Divide the target and its lags by the recent level, so that trees can follow growth."""
     log_target: bool = False
     """Fit log(1 + target), which suits relative errors and RMSLE."""
+    linear_base: bool = False
+    """Fit least squares first and the model to what is left: trees are poor at straight slopes."""
     scale: Literal["none", "minmax", "zscore"] = "none"
     """Scaling of numeric features, fitted on training rows."""
 

@@ -18,6 +18,7 @@ from nightcast.errors import InputError
 from nightcast.features.design import Design, table_design
 from nightcast.features.encoder import Encoder
 from nightcast.models.contract import Findings
+from nightcast.models.linear import Linear
 from nightcast.models.regressor import Regressor
 
 _CELLS_AT_ONCE = 2**23
@@ -37,12 +38,15 @@ class Regression:
         self.regressor_ = clone(self.regressor) if self.encoder_.names_ else DummyRegressor()
         weighted = weights is not None and has_fit_parameter(self.regressor_, "sample_weight")
         extra = {"sample_weight": weights} if weighted else {}
-        self.regressor_.fit(self._training_matrix(design), target, **extra)
+        matrix, self.base_ = self._training_matrix(design), None
+        if self.features.linear_base and self.encoder_.names_:
+            self.base_ = Linear().fit(matrix, target, weights)
+            target = target - self.base_.predict(matrix)
+        self.regressor_.fit(matrix, target, **extra)
         return self
 
     def predict(self, design: Design) -> Floats:
-        parts = [np.ravel(self.regressor_.predict(rows)) for rows in self._slices(design)]
-        predictions = np.concatenate([np.empty(0), *parts])
+        predictions = np.concatenate([np.empty(0), *map(self._predict, self._slices(design))])
         return np.expm1(predictions) if self.features.log_target else predictions
 
     def findings(self, target: str = "target") -> Findings:
@@ -52,8 +56,13 @@ class Regression:
         tables = {**findings.tables, "features": pd.DataFrame({"feature": self.encoder_.names_})}
         if "coefficients" in tables:
             fitted = f"log(1 + {target})" if self.features.log_target else target
+            fitted += " − linear base" if self.base_ else ""
             tables["coefficients"] = tables["coefficients"].assign(effect_on=fitted)
         return replace(findings, tables=tables)
+
+    def _predict(self, matrix: Floats) -> Floats:
+        predictions = np.ravel(self.regressor_.predict(matrix))
+        return predictions + self.base_.predict(matrix) if self.base_ else predictions
 
     def _training_matrix(self, design: Design) -> Any:
         """Sparse where it is large and mostly one-hot, for regressors that fit either alike."""
