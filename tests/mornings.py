@@ -63,3 +63,14 @@ def demand(series=("rides",), days=42, seed=0):
         }
         frames.append(pd.DataFrame(frame))
     return pd.concat(frames, ignore_index=True)
+
+
+def job(**data):
+    """A quick job on `demand`, with changes to its `data` section."""
+    columns = {"time": "time", "target": "rides", "known": ["heat", "noise", "sky"]}
+    return {
+        "name": "rides",
+        "data": {"source": "rides.csv", **columns, **data},
+        "backtest": {"origins": 8, "refit_every": 8},
+        "models": ["naive", "linear"],
+    }

@@ -35,14 +35,14 @@ class Grouping:
 
 
 def by_calendar(subject: Subject, times: pd.DatetimeIndex) -> Iterator[Grouping]:
-    def grouping(name: str, codes: pd.Index, labels: Sequence[str]) -> Grouping:
-        return Grouping(name, codes.to_numpy(float), list(labels), ordered=True)
+    def grouping(name: str, codes: pd.Index, labels: list[str]) -> Grouping:
+        return Grouping(name, codes.to_numpy(float), labels, ordered=True)
 
     if subject.hours:
         yield grouping("Hour of the day", times.hour, [str(hour) for hour in range(24)])
     if subject.hours or subject.step == "day":
-        yield grouping("Day of the week", times.dayofweek, calendar.day_abbr)
-    yield grouping("Month of the year", times.month, calendar.month_abbr)
+        yield grouping("Day of the week", times.day_of_week, list(calendar.day_abbr))
+    yield grouping("Month of the year", times.month, list(calendar.month_abbr))
 
 
 def by_column(subject: Subject, name: str, values: Floats) -> Grouping | None:

@@ -10,7 +10,7 @@ from nightcast.arrays import Floats, Ints
 from nightcast.data.table import Table
 from nightcast.features.basis import Basis
 from nightcast.features.history import History
-from nightcast.models.contract import Forecaster, TableModel
+from nightcast.models.contract import TableModel
 
 Data = TypeVar("Data", Basis, Table)
 
@@ -50,7 +50,9 @@ def table_trial(model: TableModel, table: Table) -> Trial[Table]:
     return Trial(model.predict, table, shuffled)
 
 
-def timed_trial(model: Forecaster, basis: Basis, origins: Ints) -> Trial[Basis]:
+def timed_trial(
+    predict: Callable[[Basis, Ints], Floats], basis: Basis, origins: Ints
+) -> Trial[Basis]:
     """Stand-in values come from the last few seasons, so that even one origin has a choice."""
     basis = basis.until(origins[-1])
     panel, first = basis.panel, int(origins[0])
@@ -70,7 +72,7 @@ def timed_trial(model: Forecaster, basis: Basis, origins: Ints) -> Trial[Basis]:
             histories = {**basis.observed, name: History.of(observed[name])}
             yield name, replace(basis, panel=replace(panel, observed=observed), observed=histories)
 
-    return Trial(lambda data: model.predict(data, origins), basis, shuffled)
+    return Trial(lambda data: predict(data, origins), basis, shuffled)
 
 
 def _mae(predicted: Floats, actual: Floats) -> float:

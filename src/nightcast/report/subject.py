@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,8 @@ from nightcast.data.panel import Panel, pick
 from nightcast.data.table import Table
 from nightcast.evaluation.leaderboard import Result
 from nightcast.evaluation.partitions import Split
+from nightcast.evaluation.rolling import RollingPlan
+from nightcast.features.basis import Basis
 from nightcast.report.charts import axis, time_axis
 from nightcast.report.marks import Spec
 from nightcast.report.morning import Morning
@@ -42,6 +45,11 @@ class Subject:
         if not isinstance(self.data, Panel):
             raise TypeError("A table has no time.")
         return self.data
+
+    @property
+    def basis(self) -> Basis:
+        """Every plan that has fits of a forecaster has one."""
+        return cast(RollingPlan, self.morning.plan).basis
 
     @property
     def many(self) -> bool:
@@ -80,9 +88,9 @@ class Subject:
         """What the naive forecast does, in words."""
         if not self.timed or isinstance(self.result.fold, Split):
             return "always guessing the mean"
-        steps = self.panel.seasons[-1]
-        days = steps * step_length(self.panel.frequency) / pd.Timedelta(days=1)
-        cycle = "year" if 330 < days < 375 else {1: "day", 7: "week"}.get(days)
+        steps, times = self.panel.seasons[-1], self.panel.times[0]
+        days = round((times[-1] - times[-min(steps + 1, len(times))]) / np.timedelta64(1, "D"))
+        cycle = "year" if 360 < days < 375 else {1: "day", 7: "week"}.get(days)
         if steps == 1 or not cycle:
             return f"repeating the value from {counted(steps, self.step)} earlier"
         return f"repeating the {cycle} before"
@@ -121,7 +129,7 @@ class Subject:
         """Each row's series and column in a panel, or 0 and its row in a table."""
         if not self.timed:
             return np.zeros(len(rows), int), rows["time"].to_numpy() - 1
-        panel, times = self.panel, pd.DatetimeIndex(rows["time"]).as_unit("us").values
+        panel, times = self.panel, rows["time"].to_numpy("datetime64[us]")
         codes, names = pd.factorize(rows["series"])
         series = pd.Index(panel.series).get_indexer(names)[codes]
         if len(panel.times) == 1:

@@ -22,7 +22,7 @@ def contributions(subject: Subject) -> Figure | None:
     if published is None or not isinstance(published.model, HasContributions):
         return None
     panel = subject.panel
-    parts = published.model.contributions(subject.morning.plan.basis, np.array([panel.end]))
+    parts = published.model.contributions(subject.basis, np.array([panel.end]))
     if not parts:
         return None
     live = np.array([name not in panel.ended for name in panel.series])
@@ -71,10 +71,11 @@ def coefficients(subject: Subject) -> Figure | None:
     }
     if not tables:
         return None
-    choices = {name: [_weights_chart(name, table)] for name, table in tables.items()}
+    choices = {name: [_weights_chart(table)] for name, table in tables.items()}
     details = {f"Coefficients of {name}": _weights_listing(table) for name, table in tables.items()}
+    model = "each linear model" if len(tables) > 1 else next(iter(tables))
     caption = (
-        "The largest weights of a linear model, on its features as it scaled them. Features that "
+        f"The largest weights of {model}, on its features as it scaled them. Features that "
         "move together share their weight, so read each one with care."
     )
     return Figure(caption, picker=Picker("Model", choices), details=details)
@@ -109,9 +110,9 @@ def _by_weight(table: pd.DataFrame) -> pd.DataFrame:
     return table.iloc[1:].sort_values("scaled", key=np.abs, ascending=False)
 
 
-def _weights_chart(model: str, table: pd.DataFrame) -> Chart:
+def _weights_chart(table: pd.DataFrame) -> Chart:
     largest = _by_weight(table).head(_MOST_WEIGHTS)
-    title = f"Weight in {model}, on {table['effect_on'].iloc[0]}"
+    title = f"Weight on the {table['effect_on'].iloc[0]}"
     weights = largest["scaled"].to_numpy()
     return charts.ranking(list(largest["feature"]), weights, charts.axis(title, abs(weights[0])))
 
@@ -124,7 +125,7 @@ def _weights_listing(table: pd.DataFrame) -> Listing:
 
 def _listing(table: pd.DataFrame) -> Listing:
     rows = [
-        [number(cell) if isinstance(cell, float) else str(cell) for cell in row]
+        [number(cell, digits=6) if isinstance(cell, float) else str(cell) for cell in row]
         for row in table.head(_MOST_ROWS).itertuples(index=False)
     ]
     if len(table) > _MOST_ROWS:

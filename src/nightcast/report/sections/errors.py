@@ -51,7 +51,7 @@ def residuals(subject: Subject) -> Figure:
         f"{subject.guess.capitalize()}s {lean}. Half are within {number(half)} of the actual, "
         f"and nine in ten within {number(most)}."
     )
-    return Figure(caption, [chart])
+    return Figure(caption, [chart], notes=["Each end bar includes the 0.5% of rows beyond it."])
 
 
 def residuals_by_size(subject: Subject) -> Figure:

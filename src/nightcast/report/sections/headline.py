@@ -8,7 +8,7 @@ import pandas as pd
 from nightcast.report import charts, marks, style
 from nightcast.report.figure import Figure
 from nightcast.report.sections.timelines import forecasts
-from nightcast.report.subject import Subject
+from nightcast.report.subject import Subject, label_of
 from nightcast.report.wording import compact, compared, counted, moment, number, percent
 
 
@@ -31,12 +31,15 @@ def champion(subject: Subject) -> Figure:
 def accuracy(subject: Subject) -> Figure:
     result, rows = subject.result, subject.rows
     mae, naive = result.metrics["mae"], (rows["naive"] - rows["actual"]).abs().mean()
-    who = "" if result.name == subject.morning.champion else f" {result.name}"
-    text = f"Measured in testing{who}. {_against_naive(subject, mae, naive)}"
+    if result.method.optimistic:
+        text = f"The score of {label_of(result)} flatters, so expect worse on new data."
+    else:
+        text = (
+            f"Measured in testing{f' {result.name}' * (result.name != subject.morning.champion)}."
+        )
+    text += f" {_against_naive(subject, mae, naive)}"
     if "coverage" in result.metrics:
         text += f" The {subject.interval} held {percent(result.metrics['coverage'])} of actuals."
-    if optimistic := result.method.optimistic:
-        text += f" This score flatters ({optimistic}): expect worse on new data."
     return _card(number(mae), subject.target, text)
 
 

@@ -33,7 +33,7 @@ def importance(subject: Subject) -> Figure | None:
         origins = result.fold.origins[-min(affordable, -(-_WANTED_ROWS // cells)) :]
         actual = panel.target[:, panel.steps(origins)]
         if (rows := int(np.isfinite(actual).sum())) >= _FEWEST_ROWS:
-            trial = timed_trial(result.model, subject.morning.plan.basis, origins)
+            trial = timed_trial(result.model.predict, subject.basis, origins)
             return _on_backtest(subject, trial.importance(actual, repeats=1), rows)
     return _on_forecast(subject)
 
@@ -77,7 +77,7 @@ def _on_forecast(subject: Subject) -> Figure:
     if published is None:
         return _no_fit(subject)
     origins = np.array([subject.panel.end])
-    trial = timed_trial(published.model, subject.morning.plan.basis, origins)
+    trial = timed_trial(published.model.predict, subject.basis, origins)
     moves = trial.importance(None, repeats=1)
     name, move = moves[0]
     caption = f"With “{name}” shuffled, this forecast moves the most: by {number(move)} on average."

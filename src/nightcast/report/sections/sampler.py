@@ -78,9 +78,9 @@ def _figure(caption: str, analysis: BayesianAnalysis, plot: Plot) -> Figure:
     for name, at in shown.items():
         lines, x, y = plot(analysis.chains[:, :, at])
         drawn.append(charts.chart(lines[:_MOST_CHAINS], x, y, 200, name, showlegend=False))
-    chains = len(analysis.chains)
-    notes.append(f"A colour for each chain: {min(chains, _MOST_CHAINS)} of {chains} are drawn.")
-    return Figure(caption, drawn, notes=notes)
+    if (chains := len(analysis.chains)) > _MOST_CHAINS:
+        notes.append(f"The first {_MOST_CHAINS} of {chains} chains.")
+    return Figure(f"{caption} Each chain has a colour.", drawn, notes=notes)
 
 
 def _look(chain: int) -> tuple[str, str]:

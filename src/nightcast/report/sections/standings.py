@@ -46,6 +46,7 @@ def leaderboard(subject: Subject) -> Figure:
     context = {
         "leagues": leagues,
         "headers": headers,
+        "ranked_by": board.metric,
         "largest": max((result.metrics["mae"] for result in board.finished), default=0) or 1,
         "champion": subject.morning.champion,
         "failed": [result for result in board.results if result.error],
