@@ -63,7 +63,7 @@ class Subject:
     @property
     def series(self) -> str:
         """What one series is called: its column's name, such as `store`."""
-        return self.job.data.series or "series"
+        return "/".join(self.job.data.series) or "series"
 
     @cached_property
     def step(self) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats
-from nightcast.models.contract import HasContributions
+from nightcast.models.contract import contributions_of
 from nightcast.report import charts, marks, style
 from nightcast.report.charts import Chart
 from nightcast.report.figure import Figure, Listing, Picker
@@ -19,10 +19,10 @@ _SHOWN_ELSEWHERE = {"coefficients", "features", "weights"}
 
 def contributions(subject: Subject) -> Figure | None:
     published = subject.morning.model
-    if published is None or not isinstance(published.model, HasContributions):
+    if published is None:
         return None
     panel = subject.panel
-    parts = published.model.contributions(subject.basis, np.array([panel.end]))
+    parts = contributions_of(published.model, subject.basis, np.array([panel.end]))
     if not parts:
         return None
     live = np.array([name not in panel.ended for name in panel.series])

@@ -45,7 +45,8 @@ def residuals(subject: Subject) -> Figure:
         shapes=[marks.guide("x", 0)],
     )
     bias, side = number(abs(error.mean())), "high" if error.mean() > 0 else "low"
-    lean = f"are {bias} too {side} on average" if error.mean() else "lean neither way"
+    leans = abs(error.mean()) > 0.01 * subject.result.metrics["mae"]
+    lean = f"are {bias} too {side} on average" if leans else "lean neither high nor low"
     half, most = np.quantile(np.abs(error), [0.5, 0.9])
     caption = (
         f"{subject.guess.capitalize()}s {lean}. Half are within {number(half)} of the actual, "

@@ -71,7 +71,7 @@ def _expectation(subject: Subject, forecast: pd.DataFrame) -> tuple[str, str]:
     count = forecast["series"].nunique()
     each = f" per {subject.series}" if count > 1 else ""
     if horizon == 1 and count == 1:
-        headline = f"Expect {subject.target} of {compact(mean)} in the next {subject.step}"
+        headline = f"Expect {subject.target} to be {compact(mean)} in the next {subject.step}"
     else:
         span = counted(horizon, subject.step) if horizon > 1 else subject.step
         headline = f"Expect {subject.target} to average {compact(mean)}{each} over the next {span}"

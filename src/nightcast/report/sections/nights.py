@@ -7,7 +7,7 @@ from nightcast.report.figure import Figure
 from nightcast.report.subject import Subject, wall_clock
 from nightcast.report.wording import compared, counted, number, percent
 
-_MOST_MODELS = 8
+_MOST_MODELS = 6
 
 
 def live_accuracy(subject: Subject) -> Figure | None:
@@ -53,7 +53,10 @@ def ranks(subject: Subject) -> Figure | None:
         height=320,
     )
     wins = int((places[latest[0]] == places.min(axis=1)).sum())
-    return Figure(f"The leader, {latest[0]}, came first in {wins:,} of {len(places):,}.", [chart])
+    caption = f"The leader, {latest[0]}, came first in {wins:,} of {len(places):,}."
+    if len(latest) < places.shape[1]:
+        caption += f" These are the best {len(latest)} of the latest retrain."
+    return Figure(caption, [chart])
 
 
 def _ticks(nights: pd.DatetimeIndex) -> dict[str, object]:

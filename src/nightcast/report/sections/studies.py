@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nightcast.evaluation.leaderboard import Method, Result
+from nightcast.evaluation.leaderboard import Result
 from nightcast.report import charts, marks, style
 from nightcast.report.figure import Figure, Listing
 from nightcast.report.marks import Spec
@@ -14,11 +14,12 @@ _MOST_POINTS = 300
 
 
 def ablation(subject: Subject) -> Figure | None:
-    """Applies where one model was scored in one way on several numbers of features."""
-    families: dict[tuple[str, Method], list[Result]] = {}
+    """Applies where one model was scored alike on several numbers of features."""
+    families: dict[tuple[str, str], list[Result]] = {}
     for result in subject.morning.leaderboard.finished:
         if "features" in result.findings.tables and "r2" in result.metrics:
-            families.setdefault((result.entry.model, result.method), []).append(result)
+            protocol = result.method.optimistic or result.method.description
+            families.setdefault((result.entry.model, protocol), []).append(result)
     studied = [
         sorted(family, key=_features)
         for family in families.values()

@@ -68,7 +68,7 @@ def backtest(subject: Subject) -> Figure | None:
     if start > columns.min():
         notes.append(f"Only the last {counted(stop - start, subject.step)} are drawn.")
     caption = (
-        f"What {label_of(subject.result)} forecast in testing. Drag across the chart or move the "
+        f"The forecasts of {label_of(subject.result)}. Drag across the chart or move the "
         "slider to zoom; double-click to see it all."
     )
     return Figure(

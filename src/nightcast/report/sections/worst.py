@@ -28,7 +28,7 @@ def moments(subject: Subject) -> Figure:
     caption = f"The {counted(len(worst), unit)} with the largest error, of {len(means):,}."
     if subject.hours or subject.many:
         over = ["each day"] * subject.hours + ["all series"] * subject.many
-        caption += f" Figures are averages over {' and '.join(over)}."
+        caption += f" Figures are averages over {' and '.join(over)}; misses do not cancel out."
     return Figure(caption, listing=listing)
 
 
