@@ -20,6 +20,8 @@ class Chart:
     layout: Spec
     height: int
     title: str
+    least_width: int = 0
+    """On a narrower screen it scrolls sideways."""
 
 
 def chart(

@@ -1,5 +1,6 @@
 """Permutation importance: how much worse a model gets when one of its inputs is shuffled."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
@@ -13,10 +14,15 @@ from nightcast.features.history import History
 from nightcast.models.contract import TableModel
 
 Data = TypeVar("Data", Basis, Table)
+Rises = list[tuple[str, float]]
 
 CALENDAR = "Calendar"
 RECENT = "Recent actuals"
 _SEASONS_BACK = 4
+
+
+class TooSlow(Exception):
+    """The model cannot predict once for every input in the time there is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,20 +31,23 @@ class Trial(Generic[Data]):
     data: Data
     shuffled: Callable[[np.random.Generator], Iterator[tuple[str, Data]]]
     """Each input's name, and the data with that input shuffled."""
+    inputs: int
 
-    def importance(self, actual: Floats | None, repeats: int) -> list[tuple[str, float]]:
+    def importance(self, actual: Floats | None, seconds: float) -> Rises:
         """The rise in mean absolute error, largest first.
 
         Without `actual`, errors are measured from the model's own unshuffled predictions.
+        Raises `TooSlow` if the first prediction shows that the rest would outlast `seconds`.
         """
-        intact, random = self.predict(self.data), np.random.default_rng(0)
+        started = time.thread_time()
+        intact = self.predict(self.data)
+        if (time.thread_time() - started) * self.inputs > seconds:
+            raise TooSlow
         truth = intact if actual is None else actual
-        rounds = [
-            [(name, _mae(self.predict(data), truth)) for name, data in self.shuffled(random)]
-            for _ in range(repeats)
+        rises = [
+            (name, _mae(self.predict(data), truth) - _mae(intact, truth))
+            for name, data in self.shuffled(np.random.default_rng(0))
         ]
-        errors = np.mean([[error for _, error in each] for each in rounds], axis=0)
-        rises = zip((name for name, _ in rounds[0]), errors - _mae(intact, truth), strict=True)
         return sorted(rises, key=lambda rise: -rise[1])
 
 
@@ -47,7 +56,7 @@ def table_trial(model: TableModel, table: Table) -> Trial[Table]:
         for name, values in table.known.items():
             yield name, replace(table, known={**table.known, name: random.permutation(values)})
 
-    return Trial(model.predict, table, shuffled)
+    return Trial(model.predict, table, shuffled, len(table.known))
 
 
 def timed_trial(
@@ -72,7 +81,8 @@ def timed_trial(
             histories = {**basis.observed, name: History.of(observed[name])}
             yield name, replace(basis, panel=replace(panel, observed=observed), observed=histories)
 
-    return Trial(lambda data: predict(data, origins), basis, shuffled)
+    inputs = 2 + len(panel.known) + len(panel.observed)
+    return Trial(lambda data: predict(data, origins), basis, shuffled, inputs)
 
 
 def _mae(predicted: Floats, actual: Floats) -> float:

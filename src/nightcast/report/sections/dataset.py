@@ -1,5 +1,7 @@
 """The data as it was understood, and how its columns relate to the target."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -70,7 +72,7 @@ def correlations(subject: Subject) -> Figure | None:
         caption = (
             f"The closest tie to {names[0]} is {names[1]} ({number(matrix[0, 1], 1)}). {caption}"
         )
-    return Figure(caption, [chart], notes=notes)
+    return Figure(caption, [replace(chart, least_width=90 + 40 * len(names))], notes=notes)
 
 
 def relations(subject: Subject) -> Figure | None:

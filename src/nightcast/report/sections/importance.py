@@ -1,4 +1,4 @@
-"""Which inputs the model relies on, measured on as many unseen rows as the night can afford."""
+"""Which inputs the model relies on, measured on as many unseen rows as the run can afford."""
 
 import numpy as np
 
@@ -6,56 +6,65 @@ from nightcast.data.table import Table
 from nightcast.evaluation.rolling import Refit
 from nightcast.report import charts
 from nightcast.report.figure import Figure
-from nightcast.report.shuffling import table_trial, timed_trial
+from nightcast.report.shuffling import Rises, TooSlow, table_trial, timed_trial
 from nightcast.report.subject import Subject, at_most, label_of
 from nightcast.report.wording import counted, number
 
 _WANTED_ROWS = 700
 _FEWEST_ROWS = 20
 _ROUGH_ROWS = 200
-_MOST_SECONDS = 1.5
+_USUAL_SECONDS = 1.5
+_SHARE_OF_BACKTEST = 0.05
 _MOST_SHOWN = 15
-
-Rises = list[tuple[str, float]]
 
 
 def importance(subject: Subject) -> Figure | None:
-    if isinstance(subject.data, Table):
-        return _of_table(subject, subject.data) if subject.data.known else None
-    panel, result = subject.panel, subject.result
-    cells = len(panel.series) * panel.horizon
-    affordable = _affordable_rows(subject, 2 + len(panel.known) + len(panel.observed)) // cells
-    if not affordable:
-        return _too_slow(subject)
-    if result.model is not None and not isinstance(result.fold, Refit):
-        return Figure("Left out: on timed data, importance needs a rolling-origin backtest.")
-    if result.model is not None:
-        origins = result.fold.origins[-min(affordable, -(-_WANTED_ROWS // cells)) :]
-        actual = panel.target[:, panel.steps(origins)]
-        if (rows := int(np.isfinite(actual).sum())) >= _FEWEST_ROWS:
-            trial = timed_trial(result.model.predict, subject.basis, origins)
-            return _on_backtest(subject, trial.importance(actual, repeats=1), rows)
-    return _on_forecast(subject)
+    try:
+        if isinstance(subject.data, Table):
+            return _of_table(subject, subject.data) if subject.data.known else None
+        return _of_panel(subject)
+    except TooSlow:
+        return Figure(f"Left out: {subject.result.name} is too slow to run again for every input.")
 
 
 def _of_table(subject: Subject, table: Table) -> Figure:
     result = subject.result
     if result.model is None:
         return _no_fit(subject)
-    affordable = _affordable_rows(subject, len(table.known))
-    if affordable < _FEWEST_ROWS:
-        return _too_slow(subject)
-    test = result.fold.test
-    table = table.take(test[at_most(len(test), min(affordable, _WANTED_ROWS))])
-    repeats = 3 if len(table.target) < min(_ROUGH_ROWS, affordable / 3) else 1
-    rises = table_trial(result.model, table).importance(table.target, repeats)
+    test, rows = result.fold.test, _affordable_rows(subject, len(table.known), _FEWEST_ROWS)
+    table = table.take(test[at_most(len(test), rows)])
+    rises = table_trial(result.model, table).importance(table.target, _seconds(subject))
     return _on_backtest(subject, rises, len(table.target))
 
 
-def _affordable_rows(subject: Subject, inputs: int) -> int:
-    """By the pace of the backtest's own predictions."""
-    seconds = max(subject.result.timings.get("predict_seconds", 0), 1e-6)
-    return int(_MOST_SECONDS / (inputs + 1) * len(subject.rows) / seconds)
+def _of_panel(subject: Subject) -> Figure:
+    panel, result = subject.panel, subject.result
+    if result.model is not None and not isinstance(result.fold, Refit):
+        return Figure("Left out: on timed data, importance needs a rolling-origin backtest.")
+    cells, inputs = len(panel.series) * panel.horizon, 2 + len(panel.known) + len(panel.observed)
+    count = _affordable_rows(subject, inputs, cells) // cells
+    if result.model is not None:
+        origins = result.fold.origins[-count:]
+        actual = panel.target[:, panel.steps(origins)]
+        if (rows := int(np.isfinite(actual).sum())) >= _FEWEST_ROWS:
+            trial = timed_trial(result.model.predict, subject.basis, origins)
+            return _on_backtest(subject, trial.importance(actual, _seconds(subject)), rows)
+    return _on_forecast(subject)
+
+
+def _seconds(subject: Subject) -> float:
+    """The CPU time to spend, which grows with a job that is large anyway."""
+    spent = sum(r.timings.get("cpu_seconds", 0) for r in subject.morning.leaderboard.finished)
+    return max(_USUAL_SECONDS, _SHARE_OF_BACKTEST * spent)
+
+
+def _affordable_rows(subject: Subject, inputs: int, fewest: int) -> int:
+    """By the pace of the backtest's own predictions, so that a slow model is not even tried."""
+    pace = max(subject.result.timings.get("predict_seconds", 0), 1e-6) / len(subject.rows)
+    rows = int(_seconds(subject) / (inputs + 1) / pace)
+    if rows < fewest:
+        raise TooSlow
+    return max(min(rows, _WANTED_ROWS), fewest)
 
 
 def _on_backtest(subject: Subject, rises: Rises, rows: int) -> Figure:
@@ -76,9 +85,8 @@ def _on_forecast(subject: Subject) -> Figure:
     published = subject.morning.model
     if published is None:
         return _no_fit(subject)
-    origins = np.array([subject.panel.end])
-    trial = timed_trial(published.model.predict, subject.basis, origins)
-    moves = trial.importance(None, repeats=1)
+    trial = timed_trial(published.model.predict, subject.basis, np.array([subject.panel.end]))
+    moves = trial.importance(None, _seconds(subject))
     name, move = moves[0]
     caption = f"With “{name}” shuffled, this forecast moves the most: by {number(move)} on average."
     note = (
@@ -93,10 +101,6 @@ def _figure(caption: str, rises: Rises, axis: str, note: str) -> Figure:
     cut = [f"The first {_MOST_SHOWN} of {len(rises):,} inputs."] * (len(rises) > _MOST_SHOWN)
     chart = charts.ranking(names, np.array(values), charts.axis(axis, values[0]))
     return Figure(caption, [chart], notes=[note, *cut])
-
-
-def _too_slow(subject: Subject) -> Figure:
-    return Figure(f"Left out: {subject.result.name} is too slow to run again for every input.")
 
 
 def _no_fit(subject: Subject) -> Figure:
