@@ -14,4 +14,4 @@ models:
   - naive
   - {name: rooms, model: linear, features: {columns: [rm]}}
   - linear
-  - {name: lasso, model: linear, params: {penalty: lasso, alpha: 0.1}}
+  - {name: lasso, model: linear, params: {penalty: lasso, alpha: 0.5}}
