@@ -43,8 +43,8 @@ class Data(Section):
     time: Names = ()
     """The time column, or its parts: `[date, hour]`, `[year, month, day]`. Without it the job is a
     plain regression table."""
-    series: str | None = None
-    """The column that tells series apart, for many series in long form."""
+    series: Names = ()
+    """The column, or columns, that tell series apart, for many series in long form."""
     timezone: str | None = None
     """Where the demand happens, such as `America/New_York`. Calendar features are local to it."""
     country: str | None = None
@@ -90,7 +90,7 @@ class Data(Section):
     delimiter: str | None = Field(None, pattern=r"^[\t -~]$")
     """The character between cells. Default: inferred."""
     decimal: Literal[".", ","] | None = None
-    """The decimal mark. Default: inferred."""
+    """The decimal mark, which settles numbers like `1.234`. Default: inferred."""
     drop_copies: bool = False
     """Tables: keep identical rows once. Timed data always does."""
     sample: Sample | None = None
@@ -124,7 +124,7 @@ class Data(Section):
     @model_validator(mode="after")
     def _roles_agree(self) -> Self:
         for name in self.target:
-            if name in (*self.inputs, *self.time, self.series):
+            if name in (*self.inputs, *self.identifiers):
                 raise ValueError(f"{name!r} is the target, so it can have no other role")
         for name in self.known:
             if name in (*self.observed, *self.parts):
@@ -144,7 +144,7 @@ class Data(Section):
     @property
     def identifiers(self) -> tuple[str, ...]:
         """The columns that say which step of which series a row belongs to."""
-        return (*self.time, self.series) if self.series else self.time
+        return (*self.time, *self.series)
 
     @property
     def measured(self) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from nightcast.data.ledger import Ledger
 from nightcast.errors import InputError, suggest
 
 _PART = 2**32
+_SAMPLE_ROWS = 500
 
 
 class MissingColumnError(InputError):
@@ -26,7 +27,7 @@ class Cells:
     table: pa.Table
     """Columns of text, or of the types that the source stored. A blank cell is null."""
     places: Ints
-    """Each row's number in its part, as a spreadsheet shows it, plus `_PART` for each earlier part."""
+    """Each row's number as a spreadsheet shows it, plus `_PART` for each earlier part."""
     parts: tuple[str, ...]
     """The files or sheets that were stacked, as messages name them."""
     decimal: str | None = "."
@@ -125,6 +126,13 @@ def is_text(column: pa.ChunkedArray) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
+def spread_sample(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Some hundreds of cells from all over the column."""
+    every = len(column) // _SAMPLE_ROWS + 1
+    chunks = [chunk.take(np.arange(0, len(chunk), every)) for chunk in column.chunks]
+    return pa.chunked_array(chunks, column.type)
+
+
 def distinct(column: pa.ChunkedArray) -> tuple[Ints, pd.Series]:
     """Each row's position among the column's distinct values as tidy text, and those values.
 
@@ -134,7 +142,9 @@ def distinct(column: pa.ChunkedArray) -> tuple[Ints, pd.Series]:
     values = pa.concat_arrays(
         [encoded.dictionary.cast(pa.large_string()), pa.array([""], pa.large_string())]
     )
-    text = pd.Series(values, dtype="str").str.strip()
+    text = (
+        pd.Series(values, dtype="str").str.replace("[\\s\xa0\u202f]+", " ", regex=True).str.strip()
+    )
     return encoded.indices.fill_null(len(values) - 1).to_numpy(), text
 
 

@@ -5,9 +5,10 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from nightcast.config.data import Data
-from nightcast.data.columns import Columns
 from nightcast.data.ledger import Ledger
 from nightcast.data.panel import Panel
+from nightcast.data.parsing.columns import Columns
+from nightcast.data.parsing.numbers import is_wordy
 from nightcast.data.summary import ColumnSummary, Summary
 from nightcast.data.table import Table
 
@@ -30,9 +31,9 @@ def summarise(data: Panel | Table, columns: Columns, spec: Data, ledger: Ledger)
 
 
 def _column(columns: Columns, name: str, role: str) -> ColumnSummary:
-    if role in ("time", "series"):
-        cells = columns.cells.table[name]
-        kind = "time" if role == "time" else "category"
+    cells = columns.cells.table[name]
+    if role in ("time", "series") or (role == "unused" and is_wordy(cells)):
+        kind = {"time": "time", "series": "category", "unused": "text"}[role]
         return ColumnSummary(name, kind, role, pc.count_distinct(cells).as_py(), cells.null_count)
     column = columns[name]
     values = pd.unique(column.values)

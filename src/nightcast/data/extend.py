@@ -9,17 +9,17 @@ import pandas as pd
 from nightcast.arrays import Floats, Ints
 from nightcast.config.job import Job
 from nightcast.data.cells import Cells
-from nightcast.data.columns import Columns
-from nightcast.data.ends import Spans
-from nightcast.data.future import read_like, second_source
 from nightcast.data.grid import Grid
 from nightcast.data.ledger import Ledger
 from nightcast.data.panel import Panel
-from nightcast.data.placing import Timing, place
-from nightcast.data.rows import Rows, read_rows
-from nightcast.data.sources import named_columns, read_source
+from nightcast.data.parsing.columns import Columns
+from nightcast.data.sources.read import named_columns, read_source
 from nightcast.data.table import Table
-from nightcast.data.window import Window, overlay, with_zeros
+from nightcast.data.timeline.ends import Spans
+from nightcast.data.timeline.future import read_like, second_source
+from nightcast.data.timeline.placing import Timing, place
+from nightcast.data.timeline.rows import Rows, read_rows
+from nightcast.data.timeline.window import Window, overlay, with_zeros
 from nightcast.errors import InputError, suggest
 
 
@@ -60,7 +60,7 @@ def with_rows(panel: Panel, job: Job, frame: pd.DataFrame) -> Panel:
 
 
 def table_rows(table: Table, job: Job, frame: pd.DataFrame) -> Table:
-    """The frame's rows, in order, with the table's codes. They need every feature, but no target."""
+    """The frame's rows, in order, with the table's codes. They need no target."""
     columns = Columns(_cells(frame, job, tuple(table.known)), job.data, Ledger())
     inputs = read_like(columns, list(table.known), list(table.categories))
     coded = {name: inputs[name].coded_after(labels) for name, labels in table.categories.items()}

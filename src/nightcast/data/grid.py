@@ -117,7 +117,7 @@ class Grid:
         return np.isin(self.slots(numbers), self.open_steps)
 
     def around(self, first: int, last: int, spare: int) -> Ints:
-        """The numbers of the open steps from `first` to `last`, and at least `spare` on each side."""
+        """The numbers of the open steps from `first` to `last`, and `spare` more on each side."""
         if self.open_steps:
             spare = (spare // len(self.open_steps) + 2) * self.per_week
         limits.STEPS.enforce(last - first + spare, f"The time grid at frequency {self.frequency}")

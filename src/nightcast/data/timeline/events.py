@@ -9,15 +9,15 @@ from nightcast.arrays import Floats, Ints
 from nightcast.config.data import Data
 from nightcast.data.grid import Grid
 from nightcast.data.ledger import Ledger
-from nightcast.data.repeats import cell_keys
-from nightcast.data.rows import Rows
+from nightcast.data.timeline.repeats import cell_keys
+from nightcast.data.timeline.rows import Rows
 
 _SURELY_MISSED = 4
 """Events that the rest of a period would usually hold before their absence means a cut."""
 
 
 def aggregate(rows: Rows, grid: Grid, spec: Data, ledger: Ledger) -> Rows:
-    """Parts combine as the target does. Other numbers take their mean, and codes their last value."""
+    """Parts combine as the target does. Other numbers take their mean, codes their last value."""
     numbers = grid.period(rows.times)
     keys = cell_keys(rows, numbers)
     order = np.lexsort((rows.times, keys))
@@ -48,12 +48,27 @@ def partial_periods(rows: Rows, grid: Grid, regular: bool) -> list[int]:
     """The first and last period, if the rows start or stop part of the way through them."""
     times = rows.times[rows.has_actual]
     numbers = grid.period(times)
-    if len(np.unique(numbers)) < 3:
+    distinct = np.unique(times)
+    if len(distinct) < 2:
         return []
     since_start = (times - grid.period_start(numbers)).astype(float)
     until_end = (grid.period_start(numbers + 1) - times).astype(float)
     edges = [(int(numbers.min()), since_start), (int(numbers.max()), until_end)]
+    if len(np.unique(numbers)) < 3:
+        longest_gap = np.diff(distinct).max().astype(float)
+        return [n for n, margins in edges if margins[numbers == n].min() > longest_gap]
     return [number for number, margins in edges if _is_cut(number, numbers, margins, regular)]
+
+
+def thin_periods(rows: Rows, grid: Grid, cut: list[int]) -> int:
+    """How many periods have fewer readings than is usual for one of their length."""
+    numbers = grid.period(rows.times)
+    counted = rows.has_actual & ~np.isin(numbers, cut)
+    periods = pd.DataFrame({"series": rows.series[counted], "number": numbers[counted]})
+    counts = periods.value_counts()
+    numbers = counts.index.get_level_values("number").to_numpy()
+    lengths = grid.period_start(numbers + 1) - grid.period_start(numbers)
+    return int((counts < counts.groupby(lengths).transform("median")).sum())
 
 
 def _is_cut(number: int, numbers: Ints, margins: Floats, regular: bool) -> bool:

@@ -64,7 +64,8 @@ def _member(archive: zipfile.ZipFile, name: str, member: str | None) -> str:
     matches = [path for path in files if not member or path.endswith(f"/{member}")]
     if len(matches) != 1:
         raise InputError(
-            f"Set `data.member` (--member) to one of the files in {name}. {suggest(member or '', files)}"
+            f"Set `data.member` (--member) to one of the files in {name}. "
+            + suggest(member or "", files)
         )
     return matches[0]
 

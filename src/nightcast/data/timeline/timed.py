@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from nightcast.config.job import Job
-from nightcast.data.ends import Spans, first_hidden_step, hide_from, reach
-from nightcast.data.frequency import without_closed_steps
-from nightcast.data.future import read_future
 from nightcast.data.grid import Grid
 from nightcast.data.ledger import Ledger
 from nightcast.data.panel import Panel
-from nightcast.data.placing import Timing, place
-from nightcast.data.rows import Rows
-from nightcast.data.window import Window, blank_panel, overlay, with_zeros
+from nightcast.data.timeline.ends import Spans, first_hidden_step, hide_from, reach
+from nightcast.data.timeline.frequency import without_closed_steps
+from nightcast.data.timeline.future import read_future
+from nightcast.data.timeline.placing import Timing, place
+from nightcast.data.timeline.rows import Rows
+from nightcast.data.timeline.window import Window, blank_panel, overlay, with_zeros
 from nightcast.errors import InputError
 
 
@@ -121,7 +121,8 @@ def _count_gaps(panel: Panel, grid: Grid, starts: np.ndarray, ledger: Ledger) ->
     ledger.count(
         "Steps without an actual",
         (stops - starts).sum() - present.sum(),
-        "They are neither learned from nor scored. If no row means no demand, set `data.absent: zero`.",
+        "They are neither learned from nor scored. "
+        "If no row means no demand, set `data.absent: zero`.",
     )
     if grid.open_steps:
         ledger.count(

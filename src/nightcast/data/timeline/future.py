@@ -4,34 +4,36 @@ from dataclasses import replace
 
 import numpy as np
 
+from nightcast.arrays import Floats
 from nightcast.config.data import Data
 from nightcast.config.job import Job
 from nightcast.config.variables import redact
-from nightcast.data.columns import Column, Columns
 from nightcast.data.ledger import Ledger
 from nightcast.data.panel import Panel
-from nightcast.data.placing import Timing, place
-from nightcast.data.rows import Rows, read_rows
-from nightcast.data.sources import read_source
+from nightcast.data.parsing.columns import Column, Columns
+from nightcast.data.sources.read import read_source
+from nightcast.data.timeline.placing import Timing, place
+from nightcast.data.timeline.rows import Rows, read_rows
 from nightcast.errors import InputError
 
 
 def second_source(spec: Data, source: object, ledger: Ledger) -> Data:
-    """Settings for other rows in the same columns: what was inferred holds, the file's own do not."""
+    """Settings for another file in the same columns: those that describe a file are reset."""
     own = dict.fromkeys(["sha256", "member", "sheet", "delimiter", "decimal"])
     return spec.model_copy(update=ledger.inferred | own | {"source": source})
 
 
 def read_future(job: Job, history: Rows, timing: Timing, ledger: Ledger) -> Rows | None:
-    """The rows of `data.future`, on the grid. A source that fails costs the night its columns only."""
+    """The rows of `data.future`, on the grid. If it fails, the run goes on without its values."""
     spec = second_source(job.data, job.data.future, ledger)
     try:
         cells = read_source(spec, job.folder, Ledger(), required=spec.time)
     except InputError as error:
         ledger.count("Sources of future values that could not be read", 1, redact(str(error)))
         return None
-    is_shared = spec.series not in cells.names
-    changes = {"series": None if is_shared else spec.series, "aggregate": spec.aggregate and "mean"}
+    is_shared = not set(spec.series) & set(cells.names)
+    cells.require(() if is_shared else spec.series)
+    changes = {"series": () if is_shared else spec.series, "aggregate": spec.aggregate and "mean"}
     spec = spec.model_copy(update=changes | ({"target": ("",)} if is_shared else {}))
     columns = Columns(
         replace(
@@ -60,12 +62,15 @@ def read_like(columns: Columns, names: list[str], coded: list[str]) -> dict[str,
     }
 
 
-def demote(panel: Panel, ledger: Ledger) -> tuple[Panel, tuple[str, ...]]:
+def demote(panel: Panel, has_horizon_rows: bool, ledger: Ledger) -> tuple[Panel, tuple[str, ...]]:
     """Known columns with no value in the horizon become observed. Returns their names too."""
     live = ~np.isin(panel.series, list(panel.ended))
     demoted = {}
     for name, values in panel.known.items():
         ahead = values[live if len(values) > 1 else slice(None), panel.end :]
+        # A label that is usually blank, such as the name of an event, is blank for "none".
+        if has_horizon_rows and name in panel.categories and _is_usually_blank(values, panel):
+            continue
         if np.isnan(ahead).all():
             demoted[name] = np.array(np.broadcast_to(values[:, : panel.end], panel.target.shape))
         else:
@@ -77,6 +82,11 @@ def demote(panel: Panel, ledger: Ledger) -> tuple[Panel, tuple[str, ...]]:
     )
     known = {name: values for name, values in panel.known.items() if name not in demoted}
     return replace(panel, known=known, observed={**panel.observed, **demoted}), tuple(demoted)
+
+
+def _is_usually_blank(values: Floats, panel: Panel) -> bool:
+    actuals = ~np.isnan(panel.target)
+    return bool((np.isnan(values[:, : panel.end]) & actuals).sum() > actuals.sum() / 2)
 
 
 def note_new_labels(panel: Panel, ledger: Ledger) -> None:

@@ -1,33 +1,48 @@
 """Numbers as people and spreadsheets write them."""
 
 import re
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from nightcast.arrays import Floats
-from nightcast.data.cells import Cells, is_text
+from nightcast.data.cells import Cells, is_text, spread_sample
 
 MISSING = frozenset(
-    ["", "-", "--", "–", "—", ".", "..", "?", "na", "n/a", "n.a.", "<na>", "nan", "null", "none"]
-    + ["missing", "\\n", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"]
+    {"", "-", "--", "–", "—", ".", "..", "?", "na", "n/a", "n.a.", "<na>", "nan", "null", "none"}
+    | {"missing", "\\n", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
 )
 """In a column of numbers or times, in any case."""
+_COMMON_MISSING = pa.array(["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "\\N", "-", "?"])
 _FLAGS = {"yes": 1, "no": 0, "true": 1, "false": 0, "y": 1, "n": 0, "t": 1, "f": 0}
-_GROUPS = {".": r"[,' ’]", ",": r"[.' ’]"}
+_GROUPS = {".": "[,' \u2019]", ",": "[.' \u2019]"}
 _UNIT = r"^[-+(]?([$€£¥₹₩]) ?[-\d.]|\d ?([$€£¥%]|°[CF]?)\)?$|\d ([^\W\d][^\s\d]{0,7})$"
-_SAMPLE_ROWS = 500
 
 
-def plain_numbers(column: pa.ChunkedArray) -> Floats | None:
-    """The column, if its cells are numbers as a program writes them."""
-    # A cast goes on past its first failure, and failing is slow, so a few rows go first.
-    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        column[:_SAMPLE_ROWS].cast(pa.float64(), safe=False)
-        return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
-    return None
+def plain_numbers(column: pa.ChunkedArray, decimal: str = ".") -> Floats | None:
+    """The column, if its cells are numbers as a program writes them. This is the quick way."""
+    values, start = np.empty(len(column)), 0
+    try:
+        for chunk in column.chunks:
+            if is_text(column):
+                chunk = pc.if_else(pc.is_in(chunk, _COMMON_MISSING), None, chunk)
+            if is_text(column) and decimal == ",":
+                chunk = pc.replace_substring(pc.replace_substring(chunk, ".", " "), ",", ".")
+            values[start : start + len(chunk)] = chunk.cast(pa.float64(), safe=False)
+            start += len(chunk)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return None
+    return values
+
+
+def is_wordy(column: pa.ChunkedArray) -> bool:
+    """Whether a sample shows so many words, and so few numbers, that the rest need not be read."""
+    if not is_text(column):
+        return bool(pa.types.is_timestamp(column.type))
+    text = _sample(column)
+    return len(text) > 50 and all(text.str.fullmatch(_pattern(mark)).mean() < 0.1 for mark in ".,")
 
 
 def written_numbers(text: pd.Series, decimal: str) -> Floats:
@@ -44,8 +59,7 @@ def decimal_marks(column: pa.ChunkedArray) -> tuple[set[str], str | None]:
     """The marks that a sample of the column proves, and a value that either mark could explain."""
     if not is_text(column) or not len(column):
         return set(), None
-    sample = column.take(np.arange(0, len(column), len(column) // _SAMPLE_ROWS + 1)).drop_null()
-    text = _bare(pd.Series(sample.unique(), dtype="str"))
+    text = _sample(column)
     point, comma = (text.str.fullmatch(_pattern(mark)) for mark in ".,")
     votes = {".": (point & ~comma).sum(), ",": (comma & ~point).sum()}
     doubtful = text[point & comma & text.str.contains("[.,]")]
@@ -59,6 +73,10 @@ def usual_mark(cells: Cells) -> str | None:
     return proved.pop() if len(proved) == 1 else cells.decimal
 
 
+def _sample(column: pa.ChunkedArray) -> pd.Series:
+    return _bare(pd.Series(spread_sample(column).drop_null().unique(), dtype="str"))
+
+
 def _pattern(decimal: str) -> str:
     mark, group = re.escape(decimal), _GROUPS[decimal]
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{2,3}})*{group}[0-9]{{3}})"
@@ -67,7 +85,7 @@ def _pattern(decimal: str) -> str:
 
 def _bare(text: pd.Series) -> pd.Series:
     """In lower case and ASCII, without a shared unit, and with any minus sign in front."""
-    text = text.str.normalize("NFKC").str.strip().str.replace("−", "-")
+    text = text.str.normalize("NFKC").str.strip().str.replace("[−–]", "-", regex=True)
     units = text[~text.str.lower().isin(MISSING)]
     if len(units) and (match := re.search(_UNIT, units.iloc[0])):
         unit = match[match.lastindex or 0]

@@ -9,9 +9,9 @@ from nightcast.arrays import Flags, Floats, Ints, Times
 from nightcast.config.data import Data
 from nightcast.data import limits
 from nightcast.data.cells import Cells
-from nightcast.data.columns import Column, Columns
 from nightcast.data.ledger import Ledger
-from nightcast.data.stamps import read_stamps
+from nightcast.data.parsing.columns import Column, Columns
+from nightcast.data.parsing.stamps import read_stamps
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ def read_rows(columns: Columns, spec: Data, inputs: Mapping[str, Column], ledger
     """A target column that the cells lack is read as blank."""
     cells = columns.cells
     stamps = read_stamps(cells, spec, ledger)
-    ids = columns.codes(spec.series) if spec.series else Column(np.zeros(len(cells)), ("",))
+    ids = columns.series
     limits.SERIES.enforce(len(ids.labels or ()) * len(spec.target), cells.title)
     sources = np.arange(len(cells), dtype=np.int32)
     series = np.nan_to_num(ids.values, nan=-1).astype(np.int32)

@@ -8,7 +8,7 @@ import pandas as pd
 from nightcast.arrays import Flags, Times
 from nightcast.data.grid import DAY, HOUR, MONDAY, local
 from nightcast.data.ledger import Ledger
-from nightcast.data.rows import Rows
+from nightcast.data.timeline.rows import Rows
 
 _MONTHS_OF_CHANGE = (3, 4, 9, 10, 11)
 
@@ -56,7 +56,7 @@ def could_be_clock_change(times: Times) -> Flags:
     """Whether each wall time is in the small hours of a Sunday in a month when clocks go back."""
     stamps = pd.DatetimeIndex(times + HOUR)
     return np.asarray(
-        (stamps.dayofweek == 6) & (stamps.hour <= 4) & stamps.month.isin(_MONTHS_OF_CHANGE)
+        (stamps.day_of_week == 6) & (stamps.hour <= 4) & stamps.month.isin(_MONTHS_OF_CHANGE)
     )
 
 

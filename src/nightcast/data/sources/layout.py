@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from nightcast.data.cells import Cells, plain
 from nightcast.data.ledger import Ledger
-from nightcast.data.numbers import MISSING
+from nightcast.data.parsing.numbers import MISSING
 from nightcast.errors import InputError
 
 HEAD_ROWS = 100
@@ -36,7 +36,7 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
 
 
 def trim(cells: Cells, ledger: Ledger) -> Cells:
-    """Without blank rows and columns, a row of units, repeats of the header, totals and footnotes."""
+    """Without blank rows and columns, units, repeats of the header, totals and footnotes."""
     table = cells.table
     used = [i for i, name in enumerate(cells.names) if name or table[i].null_count < len(table)]
     ledger.count("Blank columns dropped", table.num_columns - len(used))

@@ -14,11 +14,11 @@ from nightcast.config.data import Data, Query
 from nightcast.config.variables import expand
 from nightcast.data import limits
 from nightcast.data.cells import Cells
-from nightcast.data.delimited import read_delimited
-from nightcast.data.download import download, public, verified
 from nightcast.data.ledger import Ledger
-from nightcast.data.packing import is_workbook, unpack
-from nightcast.data.workbook import read_workbook
+from nightcast.data.sources.delimited import read_delimited
+from nightcast.data.sources.download import download, public, verified
+from nightcast.data.sources.packing import is_workbook, unpack
+from nightcast.data.sources.workbook import read_workbook
 from nightcast.errors import InputError
 
 
@@ -42,7 +42,7 @@ def is_url(source: str) -> bool:
 
 def _pieces(spec: Data, folder: Path, wanted: Collection[str], ledger: Ledger) -> Iterator[Cells]:
     if isinstance(spec.source, Query):
-        from nightcast.data.database import read_query
+        from nightcast.data.sources.database import read_query
 
         yield read_query(spec.source, folder)
     elif is_url(expand(spec.source)):

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Flags, Ints
-from nightcast.data.clocks import could_be_clock_change
 from nightcast.data.grid import HOUR, Grid, local
 from nightcast.data.ledger import Ledger
-from nightcast.data.rows import Rows
+from nightcast.data.timeline.clocks import could_be_clock_change
+from nightcast.data.timeline.rows import Rows
 from nightcast.errors import InputError
 
 
@@ -63,5 +63,6 @@ def _disagreement(rows: Rows, row: int, count: int, grid: Grid) -> str:
         f"{rows.names[rows.series[row]]!r} at {time} is {rows.target[row]:g} in {rows.where(row)} "
         f"and {rows.target[row + 1]:g} in {rows.where(row + 1)} ({count:,} such repeats). If a "
         "column tells the rows apart, name it as `data.series` (--series). To combine them, set "
-        "`data.aggregate` (--aggregate) to sum, mean or last."
+        "`data.aggregate` (--aggregate) to sum, mean or last. If time does not matter, leave out "
+        "`data.time` (--table)."
     )

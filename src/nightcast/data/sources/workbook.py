@@ -10,8 +10,8 @@ import pyarrow as pa
 from nightcast.config.data import Data
 from nightcast.data import limits
 from nightcast.data.cells import Cells, plain
-from nightcast.data.layout import HEAD_ROWS, find_header, trim
 from nightcast.data.ledger import Ledger
+from nightcast.data.sources.layout import HEAD_ROWS, find_header, trim
 from nightcast.errors import InputError, suggest
 
 
@@ -45,7 +45,9 @@ def _sheets(content: bytes, name: str, only: str | None) -> dict[str, np.ndarray
         with pd.ExcelFile(io.BytesIO(content), engine="calamine") as book:
             if only and only not in book.sheet_names:
                 raise InputError(f"{name} has no sheet {only!r}. {suggest(only, book.sheet_names)}")
-            frames = book.parse([only] if only else None, header=None, dtype=str, na_filter=False)
+            frames = pd.read_excel(
+                book, [only] if only else None, header=None, dtype=str, na_filter=False
+            )
     except CalamineError as error:
         raise InputError(f"{name} cannot be read as a workbook: {error}") from None
     return {title: frame.to_numpy(object, na_value="") for title, frame in frames.items()}

@@ -9,7 +9,7 @@ import pandas as pd
 from nightcast.arrays import Flags, Ints
 from nightcast.config.data import Data
 from nightcast.data.grid import DAY, Grid
-from nightcast.data.rows import Rows
+from nightcast.data.timeline.rows import Rows
 from nightcast.errors import InputError
 
 

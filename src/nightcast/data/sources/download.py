@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from nightcast.config.variables import expand
 from nightcast.data import limits
-from nightcast.data.packing import unpack
+from nightcast.data.sources.packing import unpack
 from nightcast.errors import InputError, SourceUnavailableError
 from nightcast.files import replacing
 

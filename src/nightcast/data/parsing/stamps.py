@@ -3,18 +3,19 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta, timezone
+from datetime import timezone
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from nightcast.arrays import Floats, Times
+from nightcast.arrays import Floats, Ints, Times
 from nightcast.config.data import Data
-from nightcast.data.cells import Cells, distinct, is_text
-from nightcast.data.dates import ISO, find_format, parse_dates
+from nightcast.data.cells import Cells, distinct, is_text, spread_sample
 from nightcast.data.ledger import Ledger
-from nightcast.data.numbers import MISSING, plain_numbers
+from nightcast.data.parsing.dates import ISO, DateOrderError, find_format, parse_dates
+from nightcast.data.parsing.numbers import MISSING, plain_numbers
 from nightcast.errors import InputError
 
 _CLOCK = (
@@ -23,6 +24,7 @@ _CLOCK = (
     r" ?(?P<zone>z|(?:utc|gmt)?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)"
 )
 _STAMP = re.compile(rf"^(?P<date>.*?)(?:(?:^|t|,? +){_CLOCK})?$", re.I | re.S)
+_TIME_OF_DAY = re.compile(rf"{_CLOCK}(?: ?- ?\d\d?:\d\d)?", re.I)
 _NAT = np.datetime64("NaT", "us")
 
 
@@ -51,6 +53,26 @@ def read_stamps(cells: Cells, spec: Data, ledger: Ledger) -> Stamps:
     return Stamps(stamps.wall.astype("datetime64[D]") + _duration(seconds))
 
 
+def holds_dates(column: pa.ChunkedArray) -> bool:
+    """Whether most of a sample of the column reads as dates, in any format."""
+    if pa.types.is_timestamp(column.type):
+        return True
+    text = _texts(spread_sample(column))[1]
+    try:
+        return bool(
+            np.isnat(_parse(text[text != ""], "", None)[0]).mean() < 0.5
+            if (text != "").any()
+            else False
+        )
+    except DateOrderError:
+        return True
+
+
+def holds_clock_times(column: pa.ChunkedArray) -> bool:
+    text = _texts(spread_sample(column))[1]
+    return bool(len(text) > 2 and text[:-1].map(_TIME_OF_DAY.fullmatch).notna().mean() > 0.8)
+
+
 def is_year(column: pa.ChunkedArray) -> bool:
     years = plain_numbers(column.drop_null()[:100])
     return years is not None and bool(((years >= 1000) & (years < 3000)).all())
@@ -65,18 +87,10 @@ def _read_column(cells: Cells, name: str, spec: Data, ledger: Ledger) -> Stamps:
         return Stamps(
             times.tz_localize(None).to_numpy(), times.tz_convert(None).to_numpy(), str(times.tz)
         )
-    if is_text(column) and not (spec.date_format or "").startswith("%Y-%d"):
-        with suppress(pa.ArrowInvalid):
-            column[:100].cast(pa.timestamp("us"))
-            return Stamps(column.cast(pa.timestamp("us")).to_numpy())
-    if (
-        pa.types.is_floating(column.type)
-        and (whole := column.to_pandas()).dropna().mod(1).eq(0).all()
-    ):
-        column = pa.chunked_array([pa.array(whole).cast(pa.int64(), safe=False)])
-    rows, text = distinct(column)
-    text = text.str.normalize("NFKC")
-    text = text.mask(text.str.lower().isin(MISSING | {"nat"}), "")
+    may_be_iso = is_text(column) and not (spec.date_format or "").startswith("%Y-%d")
+    if may_be_iso and (stamps := _iso(column)):
+        return stamps
+    rows, text = _texts(column)
     wall, offset, form = _parse(text, name, spec.date_format)
     if (wrong := (np.isnat(wall) & (text != "").to_numpy())[rows]).any():
         expected = f"does not fit the column's format, {form!r}" if form else "is not a date"
@@ -90,11 +104,37 @@ def _read_column(cells: Cells, name: str, spec: Data, ledger: Ledger) -> Stamps:
         return Stamps(wall[rows])
     if (bare := (np.isnan(offset) & ~np.isnat(wall))[rows]).any():
         raise InputError(
-            f"{cells.quote(name, bare.argmax())}, without the UTC offset that other rows have. Add it."
+            f"{cells.quote(name, bare.argmax())}, without the UTC offset that others have."
         )
-    offsets = np.unique(offset[~np.isnan(offset)])
-    zone = str(timezone(timedelta(seconds=offsets[0]))) if len(offsets) == 1 else None
-    return Stamps(wall[rows], (wall - _duration(offset))[rows], zone)
+    return _with_offsets(wall[rows], (wall - _duration(offset))[rows])
+
+
+def _iso(column: pa.ChunkedArray) -> Stamps | None:
+    """The quick way, for a column that is all strict ISO 8601."""
+    with suppress(pa.ArrowInvalid):
+        return Stamps(column.cast(pa.timestamp("us")).to_numpy())
+    with suppress(pa.ArrowInvalid):
+        utc = column.cast(pa.timestamp("us", "UTC")).to_numpy()
+        wall = pc.replace_substring_regex(column, r"(Z|[-+]\d\d:?(\d\d)?)$", "")
+        return _with_offsets(wall.cast(pa.timestamp("us")).to_numpy(), utc)
+    return None
+
+
+def _with_offsets(wall: Times, utc: Times) -> Stamps:
+    offsets = pd.TimedeltaIndex(wall - utc).dropna().unique()
+    return Stamps(
+        wall, utc, str(timezone(offsets[0].to_pytimedelta())) if len(offsets) == 1 else None
+    )
+
+
+def _texts(column: pa.ChunkedArray) -> tuple[Ints, pd.Series]:
+    """As `distinct`, with missing markers blank and whole numbers written as such."""
+    if pa.types.is_floating(column.type):
+        with suppress(pa.ArrowInvalid):
+            column = column.cast(pa.int64())
+    rows, text = distinct(column)
+    text = text.str.normalize("NFKC").str.replace(r"^(\d{4,})\.0$", r"\1", regex=True)
+    return rows, text.mask(text.str.lower().isin(MISSING | {"nat"}), "")
 
 
 def _parse(text: pd.Series, name: str, form: str | None) -> tuple[Times, Floats, str | None]:
@@ -141,13 +181,19 @@ def _time_of_day(cells: Cells, name: str, spec: Data, ledger: Ledger) -> Floats:
         if first:
             ledger.inferred["first_hour"] = first
         return (_within(cells, name, first, 23.999 + first) - first) * 3600
-    rows, text = distinct(cells.table[name])
-    seconds = _seconds(text.str.replace(r"^(\d\d?)$", r"\1:00", regex=True).str.extract(_STAMP))
-    if (wrong := (np.isnan(seconds) & ~text.str.lower().isin(MISSING).to_numpy())[rows]).any():
+    rows, text = _texts(cells.table[name])
+    # An hour may be bare, or a range such as 08:00-09:00.
+    starts = text.str.replace(r"^(\d\d?)$|^(\d\d?)(:\d\d) ?- ?\d\d?:\d\d$", _as_clock, regex=True)
+    seconds = _seconds(starts.str.extract(_STAMP))
+    if (wrong := (np.isnan(seconds) & (text != "").to_numpy())[rows]).any():
         raise InputError(
             f"{cells.quote(name, wrong.argmax())}, which is not an hour or a time of day."
         )
     return seconds[rows]
+
+
+def _as_clock(match: re.Match[str]) -> str:
+    return f"{match[1] or match[2]}{match[3] or ':00'}"
 
 
 def _from_parts(cells: Cells, names: tuple[str, ...]) -> Times:
@@ -169,7 +215,8 @@ def _within(cells: Cells, name: str, low: float, high: float) -> Floats:
     values = pd.to_numeric(text, errors="coerce").fillna(months)
     if (wrong := (~values.between(low, high) & (text != "")).to_numpy()[rows]).any():
         raise InputError(
-            f"{cells.quote(name, wrong.argmax())}, but this part of `data.time` runs from {low} to {int(high)}."
+            f"{cells.quote(name, wrong.argmax())}, "
+            f"but this part of `data.time` runs from {low} to {int(high)}."
         )
     return np.asarray(values, float)[rows]
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats
 from nightcast.config.data import Data
-from nightcast.data.cells import Cells, distinct, is_text
+from nightcast.data.cells import Cells, distinct
 from nightcast.data.ledger import Ledger
-from nightcast.data.numbers import (
+from nightcast.data.parsing.numbers import (
     MISSING,
     decimal_marks,
     plain_numbers,
@@ -49,7 +49,7 @@ class Columns:
         self._read: dict[str, Column] = {}
 
     def __getitem__(self, name: str) -> Column:
-        """Numbers, unless the job lists the column as categorical or most of its values are text."""
+        """Numbers, unless the column is listed as categorical or most of its values are text."""
         if name not in self._read:
             column = None if name in self._spec.categorical else self._numbers(name, insist=False)
             self._read[name] = column or self.codes(name)
@@ -73,8 +73,20 @@ class Columns:
         labels = pd.Index(text[text != ""].unique()).sort_values()
         if labels.str.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?").all():
             labels = labels[np.argsort(labels.astype(float), kind="stable")]
+        alike = labels.str.normalize("NFKC").str.lower().str.strip(". ").duplicated(keep=False)
+        if name in (*self._spec.series, *self._spec.inputs):
+            self._ledger.name(
+                f"Values of {name!r} that look alike, kept apart", list(labels[alike])
+            )
         codes = labels.get_indexer(text)
         return Column(np.where(codes < 0, np.nan, codes)[rows], tuple(labels))
+
+    @cached_property
+    def series(self) -> Column:
+        """Each row's series. Several columns make labels like `store/item`."""
+        if not self._spec.series:
+            return Column(np.zeros(len(self.cells)), ("",))
+        return reduce(_paired, map(self.codes, self._spec.series))
 
     @cached_property
     def _usual_mark(self) -> str | None:
@@ -83,10 +95,10 @@ class Columns:
     def _numbers(self, name: str, insist: bool) -> Column | None:
         column = self.cells.table[name]
         proved, doubtful = decimal_marks(column)
-        mark = self._spec.decimal or (
-            max(proved) if proved else self._usual_mark if doubtful else "."
-        )
-        values = None if mark == "," and is_text(column) else plain_numbers(column)
+        mark: str | None = max(proved, default=".")
+        if doubtful:
+            mark = self._spec.decimal or (mark if proved else self._usual_mark)
+        values = plain_numbers(column, mark or ".")
         stray = np.zeros(0, bool)
         if values is None:
             rows, text = distinct(column)
@@ -95,7 +107,7 @@ class Columns:
             if not insist and words.sum() > (~np.isnan(numbers)).sum():
                 return None
             values, stray = numbers[rows], words[rows]
-        if mark == "," and name in (*self._spec.target, *self._spec.inputs):
+        if proved and self.cells.decimal is None:
             self._ledger.inferred["decimal"] = mark
         return Column(values, fault=self._fault(name, values, stray, None if mark else doubtful))
 
@@ -111,10 +123,24 @@ class Columns:
                 f"({stray.sum():,} in all). Correct or clear the cell{codes}."
             )
         if (huge := np.abs(values) > np.finfo(np.float32).max).any():
-            return f"{self.cells.quote(name, huge.argmax())}, which is infinite or too large. Correct or clear the cell."
+            return (
+                f"{self.cells.quote(name, huge.argmax())}, which is infinite or too large. "
+                "Correct or clear the cell."
+            )
         if doubtful:
             return (
-                f"Column {name!r} has numbers like {doubtful!r}, where the mark may be for decimals "
+                f"Column {name!r} has numbers like {doubtful!r}, whose mark may be for decimals "
                 "or for thousands. Set `data.decimal` (--decimal) to '.' or ','."
             )
         return None
+
+
+def _paired(first: Column, second: Column) -> Column:
+    outer, inner = first.labels or (), second.labels or ()
+    codes, pairs = pd.factorize(first.values * len(inner) + second.values, sort=True)
+    labels = (f"{outer[int(pair) // len(inner)]}/{inner[int(pair) % len(inner)]}" for pair in pairs)
+    # Two pairs can spell the same label, such as a/b with c, and a with b/c.
+    unique = pd.Series(labels, dtype="str")
+    repeat = unique.groupby(unique).cumcount()
+    unique = unique.where(repeat == 0, unique + " (" + (repeat + 1).astype("str") + ")")
+    return Column(np.where(codes < 0, np.nan, codes), tuple(unique))

@@ -6,10 +6,10 @@ import numpy as np
 
 from nightcast.arrays import Floats, Ints, Times
 from nightcast.data import limits
-from nightcast.data.columns import Column
 from nightcast.data.grid import Grid
 from nightcast.data.panel import Panel
-from nightcast.data.rows import Rows
+from nightcast.data.parsing.columns import Column
+from nightcast.data.timeline.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,8 @@ import pyarrow.csv
 from nightcast.config.data import Data
 from nightcast.data import limits
 from nightcast.data.cells import Cells
-from nightcast.data.layout import HEAD_ROWS, find_header, trim
 from nightcast.data.ledger import Ledger
+from nightcast.data.sources.layout import HEAD_ROWS, find_header, trim
 from nightcast.errors import InputError
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
@@ -29,6 +29,8 @@ def read_delimited(
 ) -> Cells:
     content = _as_utf8(content, name, spec, ledger)
     head = content[:_HEAD_BYTES].decode(errors="ignore")
+    if "\0" in head:
+        raise InputError(f"{name} has NUL bytes, so it is not plain text. Save it as UTF-8 CSV.")
     delimiter = spec.delimiter or _delimiter(head)
     try:
         rows = list(
@@ -41,8 +43,14 @@ def read_delimited(
         table = _parse(content, name, delimiter, above + 1, len(rows[above]), ledger)
     except (csv.Error, pa.ArrowInvalid) as error:
         raise InputError(
-            f"{name} cannot be read as delimited text. Look for a quote that is never closed. ({error})"
+            f"{name} cannot be read as delimited text ({error}). "
+            "Look for a quote that is never closed."
         ) from None
+    last = "".join(column[-1].as_py() or "" for column in table.columns) if len(table) else ""
+    if re.search(r"[\r\n]", last) and content.count(b'"') % 2:
+        raise InputError(
+            f"Row {above + 1 + len(table)} of {name} opens a quote that is never closed."
+        )
     ledger.count("Rows above the header skipped", above)
     table = table.rename_columns(rows[above])
     places = np.arange(above + 2, above + 2 + len(table))

@@ -6,13 +6,18 @@ import numpy as np
 import pandas as pd
 
 from nightcast.config.data import Data
-from nightcast.data.clocks import grid_zone, on_clock
-from nightcast.data.events import aggregate, partial_periods
-from nightcast.data.frequency import calendar_grid, find_frequency, fit_grid, gaps_within_series
-from nightcast.data.grid import DAY, Grid, length_of, local
+from nightcast.data.grid import Grid, length_of, local
 from nightcast.data.ledger import Ledger
-from nightcast.data.repeats import keep_once
-from nightcast.data.rows import Rows
+from nightcast.data.timeline.clocks import could_be_clock_change, grid_zone, on_clock
+from nightcast.data.timeline.events import aggregate, partial_periods, thin_periods
+from nightcast.data.timeline.frequency import (
+    calendar_grid,
+    find_frequency,
+    fit_grid,
+    gaps_within_series,
+)
+from nightcast.data.timeline.repeats import keep_once
+from nightcast.data.timeline.rows import Rows
 from nightcast.errors import InputError
 
 _TO_COMBINE = (
@@ -31,9 +36,9 @@ class Timing:
     def of(cls, rows: Rows, spec: Data, ledger: Ledger) -> "Timing":
         actuals = replace(rows, inputs={}).take(rows.has_actual)
         _refuse_stray_years(actuals)
-        gaps = gaps_within_series(
-            actuals.series, actuals.times if actuals.utc is None else actuals.utc
-        )
+        # Rows for the future may come at another step, so they count only where actuals are few.
+        spaced = actuals if len(actuals) > 20 else rows
+        gaps = gaps_within_series(spaced.series, spaced.times if spaced.utc is None else spaced.utc)
         own = find_frequency(gaps)
         if (frequency := spec.frequency or own) is None:
             raise InputError(_no_frequency(gaps, spec))
@@ -59,35 +64,37 @@ class Timing:
 def place(rows: Rows, timing: Timing, spec: Data, ledger: Ledger) -> Rows:
     """Times become steps of the grid."""
     grid = timing.grid
+    if timing.regular and spec.aggregate not in (None, "count"):
+        rows = _without_copies(rows, ledger)
     rows = on_clock(rows, grid.zone, grid.step, spec.timezone, ledger)
     if not len(rows):
         return rows
     if not spec.aggregate:
         return keep_once(_snap(rows, grid, ledger), grid, ledger)
-    if timing.regular and spec.aggregate != "count":
-        rows = _without_copies(rows, ledger)
     cut = partial_periods(rows, grid, timing.regular)
+    if timing.regular and spec.aggregate == "sum":
+        ledger.count("Periods summed although readings are missing", thin_periods(rows, grid, cut))
     rows = aggregate(rows, grid, spec, ledger)
     unfinished = np.isin(grid.floor(rows.times), cut)
-    ledger.count("First or last periods left out as unfinished", len(cut))
+    ledger.count("First or last periods left out as unfinished", len(set(cut)))
     return replace(rows, target=np.where(unfinished, np.nan, rows.target))
 
 
 def _without_copies(rows: Rows, ledger: Ledger) -> Rows:
     """A reading that is sent twice counts once. Two equal orders would be two orders."""
-    readings = pd.DataFrame({"series": rows.series, "time": rows.times, "target": rows.target})
-    return rows.drop(readings.duplicated().to_numpy(), ledger, "Rows that repeat a step, kept once")
+    times = rows.times if rows.utc is None else rows.utc
+    readings = pd.DataFrame({"series": rows.series, "time": times, "target": rows.target})
+    copies = readings.duplicated().to_numpy()
+    if rows.utc is None:
+        copies = copies & ~could_be_clock_change(times)
+    return rows.drop(copies, ledger, "Rows that repeat a step, kept once")
 
 
 def _snap(rows: Rows, grid: Grid, ledger: Ledger) -> Rows:
     steps = grid.times(grid.nearest(rows.times))
     if not (moved := steps != rows.times).any():
         return rows
-    stray = np.abs(rows.times - steps) >= (
-        DAY // 2
-        if grid.step == DAY and len(np.unique(steps)) == len(np.unique(rows.times))
-        else grid.step // 4
-    )
+    stray = np.abs(rows.times - steps) >= grid.step // 4
     if (wrong := stray & rows.has_actual).any():
         row = wrong.argmax()
         time = pd.Timestamp(local(rows.times[[row]], grid.zone)[0]).isoformat()

@@ -1,0 +1,56 @@
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from nightcast.cli import options
+
+if TYPE_CHECKING:
+    from nightcast.data.summary import Summary
+
+
+@click.command("check")
+@options.job
+@options.as_of
+@options.as_json
+def command(job: str, as_of: str | None, as_json: bool) -> None:
+    """Read the data as a run would, and say what was understood and what is wrong."""
+    from nightcast.config.load import load_job
+    from nightcast.data.load import load
+    from nightcast.evaluation.contestants import contestants
+    from nightcast.evaluation.planning import make_plan
+
+    settings = load_job(job)
+    checked = load(settings, as_of=as_of, forecasting=True)
+    if as_json:
+        click.echo(json.dumps(asdict(checked.summary), indent=2))
+    else:
+        _print(checked.summary)
+    plan = make_plan(settings, contestants(settings), checked.data)
+    click.echo(f"Ready. {plan.method.description}.", err=True)
+
+
+def _print(summary: "Summary") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    heading = f"{summary.rows:,} rows, as a plain table"
+    if summary.frequency:
+        heading = (
+            f"{summary.rows:,} rows, {summary.series:,} series at frequency {summary.frequency}, "
+            f"from {summary.start} to {summary.end}"
+        )
+    counts = (Column(title, justify="right") for title in ("Distinct", "Missing"))
+    table = Table(
+        "Column", "Type", "Role", *counts, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False
+    )
+    for column in summary.columns:
+        name = column.name if column.name.isprintable() else repr(column.name)
+        table.add_row(name, column.type, column.role, f"{column.distinct:,}", f"{column.missing:,}")
+    console = Console(markup=False, emoji=False, highlight=False, width=200)
+    notes = summary.notes or ["Nothing was merged, dropped or filled."]
+    with console.capture() as text:
+        console.print(heading, "", table, "", *notes, sep="\n", soft_wrap=True)
+    click.echo(text.get(), nl=False)

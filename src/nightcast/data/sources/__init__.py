@@ -1,0 +1,1 @@
+"""Files, URLs and databases, read as cells."""

@@ -1,0 +1,1 @@
+"""Timed rows, put on a regular grid."""

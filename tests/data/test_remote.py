@@ -1,0 +1,134 @@
+"""Sources on a web server and in a database, both started by the tests."""
+
+import hashlib
+import io
+import sqlite3
+import threading
+import zipfile
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+import sqlalchemy
+
+import postgres
+from exports import demand, read
+from nightcast.errors import InputError, SourceUnavailableError
+
+postgres_url = postgres.postgres_url
+FRAME = demand()
+CSV = FRAME.to_csv(index=False).encode()
+SHA256 = hashlib.sha256(CSV).hexdigest()
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    monkeypatch.setenv("NIGHTCAST_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.delenv("NIGHTCAST_DATA", raising=False)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            web.hits += 1
+            self.send_response(web.status)
+            self.end_headers()
+            self.wfile.write(web.body)
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as web:
+        web.hits, web.status, web.body = 0, 200, CSV
+        web.url = f"http://127.0.0.1:{web.server_port}"
+        threading.Thread(target=web.serve_forever, args=[0.01]).start()
+        yield web
+        web.shutdown()
+
+
+def actuals(source, **data):
+    return read(source, **data).data.target[0].tolist()
+
+
+def test_a_url_is_fetched_each_time_unless_it_has_a_checksum(server):
+    for _ in range(2):
+        assert actuals(server.url) == FRAME.y.tolist()
+    assert server.hits == 2
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as files:
+        files.writestr("readme.txt", "Hello")
+        files.writestr("in/day.csv", CSV)
+    server.body = archive.getvalue()
+    for _ in range(2):
+        assert actuals(server.url, member="day.csv", sha256=SHA256) == FRAME.y.tolist()
+    assert server.hits == 3
+
+
+def test_a_wrong_checksum_is_refused_and_not_cached(server, tmp_path):
+    with pytest.raises(InputError, match=f"has SHA-256 {SHA256}"):
+        read(server.url, sha256="a" * 64)
+    assert not list(tmp_path.rglob("a" * 64))
+
+
+def test_offline_a_local_copy_serves_and_the_message_says_so(server, tmp_path, monkeypatch):
+    server.status, source = (
+        503,
+        {"source": f"{server.url}/all.zip", "member": "in/day.csv", "sha256": SHA256},
+    )
+    with pytest.raises(
+        SourceUnavailableError, match=r"put day\.csv in a folder and set NIGHTCAST_DATA"
+    ):
+        read(**source)
+    (tmp_path / "raw").mkdir()
+    (tmp_path / "raw/day.csv").write_bytes(CSV)
+    monkeypatch.setenv("NIGHTCAST_DATA", str(tmp_path))
+    assert (actuals(**source), server.hits) == (FRAME.y.tolist(), 1)
+
+
+@pytest.mark.parametrize(("status", "kind"), [(404, InputError), (502, SourceUnavailableError)])
+def test_only_a_passing_failure_is_worth_a_retry_and_no_secret_shows(server, status, kind):
+    server.status = status
+    with pytest.raises(InputError, match=str(status)) as caught:
+        read(server.url.replace("//", "//me:hunter2@") + "/a.csv?token=hunter2")
+    assert (caught.type, "hunter2" in str(caught.value)) == (kind, False)
+
+
+def test_postgresql_types_and_odd_names_arrive_intact(postgres_url, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", postgres_url)
+    sql = """select t at time zone 'UTC' as t, (extract(hour from t) % 5 + 0.125)::numeric as y,
+        'a%:b' as "shop; --", extract(day from t) = 2 as promo, null::int as gap
+        from generate_series('2023-01-01'::timestamp, '2023-01-03 23:00', '1 hour') t"""
+    source = {"sql": sql, "url": "${DATABASE_URL}"}
+    checked = read(source, series="shop; --", known="promo", timezone="Europe/Paris")
+    assert checked.summary.start == "2023-01-01T01:00:00+01:00"
+    assert checked.data.series == ("a%:b",)
+    assert checked.data.target[0].tolist() == [hour % 5 + 0.125 for hour in range(24)] * 3
+    assert checked.data.known["promo"][0, :72].tolist() == [0] * 24 + [1] * 24 + [0] * 24
+
+
+def test_a_query_changes_nothing(postgres_url):
+    with pytest.raises(InputError):
+        read({"sql": "select 1 as t, 2 as y; create table mine (a int)", "url": postgres_url})
+    engine = sqlalchemy.create_engine(postgres_url, poolclass=sqlalchemy.NullPool)
+    assert not sqlalchemy.inspect(engine).has_table("mine")
+
+
+def test_database_failures_are_told_apart_and_show_no_password(postgres_url):
+    down = f"postgresql://me:{postgres.PASSWORD}@127.0.0.1:{postgres.free_port()}/a"
+    failures = [
+        (postgres_url, InputError, '"nowhere" does not exist'),
+        (postgres_url.replace("@", "x@"), InputError, "authentication failed"),
+        (down, SourceUnavailableError, "did not answer"),
+    ]
+    for url, kind, message in failures:
+        with pytest.raises(InputError, match=message) as caught:
+            read({"sql": "select * from nowhere", "url": url})
+        assert (caught.type, postgres.PASSWORD in str(caught.value)) == (kind, False)
+
+
+def test_sqlite_is_read_and_never_created(tmp_path):
+    source = {"sql": "select * from days", "url": f"sqlite:///{tmp_path}/a.db"}
+    with pytest.raises(InputError, match="no database file"):
+        read(source)
+    with closing(sqlite3.connect(tmp_path / "a.db")) as connection:
+        FRAME.to_sql("days", connection)
+    assert actuals(source) == FRAME.y.tolist()
