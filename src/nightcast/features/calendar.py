@@ -34,16 +34,21 @@ def calendar_of(panel: Panel, country: str | None = None) -> dict[str, Floats]:
     terms = {
         "time_of_day": local.hour + local.minute / 60,
         "hour": local.hour,
-        "weekday": local.dayofweek,
+        "weekday": local.day_of_week,
         "day": local.day,
-        "day_of_year": local.dayofyear,
+        "day_of_year": local.day_of_year,
         "month": local.month,
         "year": local.year,
         "trend": days - days.min(),
         **_days_off(local, pd.tseries.frequencies.to_offset(panel.frequency), country),
     }
     positions = positions.reshape(panel.times.shape)
-    return {name: np.asarray(term, np.float32)[positions] for name, term in terms.items()}
+    return {name: _spread(np.asarray(term, np.float32), positions) for name, term in terms.items()}
+
+
+def _spread(term: Floats, positions: Ints) -> Floats:
+    """A term that never varies, as the hour of daily data, takes no memory."""
+    return term[positions] if np.ptp(term) else np.broadcast_to(term[0], positions.shape)
 
 
 def _days_off(

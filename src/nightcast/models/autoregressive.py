@@ -20,20 +20,21 @@ _FEATURES = FeatureSet(
     relative=True,
 )
 _LAG_FEATURES = frozenset({"memory", "slope", "lags", "seasonal_lags", "rolling"})
-_MAX_ROWS = 200_000
+_MOST_LAGS = 400
+_MOST_ROWS = 200_000
+_MOST_LAG_VALUES = 20_000_000
 
 
 class Autoregressive:
     """Reads the previous `window` steps, `seasonal_lags` of each season and the known columns.
 
-    With `log` it learns log(1 + target). The other parameters are XGBoost's.
+    The other parameters are XGBoost's.
     """
 
     def __init__(
         self,
         window: int = 6,
         seasonal_lags: int = 3,
-        log: bool = False,
         n_estimators: int = 200,
         learning_rate: float = 0.08,
         max_depth: int = 6,
@@ -46,15 +47,19 @@ class Autoregressive:
         seed: int = 0,
     ) -> None:
         for name, value, least in ("window", window, 1), ("seasonal_lags", seasonal_lags, 0):
-            if not isinstance(value, int) or value < least:
-                raise InputError(f"`{name}` is {value!r}. Give a whole number from {least} up.")
+            if not (isinstance(value, int) and least <= value <= _MOST_LAGS):
+                raise InputError(
+                    f"`{name}` is {value!r}. Give a whole number from {least} to {_MOST_LAGS}."
+                )
         for name in sorted(_LAG_FEATURES & features.model_fields_set):
             raise InputError(
                 f"`autoregressive` has no feature {name!r}. "
                 "Set its lags with `window` and `seasonal_lags` under `params`."
             )
-        self.window, self.seasonal_lags, self.log = window, seasonal_lags, log
-        self.features, self.seed = features.over(_FEATURES), seed
+        self.window, self.seasonal_lags, self.seed = window, seasonal_lags, seed
+        # The logarithm is taken here, so that the lags are on the same scale as the target.
+        self.log = features.log_target
+        self.features = features.over(_FEATURES).model_copy(update={"log_target": False})
         self.regressor = XGBRegressor(
             n_estimators=n_estimators,
             learning_rate=learning_rate,
@@ -101,8 +106,9 @@ class Autoregressive:
         """Each actual that has one before it, as the first step of a forecast."""
         usable = ~np.isnan(basis.panel.target) & (basis.target.counts[:, :-1] > 0)
         actuals = np.flatnonzero(usable)
-        if len(actuals) > _MAX_ROWS:
-            sample = np.random.default_rng(self.seed).choice(actuals, _MAX_ROWS, replace=False)
+        most = min(_MOST_ROWS, _MOST_LAG_VALUES // len(self.lags_.names))
+        if len(actuals) > most:
+            sample = np.random.default_rng(self.seed).choice(actuals, most, replace=False)
             actuals = np.sort(sample)
         series, column = np.divmod(actuals, basis.panel.end)
         return Cells(series, column, np.array(0))
