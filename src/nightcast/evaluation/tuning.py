@@ -19,7 +19,7 @@ from nightcast.evaluation.metrics import HIGHER_IS_BETTER
 from nightcast.evaluation.origins import Origins
 from nightcast.evaluation.planning import make_plan
 from nightcast.evaluation.tuning_rows import tuning_rows
-from nightcast.evaluation.tuning_spaces import SPACES, Range
+from nightcast.evaluation.tuning_spaces import SPACES, Dimension
 from nightcast.features.basis import Basis
 
 if TYPE_CHECKING:
@@ -139,7 +139,9 @@ def _study(seed: int) -> "optuna.Study":
     return optuna.create_study(sampler=sampler)
 
 
-def _draw(trial: "optuna.Trial", name: str, bounds: Range) -> float:
+def _draw(trial: "optuna.Trial", name: str, bounds: Dimension) -> float | str:
+    if isinstance(bounds, tuple):
+        return trial.suggest_categorical(name, bounds)
     if isinstance(bounds.low, int) and isinstance(bounds.high, int):
         return trial.suggest_int(name, bounds.low, bounds.high, log=bounds.log)
     return float(f"{trial.suggest_float(name, bounds.low, bounds.high, log=bounds.log):.3g}")

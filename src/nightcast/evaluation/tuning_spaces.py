@@ -13,6 +13,9 @@ class Range:
     log: bool = False
 
 
+Dimension = Range | tuple[str, ...]
+"""A range of numbers, or a list of choices."""
+
 _BOOSTING = {
     "n_estimators": Range(80, 600, log=True),
     "learning_rate": Range(0.02, 0.2, log=True),
@@ -26,8 +29,8 @@ _XGBOOST = _BOOSTING | {
 }
 _TREES = {"max_features": Range(0.15, 0.8), "min_samples_leaf": Range(1, 30, log=True)}
 
-SPACES: Mapping[str, Mapping[str, Range]] = {
-    "linear": {"alpha": Range(1e-4, 1e3, log=True)},
+SPACES: Mapping[str, Mapping[str, Dimension]] = {
+    "linear": {"penalty": ("ridge",), "alpha": Range(1e-2, 1e4, log=True)},
     "polynomial": {"alpha": Range(1e-3, 1e3, log=True)},
     "gbr": _BOOSTING
     | _TREES
