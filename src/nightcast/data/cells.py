@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,7 @@ class Cells:
     """The files or sheets that were stacked, as messages name them."""
     decimal: str | None = "."
     """The decimal mark to assume where no number shows it; None where either is usual."""
+    _encoded: dict[str, tuple[Ints, pa.Array]] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, frame: pd.DataFrame, name: str = "the data frame") -> "Cells":
@@ -49,9 +50,9 @@ class Cells:
             return pieces[0]
         types: dict[str, pa.DataType] = {}
         for piece in pieces:
-            for field in piece.table.schema:
-                agrees = types.setdefault(field.name, field.type) == field.type
-                types[field.name] = field.type if agrees else pa.string()
+            for column in piece.table.schema:
+                agrees = types.setdefault(column.name, column.type) == column.type
+                types[column.name] = column.type if agrees else pa.string()
         tables = [p.table.cast(pa.schema({n: types[n] for n in p.names})) for p in pieces]
         earlier = np.cumsum([0, *(len(piece.parts) for piece in pieces)])
         return cls(
@@ -71,6 +72,15 @@ class Cells:
     @property
     def title(self) -> str:
         return self.parts[0] + (f" and {len(self.parts) - 1} more" if self.parts[1:] else "")
+
+    def encoded(self, name: str) -> tuple[Ints, pa.Array]:
+        if name not in self._encoded:
+            self._encoded[name] = encode(self.table[name])
+        return self._encoded[name]
+
+    def distinct(self, name: str) -> tuple[Ints, pd.Series]:
+        rows, values = self.encoded(name)
+        return rows, tidy(values)
 
     def part_of(self, rows: Ints) -> Ints:
         return self.places[rows] // _PART
@@ -133,19 +143,24 @@ def spread_sample(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pa.chunked_array(chunks, column.type)
 
 
-def distinct(column: pa.ChunkedArray) -> tuple[Ints, pd.Series]:
-    """Each row's position among the column's distinct values as tidy text, and those values.
+def encode(column: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
+    """Each row's position among the column's distinct values, and those values, with null last.
 
-    The last value stands for blank cells. Slow parsing is done on the values, not on the rows.
+    Parsing is done on the values, which are usually far fewer than the rows.
     """
-    encoded = column.dictionary_encode().combine_chunks()
-    values = pa.concat_arrays(
-        [encoded.dictionary.cast(pa.large_string()), pa.array([""], pa.large_string())]
-    )
-    text = (
-        pd.Series(values, dtype="str").str.replace("[\\s\xa0\u202f]+", " ", regex=True).str.strip()
-    )
-    return encoded.indices.fill_null(len(values) - 1).to_numpy(), text
+    chunks = column.dictionary_encode().chunks
+    values = chunks[-1].dictionary if chunks else pa.array([], column.type)
+    rows, start = np.empty(len(column), np.int32), 0
+    for chunk in chunks:
+        rows[start : start + len(chunk)] = chunk.indices.fill_null(len(values))
+        start += len(chunk)
+    return rows, pa.concat_arrays([values, pa.nulls(1, values.type)])
+
+
+def tidy(values: pa.Array) -> pd.Series:
+    """As text, with single spaces inside and none around. Null is the empty text."""
+    text = pd.Series(values.cast(pa.large_string()).fill_null(""), dtype="str")
+    return text.str.replace("[\\s\xa0\u202f]+", " ", regex=True).str.strip()
 
 
 def _array(column: pd.Series) -> pa.Array:

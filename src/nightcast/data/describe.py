@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from nightcast.config.data import Data
 from nightcast.data.ledger import Ledger
@@ -34,10 +33,14 @@ def _column(columns: Columns, name: str, role: str) -> ColumnSummary:
     cells = columns.cells.table[name]
     if role in ("time", "series") or (role == "unused" and is_wordy(cells)):
         kind = {"time": "time", "series": "category", "unused": "text"}[role]
-        return ColumnSummary(name, kind, role, pc.count_distinct(cells).as_py(), cells.null_count)
+        return ColumnSummary(
+            name, kind, role, len(columns.cells.encoded(name)[1]) - 1, cells.null_count
+        )
     column = columns[name]
+    missing = int(np.isnan(column.values).sum())
+    if column.labels is not None:
+        return ColumnSummary(name, "category", role, len(column.labels), missing)
     values = pd.unique(column.values)
     values = values[~np.isnan(values)]
     kind = "flag" if len(values) and np.isin(values, (0, 1)).all() else "number"
-    kind = "category" if column.labels is not None else "mixed" if column.fault else kind
-    return ColumnSummary(name, kind, role, len(values), int(np.isnan(column.values).sum()))
+    return ColumnSummary(name, "mixed" if column.fault else kind, role, len(values), missing)

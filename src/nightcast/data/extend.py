@@ -63,7 +63,10 @@ def table_rows(table: Table, job: Job, frame: pd.DataFrame) -> Table:
     """The frame's rows, in order, with the table's codes. They need no target."""
     columns = Columns(_cells(frame, job, tuple(table.known)), job.data, Ledger())
     inputs = read_like(columns, list(table.known), list(table.categories))
-    coded = {name: inputs[name].coded_after(labels) for name, labels in table.categories.items()}
+    coded = {
+        name: inputs[name].coded_after(labels, np.arange(len(frame)))
+        for name, labels in table.categories.items()
+    }
     known = {name: column.values for name, column in (inputs | coded).items()}
     categories = {name: column.labels or () for name, column in coded.items()}
     return Table(np.full(len(frame), np.nan), known, categories)

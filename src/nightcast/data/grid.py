@@ -82,14 +82,18 @@ class Grid:
 
     def times(self, numbers: Ints) -> Times:
         if not self.months:
-            return np.asarray(self.anchor + numbers * self.step)
+            elapsed = np.asarray(numbers * self._microseconds)
+            elapsed += self.anchor.astype("datetime64[us]").astype(np.int64)
+            return elapsed.view("datetime64[us]")
         month, offset = self._first_month
         return np.asarray(month + numbers * self.months + offset, "datetime64[us]")
 
     def floor(self, times: Times) -> Ints:
         """The number of the last step at or before each time."""
         if not self.months:
-            return np.asarray((times - self.anchor) // self.step)
+            elapsed = times.view(np.int64) - self.anchor.astype("datetime64[us]").astype(np.int64)
+            elapsed //= self._microseconds
+            return np.asarray(elapsed)
         month, offset = self._first_month
         return np.asarray(
             ((times - offset).astype("datetime64[M]") - month).astype(int) // self.months
@@ -123,6 +127,11 @@ class Grid:
         limits.STEPS.enforce(last - first + spare, f"The time grid at frequency {self.frequency}")
         numbers = np.arange(first - spare, last + spare + 1)
         return numbers[self.is_open(numbers)]
+
+    @property
+    def _microseconds(self) -> np.int64:
+        """Arithmetic on integers is several times quicker than on times."""
+        return np.int64(self.step / np.timedelta64(1, "us"))
 
     @property
     def _first_month(self) -> tuple[np.datetime64, np.timedelta64]:

@@ -64,8 +64,9 @@ def find_leaks(
 def _pairs(target: Floats, series: Ints) -> tuple[Ints, Ints]:
     """Rows of the same series whose targets differ."""
     random = np.random.default_rng(0)
-    every = int(series.max()) // _SAMPLE_SERIES + 1
-    rows = np.flatnonzero(~np.isnan(target) & (series % every == 0))
+    count = max(int(series.max()) + 1, 1)
+    is_sampled = np.arange(count) % (count // _SAMPLE_SERIES + 1) == 0
+    rows = np.flatnonzero(~np.isnan(target) & is_sampled[series])
     rows = random.choice(rows, min(len(rows), 10 * _SAMPLE_ROWS), replace=False)
     rows = rows[np.argsort(series[rows], kind="stable")]
     usable = np.flatnonzero((np.diff(series[rows]) == 0) & (np.diff(target[rows]) != 0))

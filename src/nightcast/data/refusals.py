@@ -48,7 +48,7 @@ def leaks_in(columns: Columns, spec: Data, features: Collection[str]) -> list[Le
     numbers = {
         name: values for name in others if (values := _as_numbers(columns, name)) is not None
     }
-    series = np.nan_to_num(columns.series.values).astype(np.int32)
+    series = columns.series.positions
     targets = [columns.numbers(name) for name in spec.target]
     total = [np.nansum(targets, axis=0)] if len(targets) > 1 else []
     searched = [*targets[:_MOST_TARGETS_SEARCHED], *total]
@@ -68,4 +68,4 @@ def _as_numbers(columns: Columns, name: str) -> Floats | None:
     labels = pd.to_numeric(pd.Series(column.labels, dtype="str"), errors="coerce").to_numpy(float)
     if not np.isfinite(labels).all():
         return None
-    return np.asarray(np.append(labels, np.nan)[np.nan_to_num(column.values, nan=-1).astype(int)])
+    return np.asarray(np.append(labels, np.nan)[column.positions])

@@ -5,9 +5,8 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
-from nightcast.data.cells import Cells, distinct, plain
+from nightcast.data.cells import Cells, plain
 from nightcast.data.parsing.columns import Columns
 from nightcast.data.parsing.numbers import plain_numbers
 from nightcast.data.parsing.stamps import holds_clock_times, holds_dates, is_year
@@ -44,7 +43,7 @@ def find_time(cells: Cells, taken: tuple[str, ...]) -> tuple[str, ...]:
         for key, pattern in _PART_NAMES.items()
     }
     if dates := [name for name in date_columns(cells) if name in names]:
-        time = [max(dates, key=lambda name: pc.count_distinct(cells.table[name]).as_py())]
+        time = [max(dates, key=lambda name: _keys(cells, [name]))]
     elif part["year"] and is_year(cells.table[part["year"]]):
         time = [part["year"]]
         for key in ("month", "day"):
@@ -121,6 +120,6 @@ def _keys(cells: Cells, names: list[str]) -> int:
     """How many different combinations of values the columns have."""
     keys = np.zeros(len(cells), np.int64)
     for name in filter(cells.names.__contains__, names):
-        rows, text = distinct(cells.table[name])
-        keys = pd.factorize(keys * len(text) + rows)[0]
+        rows, values = cells.encoded(name)
+        keys = pd.factorize(keys * len(values) + rows)[0]
     return int(keys.max()) + 1

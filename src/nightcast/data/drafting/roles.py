@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nightcast.config.data import Data
-from nightcast.data.cells import distinct, plain
+from nightcast.data.cells import plain
 from nightcast.data.drafting.identifiers import date_columns
 from nightcast.data.panel import Panel
 from nightcast.data.parsing.columns import Columns
@@ -121,7 +121,7 @@ def _is_code(columns: Columns, name: str) -> bool:
     values = pd.unique(column.values[~np.isnan(column.values)])
     if column.fault or (values != np.round(values)).any():
         return False
-    if distinct(columns.cells.table[name])[1].str.fullmatch(r"0\d+").any():
+    if columns.cells.distinct(name)[1].str.fullmatch(r"0\d+").any():
         return True
     is_few = 2 < len(values) <= min(_MOST_CODES, len(column.values) / 10)
     return bool(is_few and values.min() in (0, 1) and values.max() <= len(values))

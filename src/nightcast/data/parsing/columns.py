@@ -7,9 +7,9 @@ from functools import cached_property, reduce
 import numpy as np
 import pandas as pd
 
-from nightcast.arrays import Floats
+from nightcast.arrays import Floats, Ints
 from nightcast.config.data import Data
-from nightcast.data.cells import Cells, distinct
+from nightcast.data.cells import Cells
 from nightcast.data.ledger import Ledger
 from nightcast.data.parsing.numbers import (
     MISSING,
@@ -19,6 +19,8 @@ from nightcast.data.parsing.numbers import (
     written_numbers,
 )
 from nightcast.errors import InputError
+
+_LARGEST = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,15 +32,24 @@ class Column:
     fault: str | None = None
     """Why a column of numbers cannot be used: the first cell that is not one."""
 
-    def coded_after(self, earlier: Sequence[str]) -> "Column":
-        """With the codes of `earlier`. Other labels follow, in order of first appearance."""
-        labels = self.labels or ()
-        seen = pd.unique(self.values)
-        merged = pd.Index(
-            [*earlier, *(labels[int(code)] for code in seen[~np.isnan(seen)])]
-        ).unique()
-        codes = np.append(merged.get_indexer(labels), np.nan)
-        return Column(codes[np.nan_to_num(self.values, nan=-1).astype(np.int32)], tuple(merged))
+    @cached_property
+    def positions(self) -> Ints:
+        """The codes as integers, -1 where missing."""
+        return np.fmax(self.values, -1, out=np.empty(len(self.values), np.int32), casting="unsafe")
+
+    def coded_after(self, earlier: Sequence[str], order: Ints) -> "Column":
+        """With the codes of `earlier`. Other labels follow, by the lowest `order` of their rows.
+
+        Rows whose order is negative add no label.
+        """
+        labels, positions = np.array(self.labels or (), object), self.positions
+        # As unsigned numbers, negative orders come after all others.
+        never = np.uint64(2**63)
+        firsts = np.full(len(labels) + 1, never)
+        np.minimum.at(firsts, positions, order.view(np.uint64))
+        seen = np.argsort(firsts[:-1])[: (firsts[:-1] < never).sum()]
+        merged = pd.Index([*earlier, *labels[seen]]).unique()
+        return Column(np.append(merged.get_indexer(labels), np.nan)[positions], tuple(merged))
 
 
 class Columns:
@@ -67,7 +78,7 @@ class Columns:
 
     def codes(self, name: str) -> Column:
         """Labels stay as typed, and are sorted: by value if all are numbers."""
-        rows, text = distinct(self.cells.table[name])
+        rows, text = self.cells.distinct(name)
         text = text.str.normalize("NFC").str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
         text = text.replace({"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"})
         labels = pd.Index(text[text != ""].unique()).sort_values()
@@ -79,7 +90,7 @@ class Columns:
                 f"Values of {name!r} that look alike, kept apart", list(labels[alike])
             )
         codes = labels.get_indexer(text)
-        return Column(np.where(codes < 0, np.nan, codes)[rows], tuple(labels))
+        return Column(np.where(codes < 0, np.nan, codes).take(rows), tuple(labels))
 
     @cached_property
     def series(self) -> Column:
@@ -101,7 +112,7 @@ class Columns:
         values = plain_numbers(column, mark or ".")
         stray = np.zeros(0, bool)
         if values is None:
-            rows, text = distinct(column)
+            rows, text = self.cells.distinct(name)
             numbers, blank = written_numbers(text, mark or "."), text.str.lower().isin(MISSING)
             words = np.isnan(numbers) & ~blank.to_numpy()
             if not insist and words.sum() > (~np.isnan(numbers)).sum():
@@ -122,7 +133,7 @@ class Columns:
                 f"{self.cells.quote(name, stray.argmax())}, which is not a number "
                 f"({stray.sum():,} in all). Correct or clear the cell{codes}."
             )
-        if (huge := np.abs(values) > np.finfo(np.float32).max).any():
+        if (huge := (values > _LARGEST) | (values < -_LARGEST)).any():
             return (
                 f"{self.cells.quote(name, huge.argmax())}, which is infinite or too large. "
                 "Correct or clear the cell."

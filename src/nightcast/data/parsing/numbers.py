@@ -25,12 +25,10 @@ def plain_numbers(column: pa.ChunkedArray, decimal: str = ".") -> Floats | None:
     """The column, if its cells are numbers as a program writes them. This is the quick way."""
     values, start = np.empty(len(column)), 0
     try:
+        # A cast goes on past its first failure, and failing is slow, so a few rows go first.
+        _cast(column[:100].combine_chunks(), decimal)
         for chunk in column.chunks:
-            if is_text(column):
-                chunk = pc.if_else(pc.is_in(chunk, _COMMON_MISSING), None, chunk)
-            if is_text(column) and decimal == ",":
-                chunk = pc.replace_substring(pc.replace_substring(chunk, ".", " "), ",", ".")
-            values[start : start + len(chunk)] = chunk.cast(pa.float64(), safe=False)
+            values[start : start + len(chunk)] = _cast(chunk, decimal)
             start += len(chunk)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None
@@ -71,6 +69,18 @@ def usual_mark(cells: Cells) -> str | None:
     """The decimal mark that the source's columns agree on."""
     proved = set().union(*(decimal_marks(column)[0] for column in cells.table.columns[:100]))
     return proved.pop() if len(proved) == 1 else cells.decimal
+
+
+def _cast(chunk: pa.Array, decimal: str) -> pa.Array:
+    if not is_text(chunk):
+        return chunk.cast(pa.float64(), safe=False)
+    if decimal == ",":
+        # A point would be a thousands mark, which is for the slow way.
+        chunk = pc.replace_substring(pc.replace_substring(chunk, ".", " "), ",", ".")
+    try:
+        return chunk.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return pc.if_else(pc.is_in(chunk, _COMMON_MISSING), None, chunk).cast(pa.float64())
 
 
 def _sample(column: pa.ChunkedArray) -> pd.Series:

@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nightcast.arrays import Floats, Ints, Times
+from nightcast.arrays import Floats, Times
 from nightcast.config.data import Data
-from nightcast.data.cells import Cells, distinct, is_text, spread_sample
+from nightcast.data.cells import Cells, encode, is_text, spread_sample, tidy
 from nightcast.data.ledger import Ledger
 from nightcast.data.parsing.dates import ISO, DateOrderError, find_format, parse_dates
 from nightcast.data.parsing.numbers import MISSING, plain_numbers
@@ -57,7 +57,7 @@ def holds_dates(column: pa.ChunkedArray) -> bool:
     """Whether most of a sample of the column reads as dates, in any format."""
     if pa.types.is_timestamp(column.type):
         return True
-    text = _texts(spread_sample(column))[1]
+    text = _texts(encode(spread_sample(column))[1])
     try:
         return bool(
             np.isnat(_parse(text[text != ""], "", None)[0]).mean() < 0.5
@@ -69,7 +69,7 @@ def holds_dates(column: pa.ChunkedArray) -> bool:
 
 
 def holds_clock_times(column: pa.ChunkedArray) -> bool:
-    text = _texts(spread_sample(column))[1]
+    text = _texts(encode(spread_sample(column))[1])
     return bool(len(text) > 2 and text[:-1].map(_TIME_OF_DAY.fullmatch).notna().mean() > 0.8)
 
 
@@ -87,10 +87,13 @@ def _read_column(cells: Cells, name: str, spec: Data, ledger: Ledger) -> Stamps:
         return Stamps(
             times.tz_localize(None).to_numpy(), times.tz_convert(None).to_numpy(), str(times.tz)
         )
+    rows, values = cells.encoded(name)
     may_be_iso = is_text(column) and not (spec.date_format or "").startswith("%Y-%d")
-    if may_be_iso and (stamps := _iso(column)):
-        return stamps
-    rows, text = _texts(column)
+    if may_be_iso and (stamps := _iso(values)):
+        return Stamps(
+            stamps.wall[rows], None if stamps.utc is None else stamps.utc[rows], stamps.zone
+        )
+    text = _texts(values)
     wall, offset, form = _parse(text, name, spec.date_format)
     if (wrong := (np.isnat(wall) & (text != "").to_numpy())[rows]).any():
         expected = f"does not fit the column's format, {form!r}" if form else "is not a date"
@@ -109,14 +112,14 @@ def _read_column(cells: Cells, name: str, spec: Data, ledger: Ledger) -> Stamps:
     return _with_offsets(wall[rows], (wall - _duration(offset))[rows])
 
 
-def _iso(column: pa.ChunkedArray) -> Stamps | None:
+def _iso(column: pa.Array) -> Stamps | None:
     """The quick way, for a column that is all strict ISO 8601."""
     with suppress(pa.ArrowInvalid):
-        return Stamps(column.cast(pa.timestamp("us")).to_numpy())
+        return Stamps(column.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False))
     with suppress(pa.ArrowInvalid):
-        utc = column.cast(pa.timestamp("us", "UTC")).to_numpy()
+        utc = column.cast(pa.timestamp("us", "UTC")).to_numpy(zero_copy_only=False)
         wall = pc.replace_substring_regex(column, r"(Z|[-+]\d\d:?(\d\d)?)$", "")
-        return _with_offsets(wall.cast(pa.timestamp("us")).to_numpy(), utc)
+        return _with_offsets(wall.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False), utc)
     return None
 
 
@@ -127,14 +130,13 @@ def _with_offsets(wall: Times, utc: Times) -> Stamps:
     )
 
 
-def _texts(column: pa.ChunkedArray) -> tuple[Ints, pd.Series]:
-    """As `distinct`, with missing markers blank and whole numbers written as such."""
+def _texts(column: pa.Array) -> pd.Series:
+    """Tidy text, with missing markers blank and whole numbers written as such."""
     if pa.types.is_floating(column.type):
         with suppress(pa.ArrowInvalid):
             column = column.cast(pa.int64())
-    rows, text = distinct(column)
-    text = text.str.normalize("NFKC").str.replace(r"^(\d{4,})\.0$", r"\1", regex=True)
-    return rows, text.mask(text.str.lower().isin(MISSING | {"nat"}), "")
+    text = tidy(column).str.normalize("NFKC").str.replace(r"^(\d{4,})\.0$", r"\1", regex=True)
+    return text.mask(text.str.lower().isin(MISSING | {"nat"}), "")
 
 
 def _parse(text: pd.Series, name: str, form: str | None) -> tuple[Times, Floats, str | None]:
@@ -181,7 +183,8 @@ def _time_of_day(cells: Cells, name: str, spec: Data, ledger: Ledger) -> Floats:
         if first:
             ledger.inferred["first_hour"] = first
         return (_within(cells, name, first, 23.999 + first) - first) * 3600
-    rows, text = _texts(cells.table[name])
+    rows, values = cells.encoded(name)
+    text = _texts(values)
     # An hour may be bare, or a range such as 08:00-09:00.
     starts = text.str.replace(r"^(\d\d?)$|^(\d\d?)(:\d\d) ?- ?\d\d?:\d\d$", _as_clock, regex=True)
     seconds = _seconds(starts.str.extract(_STAMP))
@@ -210,7 +213,7 @@ def _from_parts(cells: Cells, names: tuple[str, ...]) -> Times:
 
 
 def _within(cells: Cells, name: str, low: float, high: float) -> Floats:
-    rows, text = distinct(cells.table[name])
+    rows, text = cells.distinct(name)
     months = pd.to_datetime(text.str[:3], format="%b", errors="coerce").dt.month
     values = pd.to_numeric(text, errors="coerce").fillna(months)
     if (wrong := (~values.between(low, high) & (text != "")).to_numpy()[rows]).any():

@@ -83,8 +83,8 @@ def _as_utf8(content: bytes, name: str, spec: Data, ledger: Ledger) -> bytes:
 def _delimiter(head: str) -> str:
     import clevercsv
 
-    sample = "\n".join(re.split(r"\r\n?|\n", head, maxsplit=HEAD_ROWS)[:HEAD_ROWS])
-    dialect = clevercsv.Detector().detect(sample[:_DIALECT_SAMPLE], delimiters=_DELIMITERS)
+    sample = "\n".join(re.split(r"\r\n?|\n", head[:_DIALECT_SAMPLE])[:HEAD_ROWS])
+    dialect = clevercsv.Detector().detect(sample, delimiters=_DELIMITERS)
     return str((dialect and dialect.delimiter) or ",")
 
 
@@ -106,11 +106,13 @@ def _parse(
         ),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
-            newlines_in_values=True,
+            newlines_in_values=b'"' in content,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         ),
-        pyarrow.csv.ConvertOptions(column_types=schema, null_values=[""], strings_can_be_null=True),
+        pyarrow.csv.ConvertOptions(
+            column_types=schema, null_values=[""], strings_can_be_null=True, check_utf8=False
+        ),
     )
     if not ragged:
         return table[skip:]

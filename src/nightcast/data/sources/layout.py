@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -44,12 +43,7 @@ def trim(cells: Cells, ledger: Ledger) -> Cells:
     if not used:
         raise InputError(f"{cells.title} is empty.")
     cells = _without_blank_rows(cells, ledger)
-    header = reduce(
-        pc.and_, (pc.equal(cells.table[i], name) for i, name in enumerate(cells.names[:2]))
-    )
-    repeats = header.fill_null(False).to_numpy()
-    ledger.count("Repeats of the header dropped", repeats.sum())
-    cells = cells.keep(~repeats)
+    cells = _without_repeated_header(cells, ledger)
     start, stop = int(_has_units(cells.table)), len(cells)
     while stop > max(start + 1, len(cells) - _FOOT_ROWS) and _is_footer(cells.table, stop - 1):
         stop -= 1
@@ -60,11 +54,22 @@ def trim(cells: Cells, ledger: Ledger) -> Cells:
 
 def _without_blank_rows(cells: Cells, ledger: Ledger) -> Cells:
     first, *others = cells.table.columns
+    if any(column.null_count == 0 for column in others):
+        return cells
     filled = pc.not_equal(pc.utf8_trim_whitespace(first), "").fill_null(False).to_numpy()
-    for column in others if not filled.all() else ():
+    for column in others:
         filled = filled | column.is_valid().to_numpy()
     ledger.count("Blank rows dropped", (~filled).sum())
     return cells.keep(filled)
+
+
+def _without_repeated_header(cells: Cells, ledger: Ledger) -> Cells:
+    repeats = np.ones(len(cells), bool)
+    for column, name in zip(cells.table.columns, cells.names, strict=True):
+        if name and repeats.any():
+            repeats &= pc.equal(column, name).fill_null(False).to_numpy()
+    ledger.count("Repeats of the header dropped", repeats.sum())
+    return cells.keep(~repeats)
 
 
 def _row(table: pa.Table, number: int) -> list[str]:

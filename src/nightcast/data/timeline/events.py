@@ -12,7 +12,7 @@ from nightcast.data.ledger import Ledger
 from nightcast.data.timeline.repeats import cell_keys
 from nightcast.data.timeline.rows import Rows
 
-_SURELY_MISSED = 4
+_SURELY_MISSED = 7
 """Events that the rest of a period would usually hold before their absence means a cut."""
 
 

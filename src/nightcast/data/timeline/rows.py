@@ -72,7 +72,7 @@ def read_rows(columns: Columns, spec: Data, inputs: Mapping[str, Column], ledger
     ids = columns.series
     limits.SERIES.enforce(len(ids.labels or ()) * len(spec.target), cells.title)
     sources = np.arange(len(cells), dtype=np.int32)
-    series = np.nan_to_num(ids.values, nan=-1).astype(np.int32)
+    series = ids.positions
     targets = [_target(columns, spec, name) for name in spec.target]
     rows = Rows(
         cells,

@@ -1,14 +1,14 @@
 """Which steps a panel's columns are, for each series, and moving values into them."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
-from nightcast.arrays import Floats, Ints, Times
+from nightcast.arrays import Flags, Floats, Ints, Times
 from nightcast.data import limits
 from nightcast.data.grid import Grid
 from nightcast.data.panel import Panel
-from nightcast.data.parsing.columns import Column
 from nightcast.data.timeline.rows import Rows
 
 
@@ -51,7 +51,8 @@ class Window:
         """Each row's column in the panel; -1 for a closed step or one outside the panel."""
         positions = np.searchsorted(self.steps.view(np.int64), times.view(np.int64))
         is_step = self.steps.take(positions, mode="clip") == times
-        positions -= (self.ends - self.end)[series]
+        offsets = self.ends - self.end
+        positions -= offsets[series] if np.ptp(offsets) else offsets[0]
         positions[~is_step | (positions < 0) | (positions >= self.width)] = -1
         return positions
 
@@ -81,10 +82,18 @@ def overlay(panel: Panel, rows: Rows, columns: Ints) -> Panel:
     """A copy with the rows' values written in. A blank erases nothing; new labels get new codes."""
     categories = dict(panel.categories)
 
+    @cache
+    def cells(width: int) -> tuple[Ints, Flags]:
+        positions = rows.series * np.int64(width)
+        positions += columns
+        return positions, (columns >= 0) & (columns < width)
+
     def written(old: Floats, values: Floats) -> Floats:
         new = np.array(np.broadcast_to(old, (len(panel.series), old.shape[1])), order="C")
-        inside = (columns >= 0) & (columns < old.shape[1]) & ~np.isnan(values)
-        new[rows.series[inside], columns[inside]] = values[inside]
+        positions, inside = cells(old.shape[1])
+        present = inside & ~np.isnan(values)
+        chosen = slice(None) if present.all() else present
+        new.ravel()[positions[chosen]] = values[chosen]
         return new
 
     def updated(name: str, old: Floats) -> Floats:
@@ -92,11 +101,12 @@ def overlay(panel: Panel, rows: Rows, columns: Ints) -> Panel:
             return old
         if column.labels is None:
             return written(old, column.values)
-        by_time = written(np.broadcast_to(np.nan, old.shape), column.values).T
-        coded = Column(by_time.ravel(), column.labels).coded_after(categories.get(name, ()))
+        by_time = columns * len(panel.series)
+        by_time += rows.series
+        by_time[~cells(old.shape[1])[1]] = -1
+        coded = column.coded_after(categories.get(name, ()), by_time)
         categories[name] = coded.labels or ()
-        codes = coded.values.reshape(by_time.shape).T
-        return np.ascontiguousarray(np.where(np.isnan(codes), old, codes))
+        return written(old, coded.values)
 
     return replace(
         panel,
