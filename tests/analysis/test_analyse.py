@@ -92,6 +92,13 @@ def test_a_timed_job_gains_its_calendar_and_loses_what_that_repeats():
     assert dispersion == pytest.approx(frame["visits"].var() / frame["visits"].mean())
 
 
+def test_monthly_data_gains_months_and_not_weekdays():
+    frame = visits().assign(day=pd.date_range("2000-01-01", periods=150, freq="MS"))
+    assert analysed(visits_job(), frame).parameters[2:-1] == tuple(
+        f"month={m}" for m in range(2, 13)
+    )
+
+
 def test_without_features_it_estimates_the_mean():
     found = analysed(flats_job(analysis={"features": {"columns": []}}), flats())
     assert found.tables["posterior"]["mean"][0] == pytest.approx(flats()["rent"].mean())

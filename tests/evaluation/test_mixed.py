@@ -32,6 +32,13 @@ def test_honest_scores_rank_above_better_optimistic_ones(board):
 
 def test_only_the_job_s_own_honest_method_can_promote(board):
     assert [result.name for result in board.contenders] == ["linear", "naive"]
+    assert backtest(visits_job(models=ENTRIES), data=visits(), models=["short"]).contenders == ()
+
+
+def test_an_entry_that_restates_the_job_s_method_competes_with_the_rest():
+    models = ["naive", {"model": "linear", "backtest": {"method": "kfold", "folds": 5}}]
+    board = backtest(flats_job(models=models), data=flats())
+    assert [result.name for result in board.contenders] == ["linear", "naive"]
 
 
 @pytest.mark.parametrize("entry", [ENTRIES[1], ENTRIES[2], ENTRIES[5]], ids=lambda e: e["name"])

@@ -17,7 +17,6 @@ from nightcast.features.flatten import actual_cells, flatten
 from nightcast.models.moments import Moments
 from nightcast.models.regression import log_of
 
-_FEATURES = FeatureSet(calendar=("hour", "weekday"))
 _MOST_ROWS = 100_000
 _MOST_FEATURES = 250
 _RESERVED = frozenset({"intercept", "sigma", "chain", "draw", "column"})
@@ -40,7 +39,7 @@ class Observations:
             raise InputError(
                 f"`analysis.features` has no column {name!r}. {suggest(name, columns)}"
             )
-        features = features.over(_FEATURES)
+        features = features.over(_usual_features(data))
         design, target = _rows(job, data, features)
         encoder = Encoder(features, baselines=True).fit(design)
         _check_size(len(target), len(encoder.names_))
@@ -69,6 +68,13 @@ class Observations:
 
     def moments(self, rows: Ints | slice = slice(None)) -> Moments:
         return Moments.of(self.values[rows], self.target[rows])
+
+
+def _usual_features(data: Panel | Table) -> FeatureSet:
+    if isinstance(data, Table):
+        return FeatureSet()
+    within_weeks = np.diff(data.times[0]).min() < np.timedelta64(6, "D")
+    return FeatureSet(calendar=("hour", "weekday") if within_weeks else ("month",))
 
 
 def _rows(job: Job, data: Panel | Table, features: FeatureSet) -> tuple[Design, Floats]:

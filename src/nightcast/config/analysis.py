@@ -35,7 +35,8 @@ class PriorScales(Section):
 
 class Analysis(Sampling):
     features: FeatureSet = FeatureSet()
-    """Default: the known columns in their own units, and for timed data the hour and weekday."""
+    """Default: the known columns in their own units. Timed data adds the hour and weekday, or for
+    steps of a week or more the month."""
     priors: dict[str, PriorScales] = Field(
         default_factory=lambda: {
             "default": PriorScales(),

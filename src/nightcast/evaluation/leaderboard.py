@@ -45,7 +45,7 @@ class Result:
     fold: Any = None
     """The fold that `model` was fitted for."""
     rows: pd.DataFrame | None = None
-    """The rows it was scored on, where they are not `Leaderboard.rows`."""
+    """The rows it was scored on, where its entry has a method other than the job's."""
 
     @property
     def name(self) -> str:
@@ -73,7 +73,7 @@ class Leaderboard:
 
     @property
     def contenders(self) -> tuple[Result, ...]:
-        """The results that may be promoted, best first: honest, and scored on `rows`."""
+        """The results that may be promoted, best first: honest, and by the job's own method."""
         return tuple(r for r in self.finished if r.rows is None and r.method.optimistic is None)
 
     @property

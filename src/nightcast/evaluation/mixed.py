@@ -39,7 +39,8 @@ class MixedPlan(Plan):
         return self.plans[piece.fold.plan].fit(_unrouted(piece))
 
     def predict(self, model: Any, piece: Piece) -> Floats:
-        return self.plans[piece.fold.plan].predict(model, _unrouted(piece))
+        plan: Plan = self.plans[piece.fold.plan]
+        return plan.predict(model, _unrouted(piece))
 
     def result(self, entry: Entry, attempts: Sequence[Attempt]) -> Result:
         number, plan = next((n, p) for n, p in enumerate(self.plans) if entry in p.entries)
@@ -48,7 +49,8 @@ class MixedPlan(Plan):
             for attempt in attempts
             if attempt.piece.fold.plan == number
         ]
-        return replace(plan.result(entry, own), rows=plan.rows if number else None)
+        is_own_method = plan.job.backtest == self.job.backtest
+        return replace(plan.result(entry, own), rows=None if is_own_method else plan.rows)
 
     def leaderboard(self, attempts: Sequence[Attempt]) -> Leaderboard:
         """Ranked within each method, and honest methods first."""

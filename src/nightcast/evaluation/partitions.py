@@ -49,12 +49,13 @@ def partition(rows: Ints, copies: Ints, settings: Backtest, seed: int) -> list[S
     return splits
 
 
-def describe(settings: Backtest, seed: int) -> str:
+def describe(settings: Backtest) -> str:
+    seeded = "" if settings.seed is None else f" with seed {settings.seed}"
     return {
         "in_sample": "Scored on the training rows",
-        "kfold": f"{settings.folds}-fold cross-validation",
-        "5x2": "5×2 cross-validation" + " on the source's own shuffles" * settings.stacked,
-        "holdout": f"Holdout of {settings.holdout or _HOLDOUT:.0%} with seed {seed}",
+        "kfold": f"{settings.folds}-fold cross-validation{seeded}",
+        "5x2": f"5×2 cross-validation{seeded}" + " on the source's own shuffles" * settings.stacked,
+        "holdout": f"Holdout of {settings.holdout or _HOLDOUT:.0%}{seeded}",
     }[settings.protocol(timed=False)]
 
 
@@ -91,4 +92,4 @@ def _halves_in_order(rows: Ints, units: Ints) -> tuple[Split, Split]:
 
 
 def _firsts(rows: Ints, copies: Ints) -> Ints:
-    return rows[~pd.Index(copies[rows]).duplicated()]
+    return np.asarray(rows[~pd.Index(copies[rows]).duplicated()])

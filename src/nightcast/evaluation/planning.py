@@ -1,5 +1,6 @@
 """Choose the plan that fits the job and its data."""
 
+from nightcast.config.backtest import Backtest
 from nightcast.config.entry import Entry
 from nightcast.config.job import Job
 from nightcast.data.panel import Panel
@@ -20,19 +21,28 @@ def make_plan(job: Job, entries: tuple[Entry, ...], data: Panel | Table) -> Plan
     """Builds the features that all models share. Raises `InputError` on too little data."""
     _check_exports(entries)
     source = data if isinstance(data, Table) else Basis.of(data, job.data.country)
-    groups: dict[str, list[Entry]] = {job.backtest.model_dump_json(): []}
-    for entry in entries:
-        groups.setdefault((entry.backtest or job.backtest).model_dump_json(), []).append(entry)
-    plans = [
-        _plan(
-            job.model_copy(update={"backtest": own[0].backtest or job.backtest}), tuple(own), source
-        )
-        for own in groups.values()
-        if own
-    ]
-    if len(plans) == 1:
+    groups = _by_method(job, entries, timed=isinstance(source, Basis))
+    plans = [_plan(job.model_copy(update={"backtest": how}), own, source) for how, own in groups]
+    if [how for how, _ in groups] == [job.backtest]:
         return plans[0]
     return MixedPlan(job, plans, source if isinstance(source, Basis) else None)
+
+
+def _by_method(
+    job: Job, entries: tuple[Entry, ...], timed: bool
+) -> list[tuple[Backtest, tuple[Entry, ...]]]:
+    """The entries that share each way of scoring, the job's own first."""
+
+    def spelled_out(settings: Backtest) -> str:
+        return settings.model_copy(update={"method": settings.protocol(timed)}).model_dump_json()
+
+    groups: dict[str, tuple[Backtest, list[Entry]]] = {
+        spelled_out(job.backtest): (job.backtest, [])
+    }
+    for entry in entries:
+        settings = entry.backtest or job.backtest
+        groups.setdefault(spelled_out(settings), (settings, []))[1].append(entry)
+    return [(settings, tuple(own)) for settings, own in groups.values() if own]
 
 
 def _plan(job: Job, entries: tuple[Entry, ...], source: Basis | Table) -> Plan:

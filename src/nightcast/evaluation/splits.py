@@ -30,7 +30,7 @@ class SplitPlan(Plan):
         settings = job.backtest
         seed = job.seed if settings.seed is None else settings.seed
         usable, copies = np.flatnonzero(~np.isnan(table.target)), self._copies()
-        notes = [describe(settings, seed)]
+        notes = [describe(settings)]
         if settings.complete_rows:
             usable = np.setdiff1d(usable, self._incomplete())
             notes.append("complete rows only")

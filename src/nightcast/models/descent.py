@@ -9,6 +9,9 @@ import numpy as np
 from nightcast.arrays import Floats, Ints
 from nightcast.models.moments import Moments, dense
 
+Batches = Callable[[], list[Ints] | list[slice]]
+"""Gives the rows of each update of one iteration."""
+
 _SMOOTHINGS = (1e-1, 1e-2, 1e-3, 1e-4)
 """Absolute loss has a kink at zero, where descent stalls, so it is rounded off ever more finely."""
 
@@ -85,10 +88,7 @@ class RowDescent:
         self.target = (y - moments.means[-1]) / self.unit
         self.weights = weights / weights.mean()
 
-    def run(
-        self, schedule: Schedule, absolute: bool, batches: Callable[[], list[Ints] | list[slice]]
-    ) -> Descent:
-        """`batches` gives the rows of each update of one iteration."""
+    def run(self, schedule: Schedule, absolute: bool, batches: Batches) -> Descent:
         run = Descent(np.zeros(self.features.shape[1]), [], converged=False)
         for smoothing in _SMOOTHINGS if absolute else (None,):
             left = schedule.max_iter - max(len(run.costs) - 1, 0)
@@ -106,7 +106,7 @@ class RowDescent:
         schedule: Schedule,
         start: Floats,
         smoothing: float | None,
-        batches: Callable[[], list[Ints] | list[slice]],
+        batches: Batches,
     ) -> Descent:
         def cost(point: Floats) -> float:
             squares = (self.features @ point - self.target) ** 2

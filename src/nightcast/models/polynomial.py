@@ -100,7 +100,7 @@ class Polynomial(Regressor):
         factors = np.vstack(
             [scaled, np.clip(scaled, -_REACH, 1 + _REACH), np.ones(scaled.shape[1])]
         )
-        active = np.flatnonzero(factors.any(axis=1)[self.terms_].all(axis=1))
+        active = np.flatnonzero(np.take(factors.any(axis=1), self.terms_).all(axis=1))
         first, *others = self.terms_[active].T
         values = factors[first]
         for other in others:
