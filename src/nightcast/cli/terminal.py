@@ -5,6 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -25,40 +26,50 @@ _COLUMNS = {
 def show_progress(verbose: bool = False) -> None:
     """Send nightcast's own log to stderr. Call it before Prefect or MLflow is imported."""
     logger = logging.getLogger("nightcast")
-    logger.setLevel(logging.INFO)
     logger.addHandler(logging.StreamHandler(sys.stderr))
     logger.propagate = False
+    os.environ.setdefault(
+        "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "INFO" if verbose else "CRITICAL"
+    )
     if not verbose:
         warnings.simplefilter("ignore")
         os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
-        os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
 
 
 def print_leaderboard(
     title: str, metric: str, scores: Sequence[Mapping[str, Any]], champion: str | None = None
 ) -> None:
-    """`scores` are as `evaluation.records` gives them."""
+    """`scores` are as `evaluation.records` gives them. Each method has a table of its own."""
+    # A narrow or absent terminal must not cut names and numbers short.
+    console = Console(markup=False, emoji=False, highlight=False, width=250)
+    console.print(f"{title}, ranked by {metric.upper()}", style="bold")
+    for method in dict.fromkeys(row["method"] for row in scores):
+        rows = [row for row in scores if row["method"] == method]
+        label = f" Optimistic: {rows[0]['optimistic']}." if rows[0]["optimistic"] else ""
+        console.print(f"{method}.{label}\n", _table(metric, rows, champion), sep="\n")
+    for row in scores:
+        for remark in [f"failed: {row['error']}"] if row["error"] else row["warnings"]:
+            console.print(f"{row['model']}: {remark}", soft_wrap=True)
+
+
+def _table(metric: str, rows: Sequence[Mapping[str, Any]], champion: str | None) -> Table:
     columns = _COLUMNS if metric in _COLUMNS else {metric: (metric.upper(), None)} | _COLUMNS
     table = Table("#", "Model", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading, _ in columns.values():
         table.add_column(heading, justify="right")
-    for rank, row in enumerate(scores, start=1):
-        name = row["model"] + (f" ({row['optimistic']})" if row.get("optimistic") else "")
+    for rank, row in enumerate(rows, start=1):
         cells = [number(row.get(key), style) for key, (_, style) in columns.items()]
-        if row.get("error"):
-            table.add_row("", name, "failed", style="red")
-        elif row["model"] == champion:
-            table.add_row(str(rank), f"{name} *", *cells, style="bold")
+        if row["error"]:
+            table.add_row("", row["model"], "failed", style="red")
         else:
-            table.add_row(str(rank), name, *cells)
-    # A narrow or absent terminal must not cut names and numbers short.
-    console = Console(markup=False, emoji=False, highlight=False, width=200)
-    console.print(title, table, sep="\n", soft_wrap=True)
-    for row in scores:
-        if row.get("error"):
-            console.print(f"{row['model']} failed: {row['error']}", soft_wrap=True)
-        for warning in row.get("warnings", ()):
-            console.print(f"{row['model']}: {warning}", soft_wrap=True)
+            table.add_row(
+                str(rank), row["model"], *cells, style="bold" * (row["model"] == champion)
+            )
+    return table
+
+
+def shortened(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def number(value: float | None, style: str | None = None) -> str:

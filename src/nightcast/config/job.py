@@ -1,9 +1,11 @@
 """The job: one table, one target, and the field of models that compete to forecast it."""
 
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
+from cronsim import CronSim, CronSimError
 from pydantic import Field, PositiveInt, PrivateAttr, field_validator
 
 from nightcast.config.analysis import Analysis
@@ -31,6 +33,10 @@ class Compute(Section):
     """The address of an existing Dask scheduler. Implies `engine: dask`."""
     series_per_group: PositiveInt | None = None
     """Split the series into groups of this size, each with its own fit of every model."""
+
+    @property
+    def on_dask(self) -> bool:
+        return self.engine == "dask" or self.scheduler is not None
 
 
 class Job(Section):
@@ -67,10 +73,6 @@ class Job(Section):
     @field_validator("schedule")
     @classmethod
     def _is_cron(cls, schedule: str | None) -> str | None:
-        from datetime import datetime
-
-        from cronsim import CronSim, CronSimError
-
         try:
             if schedule is not None:
                 CronSim(schedule, datetime.now())
@@ -87,6 +89,13 @@ class Job(Section):
         job = self.model_copy()
         job._folder = folder
         return job
+
+    def analysed_by(self, engine: str | None) -> "Job":
+        """With that engine in place of the analysis's own."""
+        if engine is None:
+            return self
+        analysis = (self.analysis or Analysis()).model_copy(update={"engine": engine})
+        return self.model_copy(update={"analysis": analysis})
 
     def document(self) -> dict[str, Any]:
         """The job as its file would state it, with secrets still written as `${VAR}`."""

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from nightcast.config.job import Job
 from nightcast.config.variables import expand_settings
 from nightcast.errors import InputError, suggest
+from nightcast.workspace import Workspace
 
 JobLike = str | Path | Mapping[str, Any] | Job
 
@@ -29,6 +30,12 @@ def find_job(name: str | Path) -> Path:
     raise InputError(
         f"There is no job file or bundled job {str(name)!r}. {suggest(str(name), bundled)}"
     )
+
+
+def job_name(job: str) -> str:
+    """For commands that only read the workspace, the name of a job that has run will do too."""
+    has_run = Path(job).name == job and Workspace.current().state(job).is_dir()
+    return job if has_run and not Path(job).is_file() else load_job(job).name
 
 
 def load_job(job: JobLike) -> Job:

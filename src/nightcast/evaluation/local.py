@@ -1,19 +1,20 @@
 """Run a plan on this machine's cores, with no server and nothing stored."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache, partial
 
 import pandas as pd
 from joblib import cpu_count
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from nightcast.config.job import Job
 from nightcast.config.load import JobLike, load_job
 from nightcast.data.load import load
 from nightcast.evaluation.contestants import contestants
 from nightcast.evaluation.leaderboard import Leaderboard
-from nightcast.evaluation.plan import Plan
+from nightcast.evaluation.plan import Attempt, Piece, Plan
 from nightcast.evaluation.planning import make_plan
 
 
@@ -26,14 +27,15 @@ def backtest(
     return run_plan(make_plan(job, entries, load(job, data).data))
 
 
-def run_plan(plan: Plan, on_progress: Callable[[int, int], None] | None = None) -> Leaderboard:
-    pieces, attempts = plan.pieces(), []
-    with one_thread_each(), ThreadPoolExecutor(workers(plan.job), initializer=limit_openmp) as pool:
-        for attempt in pool.map(plan.attempt, pieces):
-            attempts.append(attempt)
-            if on_progress:
-                on_progress(len(attempts), len(pieces))
-        return plan.leaderboard(attempts)
+def run_plan(plan: Plan) -> Leaderboard:
+    with one_thread_each(), ThreadPoolExecutor(workers(plan.job)) as pool:
+        return plan.leaderboard(list(pool.map(partial(attempt_alone, plan), plan.pieces())))
+
+
+def attempt_alone(plan: Plan, piece: Piece) -> Attempt:
+    """OpenMP's limit is per thread, so each piece sets it where it runs."""
+    with _thread_pools().limit(limits=1, user_api="openmp"):
+        return plan.attempt(piece)
 
 
 def workers(job: Job) -> int:
@@ -47,6 +49,6 @@ def one_thread_each() -> Iterator[None]:
         yield
 
 
-def limit_openmp() -> None:
-    """OpenMP's limit is per thread, so each worker thread sets its own."""
-    threadpool_limits(1, user_api="openmp")
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -60,10 +60,6 @@ class Plan(ABC):
     def result(self, entry: Entry, attempts: Sequence[Attempt]) -> Result:
         """Assemble one entry's result from the attempts of all pieces."""
 
-    def exports(self, leaderboard: Leaderboard) -> dict[str, pd.DataFrame]:
-        """Extra tables that the job asks for, by file name."""
-        return {}
-
     def attempt(self, piece: Piece) -> Attempt:
         """Run one piece. A model's failure is returned, so that it does not stop the rest."""
         started, cpu = time.perf_counter(), time.thread_time()

@@ -12,14 +12,10 @@ def records(leaderboard: Leaderboard) -> list[dict[str, Any]]:
             "model": result.name,
             **result.metrics,
             **result.timings,
+            "method": result.method.description,
             "optimistic": result.method.optimistic,
             "error": result.error,
             "warnings": list(result.findings.warnings),
         }
         for rank, result in enumerate(leaderboard.results, start=1)
     ]
-
-
-def heading(leaderboard: Leaderboard) -> str:
-    ranked = f"{leaderboard.job}, ranked by {leaderboard.metric.upper()}"
-    return f"{ranked}. {leaderboard.method.description}."

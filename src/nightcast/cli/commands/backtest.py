@@ -17,12 +17,12 @@ def command(job: str, models: list[str], out: Path | None, verbose: bool) -> Non
     """Rank the models, with no server and nothing stored."""
     from nightcast.cli.terminal import print_leaderboard, show_progress
     from nightcast.evaluation.local import backtest
-    from nightcast.evaluation.records import heading, records
+    from nightcast.evaluation.records import records
     from nightcast.files import write_csv
 
     show_progress(verbose)
     leaderboard = backtest(job, models=models)
-    print_leaderboard(heading(leaderboard), leaderboard.metric, records(leaderboard))
+    print_leaderboard(leaderboard.job, leaderboard.metric, records(leaderboard))
     if not leaderboard.finished:
         raise NightcastError("Every model failed.")
     if out:

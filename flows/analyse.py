@@ -1,0 +1,26 @@
+"""The Bayesian analysis."""
+
+from typing import Literal
+
+from prefect import flow
+
+from nightcast.analysis.result import BayesianAnalysis
+from nightcast.flows.turn import announce, turn_of
+from nightcast.tasks.analyse import analyse_posterior
+from nightcast.tasks.ingest import ingest
+
+
+@flow(on_failure=[announce], on_crashed=[announce], persist_result=False)
+def analyse(
+    job: str = "bike-bayes", engine: Literal["exact", "nuts"] | None = None
+) -> BayesianAnalysis:
+    """Fit a Bayesian linear model, check it, and log its tables and draws to MLflow.
+
+    Args:
+        job: A job file, or the name of a bundled job.
+        engine: In place of the job's own. `nuts` samples with PyMC.
+    """
+    with turn_of(job) as loaded:
+        intake = ingest(loaded, None, False)
+        intake.raise_if_unreadable()
+        return analyse_posterior(loaded.analysed_by(engine), intake)

@@ -1,0 +1,51 @@
+"""The main job."""
+
+from prefect import flow
+
+from nightcast.flows.night import Night
+from nightcast.flows.turn import announce, turn_of
+from nightcast.tasks.analyse import analyse_posterior
+from nightcast.tasks.evaluate import evaluate
+from nightcast.tasks.features import build_features
+from nightcast.tasks.ingest import ingest
+from nightcast.tasks.monitor import monitor
+from nightcast.tasks.promote import promote
+from nightcast.tasks.publish import publish
+from nightcast.tasks.report import link_report, write_report
+from nightcast.tasks.track import track
+from nightcast.tasks.train import train_all
+
+
+@flow(on_failure=[announce], on_crashed=[announce], persist_result=False)
+def retrain(
+    job: str = "bikes",
+    as_of: str | None = None,
+    models: list[str] | None = None,
+    fresh: bool = False,
+    accept_data: bool = False,
+) -> Night:
+    """Backtest the models, promote the winner and publish its forecast.
+
+    Args:
+        job: A job file, or the name of a bundled job.
+        as_of: Hide all that was unknown at this time, such as 2012-10-01 00:00.
+        models: Only these models compete, beside the champion.
+        fresh: Reuse nothing from earlier nights' backtests.
+        accept_data: Trust the data as it is now, although the gate objects.
+    """
+    with turn_of(job) as loaded:
+        intake = ingest(loaded, as_of, accept_data)
+        plan = build_features(intake, models)
+        leaderboard = evaluate(plan, train_all(plan, fresh))
+        tracked = track(intake, plan, leaderboard)
+        reign = promote(intake, leaderboard, tracked)
+        forecast = publish(intake, reign)
+        health = monitor(intake, reign, retrained=True)
+        analysis = analyse_posterior(loaded, intake) if loaded.analysis else None
+        report = write_report(intake, plan, leaderboard, reign, forecast, health, analysis)
+        link_report(report, loaded.name, tracked, reign)
+    intake.raise_if_unreadable()
+    version = reign.version.number if reign.version else None
+    return Night(
+        leaderboard, reign.name, version, reign.reason, forecast, health.alerts, report, tracked.url
+    )

@@ -1,0 +1,50 @@
+"""Running a flow from a command or from Python, on whichever Prefect server there is."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from nightcast.flows.failures import TAG
+from nightcast.servers.endpoints import Dashboards, external_prefect, password
+from nightcast.servers.launchers import temporary_prefect
+from nightcast.workspace import Workspace
+
+log = logging.getLogger(__name__)
+Meanwhile = Callable[[Callable[[], bool]], None]
+
+
+@contextmanager
+def prefect_session(workspace: Workspace, job: str, meanwhile: Meanwhile) -> Iterator[None]:
+    """If a server has to be started, `meanwhile` runs during the wait and is told when it ends."""
+    if "prefect" not in sys.modules:
+        os.environ.setdefault("PREFECT_HOME", str(workspace.private / "prefect-client"))
+        os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    with ExitStack() as stack:
+        url, secret = external_prefect(), os.environ.get("PREFECT_API_AUTH_STRING")
+        if url is None:
+            secret = password(workspace)
+            if (up := Dashboards.running(workspace)) and up.prefect:
+                url = f"{up.prefect}/api"
+            else:
+                log.info("Starting a temporary Prefect server")
+                url = stack.enter_context(temporary_prefect(workspace, meanwhile))
+
+        from prefect import tags
+        from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
+
+        connection = {PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: secret}
+        stack.enter_context(temporary_settings({k: v for k, v in connection.items() if v}))
+        stack.enter_context(tags(TAG + job))
+        stack.callback(_flush)
+        yield
+
+
+def _flush() -> None:
+    """Task states and logs travel in the background, and must arrive before the server stops."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    EventsWorker.drain_all(timeout=10)
+    APILogWorker.drain_all(timeout=10)

@@ -1,0 +1,29 @@
+"""Hyperparameter search."""
+
+from prefect import flow
+
+from nightcast.evaluation.contestants import contestants
+from nightcast.evaluation.tuning import Tuning
+from nightcast.flows.turn import announce, turn_of
+from nightcast.tasks.ingest import ingest
+from nightcast.tasks.tune import enter_challenger, search
+
+
+@flow(on_failure=[announce], on_crashed=[announce], persist_result=False)
+def tune(
+    job: str = "bikes", model: str = "xgboost", trials: int = 30, seconds: float | None = None
+) -> Tuning:
+    """Search one model's parameters. The best enter the next leaderboard as a challenger.
+
+    Args:
+        job: A job file, or the name of a bundled job.
+        model: A built-in model, or an entry of the job.
+        trials: Stop after this many trials.
+        seconds: Start no trial after this long.
+    """
+    with turn_of(job) as loaded:
+        intake = ingest(loaded, None, False)
+        intake.raise_if_unreadable()
+        tuning = search(intake, contestants(loaded, [model])[0], trials, seconds)
+        enter_challenger(intake, tuning)
+    return tuning

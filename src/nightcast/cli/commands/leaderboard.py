@@ -1,0 +1,26 @@
+import json
+
+import click
+
+from nightcast.cli import options
+from nightcast.errors import InputError
+
+
+@click.command("leaderboard")
+@options.job
+@options.as_json
+def command(job: str, as_json: bool) -> None:
+    """Show the latest ranking."""
+    from nightcast.cli.terminal import print_leaderboard
+    from nightcast.config.load import job_name
+    from nightcast.store.journal import Journal
+    from nightcast.workspace import Workspace
+
+    workspace, name = Workspace.current(), job_name(job)
+    board = Journal(workspace, name).read("leaderboard")
+    if not board:
+        raise InputError(f"{name} has not run in {workspace.root}. `nightcast run` runs it.")
+    if as_json:
+        click.echo(json.dumps(board, indent=2))
+    else:
+        print_leaderboard(f"{name} at {board['night']}", board["metric"], board["models"])

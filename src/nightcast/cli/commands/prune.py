@@ -1,0 +1,28 @@
+import click
+
+from nightcast.cli import options
+
+
+@click.command("prune")
+@options.job
+@click.option("--keep-days", type=click.FloatRange(0), default=90, show_default=True)
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def command(job: str, keep_days: float, yes: bool) -> None:
+    """Delete old runs, versions and reports. Forecasts are kept."""
+    from nightcast.cli.terminal import show_progress
+
+    show_progress()
+
+    from nightcast.config.load import job_name
+    from nightcast.store.prune import find_prunable, prune
+    from nightcast.workspace import Workspace
+
+    workspace, name = Workspace.current(), job_name(job)
+    with workspace.turn(name):
+        found = find_prunable(workspace, name, keep_days)
+    counts = ", ".join(f"{len(items)} {kind}" for kind, items in vars(found).items())
+    if not yes:
+        click.confirm(f"Delete {counts}?", abort=True, err=True)
+    with workspace.turn(name):
+        prune(workspace, name, find_prunable(workspace, name, keep_days))
+    click.echo(f"Deleted {counts}.")

@@ -1,0 +1,100 @@
+"""`nightcast up`: both servers and the runner, restarted when they die and stopped together."""
+
+import logging
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from filelock import Timeout
+
+from nightcast.errors import NightcastError
+from nightcast.servers.child import HOST, Child, free_port
+from nightcast.servers.endpoints import Dashboards, external_prefect, mlflow_ui, password
+from nightcast.servers.launchers import mlflow_server, prefect_server, starting
+from nightcast.workspace import Workspace
+
+log = logging.getLogger(__name__)
+_PAUSE_SECONDS = 2
+READY = "Serving deployments"
+"""What the runner prints once it is up."""
+
+
+def serve(
+    workspace: Workspace,
+    jobs: Sequence[Path],
+    ports: tuple[int, int],
+    prepare: Callable[[], None],
+    on_ready: Callable[[], None],
+) -> None:
+    """`prepare` must make MLflow's database exist. Returns only by a signal or an error."""
+    for stop in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        signal.signal(stop, lambda *_: sys.exit(0))
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(workspace.lock("up").acquire(blocking=False))
+        except Timeout:
+            raise NightcastError(
+                f"`nightcast up` is already running in {workspace.root}."
+            ) from None
+        dashboards = Dashboards(
+            None if external_prefect() else _address(ports[0], "prefect"),
+            None if mlflow_ui(workspace) else _address(ports[1], "mlflow"),
+        )
+        prefect = prefect_server(workspace, ports[0]) if dashboards.prefect else None
+        mlflow = mlflow_server(workspace, ports[1]) if dashboards.mlflow else None
+        runner = _runner(workspace, jobs, dashboards)
+        children = [child for child in (prefect, mlflow, runner) if child]
+        for child in children:
+            stack.callback(child.stop)
+        with starting(workspace, prefect) if prefect else ExitStack():
+            prepare()
+            if mlflow:
+                mlflow.start()
+        dashboards.announce(workspace)
+        stack.enter_context(workspace.lock("serving"))
+        runner.start()
+        for child in children:
+            child.wait_until_ready()
+        on_ready()
+        _keep_alive(children)
+
+
+def _keep_alive(children: Sequence[Child]) -> None:
+    while True:
+        time.sleep(_PAUSE_SECONDS)
+        for child in children:
+            try:
+                child.trim_log()
+                if not child.alive:
+                    log.warning("The %s process died; restarting it (%s)", child.name, child.log)
+                    child.start()
+                    child.wait_until_ready()
+            except (NightcastError, OSError) as error:
+                log.warning("%s", error)
+
+
+def _runner(workspace: Workspace, jobs: Sequence[Path], dashboards: Dashboards) -> Child:
+    environment = {
+        "PREFECT_HOME": str(workspace.private / "prefect-client"),
+        "PREFECT_RUNNER_POLL_FREQUENCY": os.environ.get("PREFECT_RUNNER_POLL_FREQUENCY", "1"),
+        "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "INFO",
+    }
+    if dashboards.prefect:
+        environment["PREFECT_API_URL"] = f"{dashboards.prefect}/api"
+        environment["PREFECT_API_AUTH_STRING"] = password(workspace)
+    return Child(
+        workspace, "runner", ["nightcast.flows.runner", *map(str, jobs)], environment, READY
+    )
+
+
+def _address(port: int, server: str) -> str:
+    try:
+        return f"http://{HOST}:{free_port(port)}"
+    except OSError:
+        raise NightcastError(
+            f"Port {port} is already in use. Stop what uses it, or pass --{server}-port."
+        ) from None

@@ -1,0 +1,114 @@
+"""The workspace's MLflow database: created once, followed when moved, backed up before upgrades."""
+
+import logging
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nightcast.errors import NightcastError
+from nightcast.files import replacing
+from nightcast.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+log = logging.getLogger(__name__)
+
+_ARTIFACTS = "/mlruns/artifacts/"
+_LOCATIONS = {
+    "experiments": ["artifact_location"],
+    "runs": ["artifact_uri"],
+    "logged_models": ["artifact_location"],
+    "model_versions": ["source", "storage_location"],
+}
+
+
+def external_uri() -> str | None:
+    return os.environ.get("MLFLOW_TRACKING_URI") or None
+
+
+def database_file(workspace: Workspace) -> Path:
+    return workspace.mlruns / "mlflow.db"
+
+
+def tracking_uri(workspace: Workspace) -> str:
+    return external_uri() or f"sqlite:///{database_file(workspace)}"
+
+
+def artifact_root(workspace: Workspace) -> str:
+    return workspace.root.as_uri() + _ARTIFACTS
+
+
+def open_client(workspace: Workspace) -> "MlflowClient":
+    from mlflow import MlflowClient
+    from mlflow.exceptions import MlflowException
+
+    uri = tracking_uri(workspace)
+    if external_uri():
+        return MlflowClient(uri, uri)
+    with workspace.lock("mlflow"):
+        if not database_file(workspace).exists():
+            _create(database_file(workspace))
+        follow_move(workspace)
+        try:
+            return MlflowClient(uri, uri)
+        except MlflowException as error:
+            if "out-of-date database schema" not in str(error):
+                raise
+        _upgrade(workspace)
+        return MlflowClient(uri, uri)
+
+
+def follow_move(workspace: Workspace) -> None:
+    """MLflow stores absolute paths. Point them here, or a copy would write into its original."""
+    root = artifact_root(workspace)
+    moved = "instr({0}, :marker) > 0 and substr({0}, 1, length(:root)) != :root"
+    values = {"marker": _ARTIFACTS, "root": root}
+    with closing(sqlite3.connect(database_file(workspace), timeout=60)) as database, database:
+        query = f"select 1 from experiments where {moved.format('artifact_location')}"
+        if not database.execute(query, values).fetchone():
+            return
+        log.info("The workspace has moved: updating MLflow's paths")
+        for table, columns in _LOCATIONS.items():
+            for column in columns:
+                rest = f"substr({column}, instr({column}, :marker) + length(:marker))"
+                change = f"update {table} set {column} = :root || {rest}"
+                database.execute(f"{change} where {moved.format(column)}", values)
+
+
+def _create(file: Path) -> None:
+    """Under another name, because a migration that is interrupted cannot be resumed."""
+    import sqlalchemy
+    from mlflow.store.db.utils import _initialize_tables
+
+    with replacing(file) as temporary:
+        engine = sqlalchemy.create_engine(f"sqlite:///{temporary}")
+        _initialize_tables(engine)
+        engine.dispose()
+
+
+def _upgrade(workspace: Workspace) -> None:
+    file = database_file(workspace)
+    backup = workspace.mlruns / "backups" / f"mlflow-{datetime.now():%Y%m%dT%H%M%S}.db"
+    log.info("Upgrading MLflow's database; the old one is kept as %s", backup)
+    with replacing(backup) as temporary:
+        _copy(file, temporary)
+    with replacing(file) as temporary:
+        _copy(file, temporary)
+        command = [sys.executable, "-m", "mlflow", "db", "upgrade", f"sqlite:///{temporary}"]
+        if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
+            cause = done.stderr.strip().splitlines()[-1]
+            raise NightcastError(
+                f"{file} could not be upgraded, and is unchanged: {cause} "
+                "If a newer MLflow wrote it, install that version."
+            )
+
+
+def _copy(source: Path, target: Path) -> None:
+    with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(target)) as new:
+        old.backup(new)

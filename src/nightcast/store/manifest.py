@@ -1,0 +1,39 @@
+"""What a stored version was made from, free of secrets."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nightcast.config.entry import Entry
+from nightcast.config.job import Job
+from nightcast.provenance import code_versions
+
+_CREDENTIALS = re.compile(r"(?<=://)[^/@\s\"]+@|(?<=[?&])[^\s\"]*=[^\s\"]*")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    job: dict[str, Any]
+    entry: dict[str, Any]
+    fingerprint: str
+    versions: dict[str, str]
+
+    @classmethod
+    def of(cls, job: Job, entry: Entry, fingerprint: str) -> "Manifest":
+        recipe = entry.model_dump(mode="json", exclude_unset=True)
+        return cls(public_document(job), recipe, fingerprint, code_versions())
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        return cls(**json.loads((folder / "manifest.json").read_bytes()))
+
+
+def public_document(job: Job) -> dict[str, Any]:
+    """The job without notification URLs or credentials, even where they were written in plain."""
+    document = job.document()
+    document.pop("notify", None)
+    for key in document["data"].keys() & {"source", "future"}:
+        document["data"][key] = json.loads(_CREDENTIALS.sub("", json.dumps(document["data"][key])))
+    return document

@@ -1,0 +1,28 @@
+"""Returning to an earlier champion."""
+
+from nightcast.config.job import Job
+from nightcast.store.forecasts import publish
+from nightcast.store.intake import last_trusted
+from nightcast.store.issue import issue
+from nightcast.store.journal import Journal
+from nightcast.store.registry import Registry, Version
+from nightcast.workspace import Workspace
+
+
+def roll_back(job: Job, to: int | None) -> Version:
+    """The published forecast is replaced too, as a bad one is the usual reason to go back."""
+    workspace = Workspace.current()
+    with workspace.turn(job.name):
+        version, champion = Registry(workspace, job.name).roll_back(to)
+        reason = f"{champion.entry.name} was restored by a rollback to version {version.number}."
+        Journal(workspace, job.name).update("status", {"reason": reason})
+        intake = last_trusted(job, version)
+        if intake and len(forecast := issue(champion, version.number, intake)):
+            publish(forecast, workspace.forecasts(job.name))
+    return version
+
+
+def release(job: Job) -> Version:
+    workspace = Workspace.current()
+    with workspace.turn(job.name):
+        return Registry(workspace, job.name).release()

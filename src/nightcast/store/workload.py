@@ -1,0 +1,70 @@
+"""Tonight's backtest: who competes, what earlier nights have done of it, and what is left."""
+
+from collections.abc import Callable, Sequence
+
+import pandas as pd
+from pandas.api.types import is_datetime64_any_dtype
+
+from nightcast.config.entry import Entry
+from nightcast.evaluation.contestants import contestants
+from nightcast.evaluation.local import one_thread_each
+from nightcast.evaluation.plan import Attempt, Piece, Plan
+from nightcast.evaluation.planning import make_plan
+from nightcast.evaluation.reuse import Reuse
+from nightcast.operations.promotion import with_champion
+from nightcast.store.intake import Intake
+from nightcast.store.journal import Journal
+from nightcast.workspace import Workspace
+
+
+def plan_night(intake: Intake, only: Sequence[str]) -> Plan:
+    """The job's entries, the tuned challengers and the champion's recipe, on the same rows."""
+    job, champion = intake.job, intake.champion
+    tuned = Journal(Workspace.current(), job.name).read("tuned")
+    listed = [name for name in only if name not in tuned]
+    entries = contestants(job, listed) if listed or not only else ()
+    taken = {entry.name for entry in entries}
+    challengers = [
+        (Entry.model_validate(found["entry"]), found["seen_until"])
+        for name, found in tuned.items()
+        if name not in taken and (name in only or not only)
+    ]
+
+    def plan_with(extra: Sequence[Entry]) -> Plan:
+        field = with_champion((*entries, *extra), champion.entry if champion else None)
+        return make_plan(job, field, intake.data)
+
+    plan = plan_with([entry for entry, _ in challengers])
+    honest = [entry for entry, seen_until in challengers if _unseen(plan.rows, seen_until)]
+    return plan if len(honest) == len(challengers) else plan_with(honest)
+
+
+def _unseen(rows: pd.DataFrame, seen_until: str | None) -> bool:
+    """A tuned entry may not be ranked on origins that chose its parameters."""
+    if seen_until is None or not is_datetime64_any_dtype(rows["origin"]):
+        return True
+    first = rows.loc[rows["block"] == rows["block"].min(), "origin"].max()
+    return bool(first.tz_localize(None) >= pd.Timestamp(seen_until).tz_localize(None))
+
+
+class Workload:
+    def __init__(self, plan: Plan, fresh: bool) -> None:
+        self.plan = plan
+        self.reuse = Reuse(plan, Workspace.current().cache / plan.job.name / "backtest")
+        self.reused, self.pending = ([], self.reuse.pieces) if fresh else self.reuse.split()
+        self.early: dict[Piece, Attempt] = {}
+
+    def start_early(self, time_is_up: Callable[[], bool]) -> None:
+        """Work through the pieces while waiting for something else."""
+        if self.plan.job.compute.on_dask:
+            return
+        with one_thread_each():
+            for piece in self.pending:
+                if time_is_up():
+                    return
+                self.early[piece] = self.plan.attempt(piece)
+
+    def finish(self, attempts: Sequence[Attempt]) -> list[Attempt]:
+        """Keep tonight's attempts for later nights, and return them with the reused ones."""
+        self.reuse.keep(attempts)
+        return [*self.reused, *attempts]

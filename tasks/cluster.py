@@ -1,0 +1,55 @@
+"""Where a piece of the backtest runs: in the task's own thread, or on a Dask worker."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from nightcast.config.variables import expand
+from nightcast.errors import InputError, NightcastError
+from nightcast.evaluation.local import attempt_alone, one_thread_each, workers
+from nightcast.evaluation.plan import Attempt, Piece, Plan
+
+Attempter = Callable[[Piece], Attempt]
+_WORKER_WAIT_SECONDS = 120
+
+
+@contextmanager
+def compute_for(plan: Plan) -> Iterator[tuple[Attempter, int]]:
+    """Yields a blocking way to run a piece, and how many can run at once."""
+    if plan.job.compute.on_dask:
+        with _on_dask(plan) as cluster:
+            yield cluster
+    else:
+        with one_thread_each():
+            yield lambda piece: attempt_alone(plan, piece), workers(plan.job)
+
+
+@contextmanager
+def _on_dask(plan: Plan) -> Iterator[tuple[Attempter, int]]:
+    """Workers get plain functions, so they need no route or password to Prefect or MLflow."""
+    try:
+        from prefect_dask import DaskTaskRunner
+    except ImportError:
+        raise InputError('Dask is not installed. Run: pip install ".[dask]"') from None
+    local = {"n_workers": workers(plan.job), "threads_per_worker": 1, "dashboard_address": None}
+    address = plan.job.compute.scheduler
+    runner = (
+        DaskTaskRunner(address=expand(address)) if address else DaskTaskRunner(cluster_kwargs=local)
+    )
+    with runner:
+        try:
+            client = runner.client
+            client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
+        except OSError as error:
+            raise NightcastError(f"The Dask scheduler has no worker to offer: {error}") from None
+        # Sent once. As a task's result, unlike scattered data, it survives the loss of any worker.
+        shared = client.submit(_keep, plan, pure=False)
+
+        def attempt(piece: Piece) -> Attempt:
+            done: Attempt = client.submit(attempt_alone, shared, piece, pure=False).result()
+            return done
+
+        yield attempt, 2 * sum(client.nthreads().values())
+
+
+def _keep(plan: Plan) -> Plan:
+    return plan

@@ -1,0 +1,12 @@
+"""Build what all models share: lag look-ups, the calendar, and the origins to score."""
+
+from nightcast.evaluation.plan import Plan
+from nightcast.store.intake import Intake
+from nightcast.store.workload import plan_night
+from nightcast.tasks.handover import handed_over
+from nightcast.tasks.stage import stage
+
+
+@stage
+def build_features(intake: Intake, models: list[str] | None) -> Plan:
+    return handed_over().plan or plan_night(intake, models or ())

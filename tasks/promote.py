@@ -1,0 +1,67 @@
+"""Decide who is champion, refit it on all data, and move the registry's alias."""
+
+import logging
+from dataclasses import dataclass
+
+from nightcast.data.fingerprint import fingerprint
+from nightcast.evaluation.leaderboard import Leaderboard
+from nightcast.evaluation.local import one_thread_each
+from nightcast.operations.champion import Champion
+from nightcast.operations.promotion import decide, result_of
+from nightcast.store.intake import Intake
+from nightcast.store.journal import Journal
+from nightcast.store.manifest import Manifest
+from nightcast.store.registry import Registry, Version
+from nightcast.tasks.stage import stage
+from nightcast.tasks.track import Tracked
+from nightcast.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Reign:
+    """Who forecasts tonight. Without a `version` nobody does."""
+
+    reason: str
+    version: Version | None = None
+    champion: Champion | None = None
+    name: str | None = None
+    """Its name on tonight's leaderboard."""
+    backtest_mae: float | None = None
+
+
+@stage
+def promote(intake: Intake, leaderboard: Leaderboard, tracked: Tracked) -> Reign:
+    job, version = intake.job, intake.champion
+    standing, held = (version.entry, version.held) if version else (None, False)
+    decision = decide(leaderboard, standing, held=held, trusted=not intake.refused)
+    winner = decision.winner
+    # A rerun on the same data, job and code would store the same model again.
+    made_from = winner and Manifest.of(job, winner.entry, fingerprint(intake.data))
+    if winner and not (version and version.manifest == made_from):
+        log.info("Refitting %s on all data", winner.name)
+        with one_thread_each():
+            champion = Champion.fit(job, winner, intake.data)
+        registry = Registry(Workspace.current(), job.name)
+        version = registry.promote(champion, tracked.runs[winner.name], decision.reason)
+    elif version:
+        champion = version.load()
+    else:
+        return Reign(decision.reason)
+    result = result_of(leaderboard, champion.entry)
+    name, mae = (result.name, result.metrics["mae"]) if result else (None, None)
+    return Reign(decision.reason, version, champion, name, mae)
+
+
+@stage
+def load_champion(intake: Intake) -> Reign:
+    status = Journal(Workspace.current(), intake.job.name).read("status")
+    version = Registry(Workspace.current(), intake.job.name).require_champion()
+    return Reign(
+        status.get("reason", version.reason),
+        version,
+        version.load(),
+        version.entry.name,
+        status.get("backtest_mae"),
+    )

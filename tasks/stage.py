@@ -1,0 +1,18 @@
+"""The decorator of every task."""
+
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from prefect import Task, task
+from prefect.cache_policies import NO_CACHE
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def stage(function: Callable[P, R]) -> Task[P, R]:
+    """Stages pass large arrays and read files that change, so Prefect must not cache them."""
+    name = function.__name__.replace("_", "-")
+    return task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)(
+        function
+    )
