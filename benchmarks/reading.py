@@ -2,7 +2,7 @@
 
     python benchmarks/reading.py --rows 10000000
 
-Each reader runs in its own process. Times are CPU seconds without imports; memory is the
+Each reader runs in its own process. Figures are medians. Times leave out imports; memory is the
 process's peak resident size, imports included.
 """
 
@@ -19,6 +19,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+
+READERS = ("pandas", "nightcast")
 
 
 def write_sample(path: Path, rows: int, series: int) -> None:
@@ -44,11 +46,11 @@ def measure(reader: str, path: str) -> None:
 
         roles = {"time": "time", "series": "station", "known": ["temperature", "weather"]}
         job = load_job({"name": "reading", "data": {"source": path, "target": "demand", **roles}})
-    start = time.process_time()
+    start = np.array([time.perf_counter(), time.process_time()])
     load(job) if reader == "nightcast" else pd.read_csv(path)
-    seconds = time.process_time() - start
+    seconds = np.array([time.perf_counter(), time.process_time()]) - start
     unit = 2**20 if sys.platform == "darwin" else 2**10
-    print(json.dumps([seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit]))
+    print(json.dumps([*seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit]))
 
 
 def in_own_process(call: str) -> str:
@@ -59,20 +61,20 @@ def in_own_process(call: str) -> str:
 @click.command()
 @click.option("--rows", default=10_000_000, show_default=True)
 @click.option("--series", default=1000, show_default=True)
-def main(rows: int, series: int) -> None:
+@click.option("--repeats", default=3, show_default=True)
+def main(rows: int, series: int, repeats: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "demand.csv"))
         # A child starts with its parent's peak memory, so the parent must stay small.
         in_own_process(f"write_sample(Path({path!r}), {rows}, {series})")
         print(f"{rows:,} rows, {series:,} series, {Path(path).stat().st_size / 2**20:,.0f} MiB")
-        results = {
-            name: json.loads(in_own_process(f"measure({name!r}, {path!r})"))
-            for name in ("pandas", "nightcast")
-        }
-    for name, (seconds, memory) in results.items():
-        print(f"{name:10} {seconds:6.1f} CPU s {memory:7,.0f} MiB")
-    slower, larger = np.divide(results["nightcast"], results["pandas"])
-    print(f"{'ratio':10} {slower:6.2f}       {larger:7.2f}")
+        results = [
+            [json.loads(in_own_process(f"measure({name!r}, {path!r})")) for name in READERS]
+            for _ in range(repeats)
+        ]
+    table = pd.DataFrame(np.median(results, axis=0), READERS, ["wall s", "CPU s", "peak MiB"])
+    table.loc["ratio"] = table.loc["nightcast"] / table.loc["pandas"]
+    print(table.round(2))
 
 
 if __name__ == "__main__":

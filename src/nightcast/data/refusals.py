@@ -48,7 +48,7 @@ def leaks_in(columns: Columns, spec: Data, features: Collection[str]) -> list[Le
     numbers = {
         name: values for name in others if (values := _as_numbers(columns, name)) is not None
     }
-    series = columns.series.positions
+    series, _ = columns.series
     targets = [columns.numbers(name) for name in spec.target]
     total = [np.nansum(targets, axis=0)] if len(targets) > 1 else []
     searched = [*targets[:_MOST_TARGETS_SEARCHED], *total]

@@ -20,6 +20,8 @@ from nightcast.data.parsing.numbers import (
 )
 from nightcast.errors import InputError
 
+Labelled = tuple[Ints, tuple[str, ...]]
+"""Each row's position among some labels, -1 where blank; and those labels."""
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -77,6 +79,10 @@ class Columns:
         return self.usable(name).values
 
     def codes(self, name: str) -> Column:
+        positions, labels = self._labelled(name)
+        return Column(np.append(np.arange(len(labels)), np.nan)[positions], labels)
+
+    def _labelled(self, name: str) -> Labelled:
         """Labels stay as typed, and are sorted: by value if all are numbers."""
         rows, text = self.cells.distinct(name)
         text = text.str.normalize("NFC").str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
@@ -89,15 +95,14 @@ class Columns:
             self._ledger.name(
                 f"Values of {name!r} that look alike, kept apart", list(labels[alike])
             )
-        codes = labels.get_indexer(text)
-        return Column(np.where(codes < 0, np.nan, codes).take(rows), tuple(labels))
+        return labels.get_indexer(text).astype(np.int32)[rows], tuple(labels)
 
     @cached_property
-    def series(self) -> Column:
+    def series(self) -> Labelled:
         """Each row's series. Several columns make labels like `store/item`."""
         if not self._spec.series:
-            return Column(np.zeros(len(self.cells)), ("",))
-        return reduce(_paired, map(self.codes, self._spec.series))
+            return np.zeros(len(self.cells), np.int32), ("",)
+        return reduce(_paired, map(self._labelled, self._spec.series))
 
     @cached_property
     def _usual_mark(self) -> str | None:
@@ -146,12 +151,13 @@ class Columns:
         return None
 
 
-def _paired(first: Column, second: Column) -> Column:
-    outer, inner = first.labels or (), second.labels or ()
-    codes, pairs = pd.factorize(first.values * len(inner) + second.values, sort=True)
-    labels = (f"{outer[int(pair) // len(inner)]}/{inner[int(pair) % len(inner)]}" for pair in pairs)
+def _paired(first: Labelled, second: Labelled) -> Labelled:
+    (left, outer), (right, inner) = first, second
+    keys = np.where((left < 0) | (right < 0), np.nan, left * float(len(inner)) + right)
+    codes, pairs = pd.factorize(keys, sort=True)
+    labels = pd.Series(
+        [f"{outer[int(p) // len(inner)]}/{inner[int(p) % len(inner)]}" for p in pairs], dtype="str"
+    )
     # Two pairs can spell the same label, such as a/b with c, and a with b/c.
-    unique = pd.Series(labels, dtype="str")
-    repeat = unique.groupby(unique).cumcount()
-    unique = unique.where(repeat == 0, unique + " (" + (repeat + 1).astype("str") + ")")
-    return Column(np.where(codes < 0, np.nan, codes), tuple(unique))
+    repeat = labels.groupby(labels).cumcount()
+    return codes, tuple(labels.where(repeat == 0, labels + " (" + (repeat + 1).astype("str") + ")"))

@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -92,30 +93,16 @@ def _parse(
     content: bytes, name: str, delimiter: str, skip: int, width: int, ledger: Ledger
 ) -> pa.Table:
     """The rows after the first `skip`, blank ones too, so that positions are row numbers."""
+    schema = pa.schema({str(i): pa.string() for i in range(width)})
+    with suppress(pa.ArrowInvalid):
+        return _read(content, delimiter, schema)[skip:]
     ragged: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         ragged[row.number] = row.text
         return "skip"
 
-    schema = pa.schema({str(i): pa.string() for i in range(width)})
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(content),
-        pyarrow.csv.ReadOptions(
-            column_names=schema.names, use_threads=False, block_size=_HEAD_BYTES
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=delimiter,
-            newlines_in_values=b'"' in content,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(
-            column_types=schema, null_values=[""], strings_can_be_null=True, check_utf8=False
-        ),
-    )
-    if not ragged:
-        return table[skip:]
+    table = _read(content, delimiter, schema, set_aside)
     padded = []
     for number, text in ragged.items():
         row = next(csv.reader([text], delimiter=delimiter)) if number > skip else []
@@ -132,3 +119,24 @@ def _parse(
         len(table) + np.arange(len(ragged)),
     )
     return pa.concat_tables([table, pa.Table.from_pylist(padded, schema)]).take(order[skip:])
+
+
+def _read(
+    content: bytes, delimiter: str, schema: pa.Schema, on_ragged: Callable[..., str] | None = None
+) -> pa.Table:
+    """On every core, unless ragged rows are to be handled: only a single thread numbers them."""
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(content),
+        pyarrow.csv.ReadOptions(
+            column_names=schema.names, use_threads=not on_ragged, block_size=_HEAD_BYTES
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=b'"' in content,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_ragged,
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=schema, null_values=[""], strings_can_be_null=True, check_utf8=False
+        ),
+    )

@@ -23,7 +23,8 @@ class Spans:
     @classmethod
     def of(cls, rows: Rows, grid: Grid, counted: Flags) -> "Spans":
         """A series without a counted row starts after it stops."""
-        series, numbers = rows.series[counted], grid.floor(rows.times[counted])
+        rows = replace(rows, inputs={}).take(counted)
+        series, numbers = rows.series, grid.floor(rows.times)
         firsts, lasts = np.full(len(rows.names), 2**60), np.full(len(rows.names), -(2**60))
         np.minimum.at(firsts, series, numbers)
         np.maximum.at(lasts, series, numbers)

@@ -91,10 +91,10 @@ def _without_copies(rows: Rows, ledger: Ledger) -> Rows:
 
 
 def _snap(rows: Rows, grid: Grid, ledger: Ledger) -> Rows:
-    steps = grid.times(grid.nearest(rows.times))
-    if not (moved := steps != rows.times).any():
+    if (grid.times(grid.floor(rows.times)) == rows.times).all():
         return rows
-    stray = np.abs(rows.times - steps) >= grid.step // 4
+    steps = grid.times(grid.nearest(rows.times))
+    moved, stray = steps != rows.times, np.abs(rows.times - steps) >= grid.step // 4
     if (wrong := stray & rows.has_actual).any():
         row = wrong.argmax()
         time = pd.Timestamp(local(rows.times[[row]], grid.zone)[0]).isoformat()

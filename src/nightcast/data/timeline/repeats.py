@@ -17,7 +17,11 @@ class RepeatsError(InputError):
 
 def cell_keys(rows: Rows, numbers: Ints) -> Ints:
     """One number for each series and step, in order of series and then of time."""
-    return np.asarray(rows.series * (np.ptp(numbers) + np.int64(1)) + (numbers - numbers.min()))
+    first = numbers.min()
+    keys = rows.series * (numbers.max() - first + np.int64(1))
+    keys += numbers
+    keys -= first
+    return np.asarray(keys)
 
 
 def keep_once(rows: Rows, grid: Grid, ledger: Ledger) -> Rows:

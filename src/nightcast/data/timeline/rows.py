@@ -69,15 +69,14 @@ def read_rows(columns: Columns, spec: Data, inputs: Mapping[str, Column], ledger
     """A target column that the cells lack is read as blank."""
     cells = columns.cells
     stamps = read_stamps(cells, spec, ledger)
-    ids = columns.series
-    limits.SERIES.enforce(len(ids.labels or ()) * len(spec.target), cells.title)
+    series, names = columns.series
+    limits.SERIES.enforce(len(names) * len(spec.target), cells.title)
     sources = np.arange(len(cells), dtype=np.int32)
-    series = ids.positions
     targets = [_target(columns, spec, name) for name in spec.target]
     rows = Rows(
         cells,
         sources,
-        ids.labels or (),
+        names,
         series,
         stamps.wall,
         targets[0],
