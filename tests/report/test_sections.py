@@ -194,3 +194,18 @@ def test_times_are_local_and_rows_keep_their_place_across_a_clock_change():
     assert local.diff().max() == np.timedelta64(2, "h")
     np.testing.assert_array_equal(trace_of(chart, "Forecast")["x"], local)
     np.testing.assert_array_equal(trace_of(chart, "Actual")["y"], rows["actual"])
+
+
+def test_the_parts_of_a_forecast_stack_up_to_what_was_published():
+    frame = demand(["east", "west"]).eval("members = rides * 0.75").eval("guests = rides - members")
+    in_parts = job(series="station", parts=["members", "guests"])
+    morning = morning_of(in_parts | {"models": [{"model": "linear", "parts": True}]}, frame)
+    *parts, total = drivers.contributions(Subject(morning)).charts[0].traces
+    published = morning.forecast.groupby("time")["forecast"].mean()
+    assert [part["name"] for part in parts[:2]] == ["members", "guests"]
+    np.testing.assert_allclose(sum(part["y"] for part in parts), published, rtol=1e-5)
+    np.testing.assert_allclose(total["y"], published, rtol=1e-5)
+
+
+def test_a_model_that_cannot_say_what_makes_up_its_forecast_has_no_such_figure(single):
+    assert drivers.contributions(Subject(single)) is None
