@@ -79,7 +79,7 @@ def test_year_and_month_columns_are_a_time_and_a_short_history_gets_a_short_hori
         pd.DataFrame({"Year": frame.t.dt.year, "Month": frame.t.dt.strftime("%B"), "n": frame.y})
     )
     assert (job["data"]["time"], job["data"]["target"]) == (["Year", "Month"], "n")
-    assert job["forecast"]["horizon"] == 3
+    assert job["forecast"]["horizon"] == 6
 
 
 def test_without_a_time_it_writes_a_table_without_the_leak():
@@ -111,6 +111,7 @@ def test_events_are_counted_once_the_flags_that_it_names_are_passed():
     [
         (demand().rename(columns={"y": "sold"}), "--target"),
         (demand(12).assign(t=[f"{n}/1/2023" for n in range(1, 13)]), "--date-format"),
+        (demand().assign(t=lambda f: f.t.dt.strftime("%a %b %d %H:%M:%S %Y")), "--date-format"),
         (shops(a=50, b=50).drop(columns="shop"), "--series"),
     ],
 )
@@ -120,9 +121,9 @@ def test_where_it_cannot_tell_it_names_the_flag(frame, flag):
 
 
 def test_odd_names_survive_the_job_file():
-    names = ["no", "a: b # c", "2020", "x\ny", "[it's]"]
+    names = ["no", "a: b # c", "2020", "x\ny", "[it's]", "${HOME}"]
     frame = demand(**{name: demand(seed=n + 1).temp for n, name in enumerate(names)})
-    assert set(init(frame)[0]["data"]["observed"]) == {"temp", *names}
+    assert set(init(frame)[0]["data"]["observed"]) == {"temp", *names[:-1]}
 
 
 def test_a_job_file_is_never_replaced_unasked_and_finds_its_data_from_elsewhere():

@@ -43,6 +43,7 @@ TEXTS = {
     "negatives in brackets": csv(
         CLEAN.assign(temp=[f"({-v})" if v < 0 else v for v in CLEAN.temp])
     ),
+    "typographic minus signs": csv(CLEAN.assign(temp=CLEAN.temp.astype(str).str.replace("-", "−"))),
     "a title": "Sales by day\nExported:,2023-03-01\n\n" + TEXT,
     "a separator line": "sep=;\n" + csv(sep=";"),
     "blank rows": "\n".join([HEADER, "", *LINES[:9], ",,,,", "  ", *LINES[9:], "", ""]),
@@ -270,3 +271,17 @@ def test_an_archive_that_swells_is_refused_early(tmp_path):
         archive.writestr("a.csv", b"0" * 10**8)
     with pytest.raises(InputError, match="unpacked bytes per packed byte"):
         read(tmp_path / "a.zip")
+
+
+def test_a_stray_cell_in_a_far_corner_of_a_sheet_is_refused(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx", engine="openpyxl") as book:
+        CLEAN.to_excel(book, index=False)
+        book.sheets["Sheet1"]["CA1000000"] = "x"
+    with pytest.raises(InputError, match="stray cells"):
+        read(tmp_path / "a.xlsx")
+
+
+def test_other_columns_show_what_the_point_in_a_whole_number_means(tmp_path):
+    cells = {"t": CLEAN.t[:3], "y": ["1.234", "987", "12.500"], "temp": ["1,5", "2", "3"]}
+    pd.DataFrame(cells).to_excel(tmp_path / "a.xlsx", index=False)
+    assert read(tmp_path / "a.xlsx").data.target.tolist() == [[1234, 987, 12500]]

@@ -228,3 +228,19 @@ def test_a_mistyped_year_is_named(year):
 def test_a_season_that_has_just_reopened_is_not_a_typo():
     frame = demand(367)
     assert read(frame.drop(range(240, 366))).data.end == 367
+
+
+def test_one_row_a_day_at_any_hour_is_daily():
+    frame = demand()
+    seconds = np.random.default_rng(0).integers(6 * 3600, 22 * 3600, len(frame))
+    panel = read(frame.assign(t=frame.t + pd.to_timedelta(seconds, unit="s"))).data
+    assert (panel.times[0, :60].tolist(), panel.target[0].tolist()) == (
+        frame.t.tolist(),
+        frame.y.tolist(),
+    )
+
+
+def test_three_days_a_week_are_the_only_days_forecast():
+    frame = demand(70)
+    panel = read(frame[frame.t.dt.day_of_week.isin([0, 2, 4])]).data
+    assert [time[:10] for time in horizon_of(panel)] == ["2023-03-13", "2023-03-15", "2023-03-17"]

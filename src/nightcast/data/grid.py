@@ -102,6 +102,11 @@ class Grid:
     def nearest(self, times: Times) -> Ints:
         return self.floor(times + self.step // 2)
 
+    def are_dates(self, times: Times) -> bool:
+        """Whether daily times are at such varied hours that only their dates mean anything."""
+        distances = np.abs(times - self.times(self.nearest(times)))
+        return bool(self.step == DAY and (distances > 2 * HOUR).mean() > 0.1)
+
     def period(self, times: Times) -> Ints:
         """The number of the step whose period holds each time."""
         return self.floor(times - DAY) + 1 if self.stamps_ends else self.floor(times)

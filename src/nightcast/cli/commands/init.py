@@ -10,7 +10,7 @@ from nightcast.errors import InputError
 if TYPE_CHECKING:
     from nightcast.data.panel import Panel
 
-_FEWEST_ORIGINS = 4
+_FEWEST_ORIGINS = 2
 
 
 @click.command("init")
@@ -51,7 +51,7 @@ def command(out: Path, force: bool, horizon: int | None, table: bool, **hints: A
     if out.exists() and not force:
         raise InputError(f"{out} exists. Pass --force to replace it, or --out for another name.")
     found = draft({key: value for key, value in hints.items() if value}, horizon, table)
-    data, sections = found.checked.data, {}
+    data, sections = found.trial, {}
     if isinstance(data, Panel):
         sections = _fitting_backtest(data, hints["country"], may_shorten=horizon is None)
     text = job_file(found, out.parent, sections)
@@ -63,7 +63,7 @@ def command(out: Path, force: bool, horizon: int | None, table: bool, **hints: A
 def _fitting_backtest(
     panel: "Panel", country: str | None, may_shorten: bool
 ) -> dict[str, dict[str, int]]:
-    """The horizon is halved until the history holds a few origins."""
+    """The horizon is halved until the history holds more than one origin."""
     from nightcast.config.backtest import Backtest
     from nightcast.evaluation.origins import Origins
     from nightcast.features.basis import Basis

@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from nightcast.data.cells import Cells, plain
+from nightcast.data.cells import Cells, plain, spread_sample, tidy
 from nightcast.data.parsing.columns import Columns
-from nightcast.data.parsing.numbers import plain_numbers
+from nightcast.data.parsing.numbers import holds_numbers, plain_numbers
 from nightcast.data.parsing.stamps import holds_clock_times, holds_dates, is_year
 from nightcast.errors import InputError
 
@@ -22,6 +22,7 @@ _PART_NAMES = {
     "hour": r".*hour.*|hr|hh?|he|time|stunde|heure|hora|uur",
     "minute": r"minute|min",
 }
+_DATE_LIKE = r"\d:\d\d|\d[-/.]\d\d?[-/.]\d|[A-Za-z]{3}.{0,9} (?:19|20)\d\d\b"
 _MOST_KEY_CANDIDATES = 12
 
 
@@ -30,7 +31,7 @@ def date_columns(cells: Cells) -> list[str]:
     return [
         name
         for name in cells.names
-        if (_TIME_NAME.search(plain(name)) or _numbers(cells, name) is None)
+        if (_TIME_NAME.search(plain(name)) or not holds_numbers(cells.table[name]))
         and holds_dates(cells.table[name])
     ]
 
@@ -51,6 +52,7 @@ def find_time(cells: Cells, taken: tuple[str, ...]) -> tuple[str, ...]:
                 return tuple(time)
             time.append(part[key])
     else:
+        _refuse_unread_dates(cells, names)
         return ()
     hours = [name for name in names if _is_hour(cells, name, named=name == part["hour"])]
     for options in (hours, [part["minute"]] if part["minute"] else []):
@@ -97,6 +99,17 @@ def find_target(columns: Columns, taken: tuple[str, ...]) -> str:
         f"Which column is to be forecast? Name it with --target. {choices} "
         "To count rows, pass --aggregate count and --frequency."
     )
+
+
+def _refuse_unread_dates(cells: Cells, names: list[str]) -> None:
+    """Scoring timed rows as a shuffled table would flatter every model."""
+    for name in names:
+        text = tidy(spread_sample(cells.table[name]).drop_null().unique())
+        if len(text) > 10 and text.str.contains(_DATE_LIKE).mean() > 0.9:
+            raise InputError(
+                f"Column {name!r} has values like {text.iloc[0]!r}. If they are times, pass --time "
+                "and --date-format. If the rows have no order in time, pass --table."
+            )
 
 
 def _numbers(cells: Cells, name: str) -> np.ndarray | None:

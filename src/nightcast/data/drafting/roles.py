@@ -67,6 +67,9 @@ def for_table(roles: Roles, columns: Columns, spec: Data) -> None:
 
 def for_panel(roles: Roles, columns: Columns, spec: Data, panel: Panel) -> None:
     """`panel` has every usable column as known."""
+    if spec.aggregate and panel.inferred["absent"] == "zero":
+        roles.remark("Left out, as details of single events: {}.", roles.known)
+        roles.known = []
     usable, calendar = roles.known, _calendar(panel)
     supplied = [name for name in usable if not np.isnan(panel.known[name][:, panel.end :]).all()]
     facts = [
@@ -97,6 +100,8 @@ def for_panel(roles: Roles, columns: Columns, spec: Data, panel: Panel) -> None:
 
 
 def _useless(columns: Columns, name: str) -> str | None:
+    if "${" in name:
+        return "named like a variable of the environment"
     column = columns[name]
     values = column.values[~np.isnan(column.values)]
     count = len(pd.unique(values))

@@ -14,6 +14,7 @@ from nightcast.data.ledger import Ledger
 from nightcast.data.parsing.numbers import (
     MISSING,
     decimal_marks,
+    may_group_with_points,
     plain_numbers,
     usual_mark,
     written_numbers,
@@ -110,6 +111,9 @@ class Columns:
 
     def _numbers(self, name: str, insist: bool) -> Column | None:
         column = self.cells.table[name]
+        is_plain = self.cells.decimal == "." and not may_group_with_points(column)
+        if is_plain and (values := plain_numbers(column)) is not None:
+            return Column(values, fault=self._fault(name, values, np.zeros(0, bool), None))
         proved, doubtful = decimal_marks(column)
         mark: str | None = max(proved, default=".")
         if doubtful:

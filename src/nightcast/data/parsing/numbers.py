@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightcast.arrays import Floats
-from nightcast.data.cells import Cells, is_text, spread_sample
+from nightcast.data.cells import Cells, is_text, spread_sample, tidy
 
 MISSING = frozenset(
     {"", "-", "--", "–", "—", ".", "..", "?", "na", "n/a", "n.a.", "<na>", "nan", "null", "none"}
@@ -35,12 +35,17 @@ def plain_numbers(column: pa.ChunkedArray, decimal: str = ".") -> Floats | None:
     return values
 
 
+def holds_numbers(column: pa.ChunkedArray) -> bool:
+    """Whether a sample shows more than a stray number."""
+    if plain_numbers(spread_sample(column)) is not None:
+        return True
+    text = _sample(column)
+    return any(text.str.fullmatch(_pattern(mark)).mean() > 0.1 for mark in ".,")
+
+
 def is_wordy(column: pa.ChunkedArray) -> bool:
     """Whether a sample shows so many words, and so few numbers, that the rest need not be read."""
-    if not is_text(column):
-        return bool(pa.types.is_timestamp(column.type))
-    text = _sample(column)
-    return len(text) > 50 and all(text.str.fullmatch(_pattern(mark)).mean() < 0.1 for mark in ".,")
+    return not holds_numbers(column) and len(spread_sample(column).unique()) > 50
 
 
 def written_numbers(text: pd.Series, decimal: str) -> Floats:
@@ -65,6 +70,14 @@ def decimal_marks(column: pa.ChunkedArray) -> tuple[set[str], str | None]:
     return proved, next(iter(doubtful), None)
 
 
+def may_group_with_points(column: pa.ChunkedArray) -> bool:
+    """A quick look for values like 1.234, which a plain cast could misread."""
+    if not is_text(column):
+        return False
+    matches = pc.match_substring_regex(spread_sample(column), r"^-?[1-9]\d{0,2}\.\d{3}$")
+    return bool(pc.any(matches).as_py())
+
+
 def usual_mark(cells: Cells) -> str | None:
     """The decimal mark that the source's columns agree on."""
     proved = set().union(*(decimal_marks(column)[0] for column in cells.table.columns[:100]))
@@ -84,7 +97,7 @@ def _cast(chunk: pa.Array, decimal: str) -> pa.Array:
 
 
 def _sample(column: pa.ChunkedArray) -> pd.Series:
-    return _bare(pd.Series(spread_sample(column).drop_null().unique(), dtype="str"))
+    return _bare(tidy(spread_sample(column).drop_null().unique()))
 
 
 def _pattern(decimal: str) -> str:

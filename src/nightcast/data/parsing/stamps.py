@@ -23,7 +23,7 @@ _CLOCK = (
     r" ?(?:(?P<half>[ap])\.?m\.?)?"
     r" ?(?P<zone>z|(?:utc|gmt)?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)"
 )
-_STAMP = re.compile(rf"^(?P<date>.*?)(?:(?:^|t|,? +){_CLOCK})?$", re.I | re.S)
+_STAMP = re.compile(rf"^(?P<date>.*?)(?:(?:^|t|,? +){_CLOCK}(?: ?[a-z]{{2,3}}t)?)?$", re.I | re.S)
 _TIME_OF_DAY = re.compile(rf"{_CLOCK}(?: ?- ?\d\d?:\d\d)?", re.I)
 _NAT = np.datetime64("NaT", "us")
 

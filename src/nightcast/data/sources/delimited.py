@@ -18,7 +18,7 @@ from nightcast.data.ledger import Ledger
 from nightcast.data.sources.layout import HEAD_ROWS, find_header, trim
 from nightcast.errors import InputError
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"]
 """A few names in a table of numbers are too little to tell one legacy code page from another."""
 _DELIMITERS = [",", ";", "\t", "|"]
 _HEAD_BYTES = 2**22
@@ -61,17 +61,14 @@ def read_delimited(
 def _as_utf8(content: bytes, name: str, spec: Data, ledger: Ledger) -> bytes:
     if not spec.encoding and content.isascii():
         return content
-    import charset_normalizer
+    import chardet
 
     encoding = spec.encoding
     if not encoding:
-        match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
-        encoding = match.encoding if match else "utf_8"
-        ledger.count(
-            "Files read as Western European text",
-            encoding == "cp1252",
-            "If names look wrong, set `data.encoding`.",
-        )
+        found = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
+        encoding = found["encoding"] or "UTF-8"
+        remedy = "If names look wrong, set `data.encoding`."
+        ledger.count("Files read as Western European text", "1252" in encoding, remedy)
     try:
         return content.decode(encoding).removeprefix("\ufeff").encode()
     except UnicodeError:

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -23,6 +24,7 @@ _STREAMS: dict[bytes, Callable[[io.BytesIO], Any]] = {
 _DAMAGE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _BLOCK = 2**24
 _HARMLESS_BYTES = 2**26
 
@@ -50,7 +52,18 @@ def is_workbook(content: bytes, name: str) -> bool:
         raise InputError(f"{name} is a damaged workbook or archive. Is it complete?") from None
     if found := bool({"[Content_Types].xml", "content.xml"}.intersection(archive.namelist())):
         _check_size(sum(entry.file_size for entry in archive.infolist()), len(content), name)
+        _check_sheets(archive, name)
     return found
+
+
+def _check_sheets(archive: zipfile.ZipFile, name: str) -> None:
+    """A sheet is held as a full rectangle, so one stray cell in a far corner would fill memory."""
+    for path in archive.namelist():
+        if path.startswith("xl/worksheets/") and (
+            corner := _CORNER.search(archive.open(path).read(4096))
+        ):
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+            limits.SHEET.enforce(width * int(corner[2]), f"A sheet of {name}")
 
 
 def _member(archive: zipfile.ZipFile, name: str, member: str | None) -> str:

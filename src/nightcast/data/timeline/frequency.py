@@ -46,7 +46,11 @@ def find_frequency(gaps: np.ndarray) -> str | None:
         fits = np.abs(steps - whole) < (0.13 if frequency.endswith("S") else 0.1)
         if frequency == "MS" and (gaps == 28 * DAY).mean() > 0.5:
             continue
-        if fits.mean() >= 0.9 and (fits & (whole == 1)).mean() >= 0.05:
+        # Mondays, Wednesdays and Fridays are days, though no two are a day apart.
+        is_met = (fits & (whole == 1)).mean() >= 0.05 or (
+            frequency == "D" and np.median(whole) <= 4
+        )
+        if fits.mean() >= 0.9 and is_met:
             return frequency
     return None
 
@@ -61,7 +65,8 @@ def fit_grid(frequency: str, times: Times, zone: str | None) -> Grid:
         grain = np.timedelta64(min(grid.step // 4, 900 * SECOND), "us")
         is_exact = (phases == _mode(phases)).mean() > 0.25
         phase = _mode(phases if is_exact else (phases + grain // 2) // grain * grain % grid.step)
-        return Grid(grid.frequency, MONDAY + phase, zone)
+        fitted = Grid(grid.frequency, MONDAY + phase, zone)
+        return grid if fitted.are_dates(times) else fitted
     months = times.astype("datetime64[M]")
     at_end = bool(np.median((times - months) / DAY) >= 27.5) or bool(
         ((times + DAY).astype("datetime64[M]") > months).all()

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nightcast.config.data import Data
-from nightcast.data.grid import Grid, length_of, local
+from nightcast.data.grid import DAY, Grid, length_of, local
 from nightcast.data.ledger import Ledger
 from nightcast.data.timeline.clocks import could_be_clock_change, grid_zone, on_clock
 from nightcast.data.timeline.events import aggregate, partial_periods, thin_periods
@@ -18,6 +18,7 @@ from nightcast.data.timeline.frequency import (
 )
 from nightcast.data.timeline.repeats import keep_once
 from nightcast.data.timeline.rows import Rows
+from nightcast.data.timeline.typos import refuse_stray_years
 from nightcast.errors import InputError
 
 _TO_COMBINE = (
@@ -35,11 +36,11 @@ class Timing:
     @classmethod
     def of(cls, rows: Rows, spec: Data, ledger: Ledger) -> "Timing":
         actuals = replace(rows, inputs={}).take(rows.has_actual)
-        _refuse_stray_years(actuals)
+        refuse_stray_years(actuals)
         # Rows for the future may come at another step, so they count only where actuals are few.
         spaced = actuals if len(actuals) > 20 else rows
         gaps = gaps_within_series(spaced.series, spaced.times if spaced.utc is None else spaced.utc)
-        own = find_frequency(gaps)
+        own = find_frequency(gaps) or _daily_at_any_hour(spaced)
         if (frequency := spec.frequency or own) is None:
             raise InputError(_no_frequency(gaps, spec))
         step = length_of(frequency)
@@ -47,7 +48,8 @@ class Timing:
         zone = grid_zone(actuals, step, spec.timezone, binned)
         times = on_clock(actuals, zone, step, spec.timezone, Ledger()).times
         grid = calendar_grid(frequency, zone, times) if binned else fit_grid(frequency, times, zone)
-        if own and not spec.aggregate and length_of(own) > 1.2 * step and len(gaps) > 20:
+        may_be_sparse = spec.aggregate or spec.absent == "zero" or len(gaps) <= 20
+        if own and length_of(own) > 1.2 * step and not may_be_sparse:
             raise InputError(
                 f"`data.frequency` is {frequency}, but the rows are {own} apart. Correct it."
             )
@@ -93,8 +95,10 @@ def _without_copies(rows: Rows, ledger: Ledger) -> Rows:
 def _snap(rows: Rows, grid: Grid, ledger: Ledger) -> Rows:
     if (grid.times(grid.floor(rows.times)) == rows.times).all():
         return rows
-    steps = grid.times(grid.nearest(rows.times))
-    moved, stray = steps != rows.times, np.abs(rows.times - steps) >= grid.step // 4
+    by_date = grid.are_dates(rows.times)
+    steps = grid.times((grid.floor if by_date else grid.nearest)(rows.times))
+    stray = np.abs(rows.times - steps) >= (DAY if by_date else grid.step // 4)
+    moved = steps != rows.times
     if (wrong := stray & rows.has_actual).any():
         row = wrong.argmax()
         time = pd.Timestamp(local(rows.times[[row]], grid.zone)[0]).isoformat()
@@ -108,34 +112,12 @@ def _snap(rows: Rows, grid: Grid, ledger: Ledger) -> Rows:
     )
 
 
+def _daily_at_any_hour(rows: Rows) -> str | None:
+    gaps = gaps_within_series(rows.series, rows.times.astype("datetime64[D]"))
+    return "D" if len(gaps) and gaps.all() and (gaps == DAY).mean() > 0.5 else None
+
+
 def _no_frequency(gaps: np.ndarray, spec: Data) -> str:
     if not gaps.astype(bool).any():
         return "Too little history: no series has actuals at more than one time."
     return f"The times in {spec.time[0]!r} are not evenly spaced. {_TO_COMBINE}"
-
-
-def _refuse_stray_years(rows: Rows) -> None:
-    """A few dates that lie further from the rest than the rest span, or a year from their gap."""
-    days = np.sort(pd.unique(rows.times.astype("datetime64[D]").view(np.int64)))
-    if len(days) < 6:
-        return
-    gaps, few = np.diff(days), max(1, len(days) // 50)
-    for cut in np.flatnonzero((gaps > 60) & (gaps > 12 * np.median(gaps))):
-        stray, rest = sorted(np.split(days, [cut + 1]), key=len)
-        far = gaps[cut] > max(np.ptp(rest), 300)
-        if len(stray) <= few and (far or (len(stray) == 1 and _fills_a_gap(stray[0], rest))):
-            row = (rows.times.astype("datetime64[D]").view(np.int64) == stray[0]).argmax()
-            first, last, odd = (
-                np.datetime64(int(day), "D") for day in (rest[0], rest[-1], stray[0])
-            )
-            raise InputError(
-                f"The date {odd} in {rows.where(row)} is far from the others, which run from "
-                f"{first} to {last}. Correct its year, or remove the row."
-            )
-
-
-def _fills_a_gap(day: int, days: np.ndarray) -> bool:
-    """Whether the day, in another year, is missing from between two days that are there."""
-    between = days[:-1][np.diff(days) == 2] + 1
-    dates = pd.to_datetime([day, *between], unit="D").strftime("%m-%d")
-    return len(between) < 5 and dates[0] in dates[1:]
