@@ -57,6 +57,17 @@ def test_a_month_has_the_share_of_its_days(frequency):
     np.testing.assert_allclose(terms["day_off"], [9 / 31, 11 / 30, 10 / 31], rtol=1e-6)
 
 
+def test_a_month_may_be_named_by_its_middle():
+    panel = panel_of(np.ones(2), "2024-10-01", "MS", horizon=1)
+    terms = calendar_of(replace(panel, times=panel.times + np.timedelta64(14, "D")), "US")
+    np.testing.assert_allclose(terms["holiday"][0], [1 / 31, 2 / 30, 1 / 31], rtol=1e-6)
+
+
+@pytest.mark.parametrize("frequency", ["QS", "QE"])
+def test_a_quarter_is_the_same_from_either_end(frequency):
+    assert calendar("2024-10-01", 2, "US", frequency)["holiday"].iloc[0] == pytest.approx(4 / 92)
+
+
 @pytest.mark.parametrize("frequency", ["7D", "W-MON"])
 def test_easter_falls_in_two_weeks(frequency):
     terms = calendar("2024-03-18", 4, "DE", frequency)

@@ -72,13 +72,17 @@ def _days_off(
 def _edges(local: pd.DatetimeIndex, step: pd.DateOffset) -> Ints:
     """[4, time]: the first day of the previous step, of this one, and of the next two.
 
-    A step of up to a day counts as its day. A time names the start of its step, unless the
-    frequency says that it is the end, as a month's last day is.
+    A step of up to a day counts as its day, and a week starts at its time. Months are whole,
+    whichever of their days names them.
     """
-    if local[0] + 10 * step < local[0] + pd.Timedelta(days=19):
-        return _day_numbers(local) + np.arange(-1, 3)[:, None]
-    ends = int(type(step).__name__.endswith("End"))
-    return np.array([_day_numbers(local + (n - ends) * step) + ends for n in range(-1, 3)])
+    offsets, on_grid = np.arange(-1, 3)[:, None], step.rollforward(local[0])
+    days = (on_grid + 10 * step - on_grid) / pd.Timedelta(days=10)
+    anchor = type(step).__name__
+    if not anchor.endswith(("Begin", "End")):
+        return _day_numbers(local) + offsets * max(round(days), 1)
+    months = round(days / 30.44)
+    first = local.to_numpy().astype("datetime64[M]") - (months - 1) * anchor.endswith("End")
+    return np.asarray((first + offsets * months).astype("datetime64[D]").astype(np.int64))
 
 
 def _day_numbers(local: pd.DatetimeIndex) -> Ints:
