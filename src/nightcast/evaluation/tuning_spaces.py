@@ -37,5 +37,11 @@ SPACES: Mapping[str, Mapping[str, Dimension]] = {
     | {"n_estimators": Range(60, 300, log=True), "subsample": Range(0.2, 0.8)},
     "random_forest": _TREES | {"max_samples": Range(0.2, 1.0)},
     "xgboost": _XGBOOST,
+    "hybrid": _BOOSTING
+    | {
+        "n_estimators": Range(40, 400, log=True),
+        "min_child_weight": Range(5.0, 200.0, log=True),
+        "knee": Range(0.03, 2.0, log=True),
+    },
     "autoregressive": _XGBOOST | {"window": Range(1, 24, log=True), "seasonal_lags": Range(1, 5)},
 }
