@@ -11,9 +11,7 @@ from nightcast.tasks.publish import publish
 
 
 @flow(on_failure=[announce], on_crashed=[announce], persist_result=False)
-def forecast(
-    job: str = "bikes", as_of: str | None = None, accept_data: bool = False
-) -> pd.DataFrame | None:
+def forecast(job: str = "bikes", as_of: str = "", accept_data: bool = False) -> pd.DataFrame | None:
     """Publish the champion's forecast of the data as it is now.
 
     Args:
@@ -22,7 +20,7 @@ def forecast(
         accept_data: Trust the data as it is now, although the gate objects.
     """
     with turn_of(job) as loaded:
-        intake = ingest(loaded, as_of, accept_data)
+        intake = ingest(loaded, as_of or None, accept_data)
         reign = load_champion(intake)
         published = publish(intake, reign)
         monitor(intake, reign, retrained=False)

@@ -48,7 +48,7 @@ def run(
     with _launched(job, "retrain", prepare, data, as_of, accept_data) as name:
         from nightcast.flows.retrain import retrain
 
-        return retrain(name, as_of, list(models) or None, fresh, accept_data)
+        return retrain(name, as_of or "", tuple(models), fresh, accept_data)
 
 
 def tune(

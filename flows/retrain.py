@@ -19,8 +19,8 @@ from nightcast.tasks.train import train_all
 @flow(on_failure=[announce], on_crashed=[announce], persist_result=False)
 def retrain(
     job: str = "bikes",
-    as_of: str | None = None,
-    models: list[str] | None = None,
+    as_of: str = "",
+    models: tuple[str, ...] = (),
     fresh: bool = False,
     accept_data: bool = False,
 ) -> Night:
@@ -34,7 +34,7 @@ def retrain(
         accept_data: Trust the data as it is now, although the gate objects.
     """
     with turn_of(job) as loaded:
-        intake = ingest(loaded, as_of, accept_data)
+        intake = ingest(loaded, as_of or None, accept_data)
         plan = build_features(intake, models)
         leaderboard = evaluate(plan, train_all(plan, fresh))
         tracked = track(intake, plan, leaderboard)

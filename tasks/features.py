@@ -8,5 +8,5 @@ from nightcast.tasks.stage import stage
 
 
 @stage
-def build_features(intake: Intake, models: list[str] | None) -> Plan:
-    return handed_over().plan or plan_night(intake, models or ())
+def build_features(intake: Intake, models: tuple[str, ...]) -> Plan:
+    return handed_over().plan or plan_night(intake, models)

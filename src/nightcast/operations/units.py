@@ -22,7 +22,7 @@ _RANGES_AWAY = 2.0
 
 
 def unit_jumps(new: Panel | Table, trusted: Panel | Table) -> list[str]:
-    with warnings.catch_warnings(action="ignore"):  # A median of nothing is NaN, which passes.
+    with warnings.catch_warnings(action="ignore"):  # An empty median is NaN, which passes.
         if isinstance(new, Panel) and isinstance(trusted, Panel):
             return [*_target_jump(new, trusted), *_column_jumps(new, trusted)]
         return list(_table_jumps(new, trusted))

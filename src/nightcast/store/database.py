@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import closing
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,7 +47,6 @@ def artifact_root(workspace: Workspace) -> str:
 
 def open_client(workspace: Workspace) -> "MlflowClient":
     from mlflow import MlflowClient
-    from mlflow.exceptions import MlflowException
 
     uri = tracking_uri(workspace)
     if external_uri():
@@ -54,13 +54,10 @@ def open_client(workspace: Workspace) -> "MlflowClient":
     with workspace.lock("mlflow"):
         if not database_file(workspace).exists():
             _create(database_file(workspace))
+        # MLflow would refuse some older schemas, and migrate others in place without a backup.
+        if _schema(database_file(workspace)) != _current_schema():
+            _upgrade(workspace)
         follow_move(workspace)
-        try:
-            return MlflowClient(uri, uri)
-        except MlflowException as error:
-            if "out-of-date database schema" not in str(error):
-                raise
-        _upgrade(workspace)
         return MlflowClient(uri, uri)
 
 
@@ -79,6 +76,18 @@ def follow_move(workspace: Workspace) -> None:
                 rest = f"substr({column}, instr({column}, :marker) + length(:marker))"
                 change = f"update {table} set {column} = :root || {rest}"
                 database.execute(f"{change} where {moved.format(column)}", values)
+
+
+def _schema(file: Path) -> str:
+    with closing(sqlite3.connect(file, timeout=60)) as database:
+        return str(database.execute("select version_num from alembic_version").fetchone()[0])
+
+
+@cache
+def _current_schema() -> str:
+    from mlflow.store.db.utils import _get_latest_schema_revision
+
+    return str(_get_latest_schema_revision())
 
 
 def _create(file: Path) -> None:

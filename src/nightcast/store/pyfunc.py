@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import warnings
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,8 @@ class ServedChampion(PythonModel):
 def save_model(champion: Champion, folder: Path) -> None:
     """Write the model, load it back as a user would, and refuse it unless it predicts the same."""
     expected = champion.trial()
-    with tempfile.TemporaryDirectory() as scratch:
+    # MLflow asks for an input example, to check what is checked below.
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         save_bundle(champion, Path(scratch, "bundle"))
         mlflow.pyfunc.save_model(
             folder,

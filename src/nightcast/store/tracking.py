@@ -19,7 +19,7 @@ from nightcast.store.database import artifact_root, external_uri, open_client
 from nightcast.workspace import Workspace
 
 _VIEW = "board"
-_SHOWN = ("mae", "rmse", "r2", "skill", "coverage")
+_SHOWN = ("mae", "rmse", "r2")
 _LONGEST_CURVE = 500
 _LARGEST_CSV = 200_000
 
@@ -54,7 +54,6 @@ class Experiment:
             "selectedColumns": [
                 *(f"metrics.`{name}`" for name in dict.fromkeys([metric, *_SHOWN])),
                 "tags.`scoring`",
-                "attributes.`Models`",
             ],
         }
         self.client.set_experiment_tag(self.id, f"mlflow.sharedViewState.{_VIEW}", json.dumps(view))

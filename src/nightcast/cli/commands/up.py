@@ -13,6 +13,9 @@ _PORT = click.IntRange(1, 65535)
 @options.verbose
 def command(jobs: tuple[str, ...], prefect_port: int, mlflow_port: int, verbose: bool) -> None:
     """Serve the Prefect dashboard, the MLflow UI and the schedules."""
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
     from nightcast.cli.terminal import shortened, show_progress
 
     show_progress(verbose)
@@ -29,10 +32,10 @@ def command(jobs: tuple[str, ...], prefect_port: int, mlflow_port: int, verbose:
     boards: dict[str, str] = {}
 
     def open_experiments() -> None:
-        from nightcast.store.tracking import Experiment
-
-        for job in loaded.values():
-            boards[job.name] = Experiment(workspace, job.name).leaderboard_path
+        # In a process of its own, so that this one does not hold MLflow in memory for a year.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            for job in loaded.values():
+                boards[job.name] = pool.submit(_leaderboard_path, job.name).result()
 
     def print_links() -> None:
         click.echo(f"Prefect   {prefect_ui(workspace)}/deployments")
@@ -46,3 +49,10 @@ def command(jobs: tuple[str, ...], prefect_port: int, mlflow_port: int, verbose:
 
     click.echo("Starting Prefect and MLflow", err=True)
     serve(workspace, list(loaded), (prefect_port, mlflow_port), open_experiments, print_links)
+
+
+def _leaderboard_path(job: str) -> str:
+    from nightcast.store.tracking import Experiment
+    from nightcast.workspace import Workspace
+
+    return Experiment(Workspace.current(), job).leaderboard_path

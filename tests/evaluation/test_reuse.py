@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from nightcast.config.load import load_job
+from nightcast.evaluation.contestants import contestants
+from nightcast.evaluation.planning import make_plan
+from nightcast.evaluation.reuse import Reuse
+from rides import day, document, panel, rides
+
+
+@pytest.fixture
+def night(tmp_path):
+    def run(frame, **settings):
+        """The forecasts, and the days of the origins that had to be computed."""
+        job = load_job(document(**{"models": ["linear"]} | settings))
+        plan = make_plan(job, contestants(job), panel(frame))
+        reuse = Reuse(plan, tmp_path)
+        done, pending = reuse.split()
+        attempts = [plan.attempt(piece) for piece in pending]
+        reuse.keep(attempts)
+        rows = plan.leaderboard([*done, *attempts]).forecasts().set_index("time")["forecast"]
+        return rows, sorted(int(o) // 24 for piece in pending for o in piece.fold.origins)
+
+    return run
+
+
+def test_the_next_night_computes_one_origin_and_reuses_the_rest_as_first_computed(night):
+    first, _ = night(rides(40))
+    second, computed = night(rides(41))
+    assert computed == [40]
+    np.testing.assert_array_equal(second[: day(40)][:-1], first[day(31) :])
+
+
+def test_correcting_one_actual_recomputes_every_origin_that_saw_it(night):
+    first, _ = night(frame := rides(40))
+    frame.loc[24 * 34 + 23, "rides"] += 50
+    second, computed = night(frame)
+    assert computed == [35, 36, 37, 38, 39]
+    assert (second[day(35) :] != first[day(35) :]).mean() > 0.9
+
+
+def test_a_revised_known_value_also_recomputes_the_origin_that_forecast_it(night):
+    night(frame := rides(40))
+    frame.loc[24 * 37, "temp"] += 1
+    assert night(frame)[1] == [37, 38, 39]
+
+
+@pytest.mark.parametrize(
+    "change", [{"seed": 1}, {"models": [{"model": "linear", "features": {"memory": False}}]}]
+)
+def test_a_changed_job_recomputes_everything(night, change):
+    _, everything = night(rides(40))
+    assert night(rides(40), **change)[1] == everything
+    assert night(rides(40))[1] == []
+
+
+def test_other_library_versions_recompute_everything(night, monkeypatch):
+    _, everything = night(rides(40))
+    monkeypatch.setattr("nightcast.evaluation.reuse.code_versions", lambda: {"numpy": "99"})
+    assert night(rides(40))[1] == everything
+
+
+def test_a_damaged_file_is_recomputed(night, tmp_path):
+    first, everything = night(rides(40))
+    [file] = tmp_path.glob("*.npz")
+    file.write_bytes(file.read_bytes()[:100])
+    second, computed = night(rides(40))
+    assert computed == everything
+    assert second.equals(first)

@@ -1,0 +1,178 @@
+"""Night after night, through the Python API, on real Prefect and MLflow."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import nightcast
+from nightcast.cli.main import cli
+from nightcast.store.registry import Registry
+from nightcast.store.tracking import Experiment
+from nightcast.workspace import Workspace
+from rides import day, rides, web_server, write_job
+
+pytestmark = pytest.mark.usefixtures("served_home")
+NUMBERS = ["forecast", "lower", "upper"]
+
+
+def latest(home):
+    return pd.read_csv(home / "forecasts/rides/latest.csv", parse_dates=["origin", "time"])
+
+
+def history(home):
+    return {file.name: file.read_text() for file in (home / "forecasts/rides/history").iterdir()}
+
+
+def experiment():
+    return Experiment(Workspace.current(), "rides")
+
+
+def invoke(*arguments):
+    return CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+def test_as_of_publishes_what_the_backtest_forecast_for_that_origin(tmp_path):
+    members = {"model": "ensemble", "params": {"members": ["naive", "linear"]}}
+    job = write_job(tmp_path, rides(90), models=[members])
+    rows = nightcast.backtest(job).forecasts()
+    published = nightcast.run(job, as_of=day(80)).forecast
+    np.testing.assert_allclose(published[NUMBERS], rows.loc[rows.origin == day(80), NUMBERS])
+
+
+def test_nights_are_scored_live_and_a_rerun_changes_nothing(tmp_path, home):
+    for days in (40, 41, 42):
+        night = nightcast.run(job := write_job(tmp_path, rides(days)))
+    before = history(home)
+    again = nightcast.run(job, fresh=True)
+    assert (again.version, night.version, len(before)) == ("3", "3", 3)
+    assert history(home) == before
+
+    issued = pd.concat(map(pd.read_csv, sorted((home / "forecasts/rides/history").iterdir())))
+    errors = np.abs(issued.forecast.to_numpy()[:48] - rides(42).rides[960:1008].to_numpy())
+    [live] = experiment().find("tags.kind = 'live'")
+    charted = experiment().client.get_metric_history(live.info.run_id, "live_mae")
+    assert {point.step: point.value for point in charted} == pytest.approx(
+        {0: errors[:24].mean(), 1: errors[24:].mean()}
+    )
+    status = json.loads(invoke("status", job, "--json"))
+    assert status["live"]["mae"] == pytest.approx(errors.mean())
+    assert (status["champion"]["version"], status["alerts"]) == ("3", [])
+    assert "linear, version 3" in invoke("status", "rides")
+
+
+def test_refused_data_promotes_nothing_alerts_and_can_be_accepted(tmp_path, home):
+    with web_server() as (address, posted):
+        nightcast.run(job := write_job(tmp_path, notify=f"json://{address}"))
+        tenfold = rides(41)
+        tenfold.loc[960:, "rides"] *= 10
+        night = nightcast.run(job, data=tenfold)
+        assert (night.version, [alert.kind for alert in night.alerts]) == ("1", ["units"])
+        assert "--accept-data" in posted[0]
+        published = latest(home)
+        assert set(published.model) == {"linear (from the last trusted data)"}
+        assert set(published.origin) == {day(41)}
+        assert published.forecast.mean() == pytest.approx(rides(42).rides[984:].mean(), rel=0.3)
+
+        with pytest.raises(nightcast.InputError, match="no column 'temp'"):
+            nightcast.run(job, data=rides(41).drop(columns="temp"))
+        assert "no column 'temp'" in posted[1]
+        assert nightcast.run(job, data=tenfold, accept_data=True).version == "2"
+
+
+def test_a_rollback_is_published_and_held_until_released(tmp_path, home):
+    nightcast.run(job := write_job(tmp_path), models=["naive"])
+    assert "takes over from naive" in nightcast.run(job).reason
+    invoke("rollback", job)
+    assert latest(home)[["model", "version"]].drop_duplicates().values.tolist() == [["naive", 1]]
+    held = nightcast.run(write_job(tmp_path, rides(41)))
+    assert (held.champion, held.version, held.forecast.origin[0]) == ("naive", "1", day(41))
+    invoke("rollback", job, "--release")
+    assert nightcast.run(job).champion == "linear"
+
+
+def test_a_passing_source_failure_is_retried_and_secrets_are_stored_nowhere(
+    tmp_path, home, monkeypatch
+):
+    answers = [(200, rides(40).to_csv(index=False).encode()), (503, b""), (503, b"")]
+    monkeypatch.setenv("TOKEN", "very-secret-token")
+    with web_server(answers.pop) as (address, _):
+        source = f"http://{address}/rides.csv?token=${{TOKEN}}"
+        job = write_job(tmp_path, data={"source": source}, notify=f"json://{address}/${{TOKEN}}")
+        assert nightcast.run(job).version == "1"
+    stored = [file for file in home.rglob("*") if file.is_file()]
+    assert [file for file in stored if b"very-secret-token" in file.read_bytes()] == []
+
+
+def test_a_failed_model_is_shown_as_failed_and_the_rest_go_on(tmp_path):
+    broken = {"name": "{bad}", "model": "sklearn.svm.SVR", "params": {"kernel": "nope"}}
+    night = nightcast.run(write_job(tmp_path, models=["naive", broken]))
+    states = {run.info.run_name: run.info.status for run in experiment().find("")}
+    assert (night.champion, states) == ("naive", {"naive": "FINISHED", "{bad}": "FAILED"})
+    assert "{bad}: failed" in invoke("leaderboard", "rides")
+
+
+def test_a_version_that_no_longer_loads_is_rebuilt(tmp_path):
+    night = nightcast.run(job := write_job(tmp_path))
+    version = Registry(Workspace.current(), "rides").champion()
+    (version.folder / "model.joblib").write_bytes(b"not a pickle")
+    np.testing.assert_allclose(nightcast.predict(job)[NUMBERS], night.forecast[NUMBERS])
+
+
+def test_a_copied_workspace_stands_alone(tmp_path, home, monkeypatch):
+    night = nightcast.run(job := write_job(tmp_path))
+    shutil.copytree(home, copy := tmp_path / "a copy")
+    home.rename(tmp_path / "gone")
+    monkeypatch.setenv("NIGHTCAST_HOME", str(copy))
+    np.testing.assert_allclose(nightcast.predict(job)[NUMBERS], night.forecast[NUMBERS])
+    assert nightcast.run(write_job(tmp_path, rides(41))).version == "2"
+    assert not home.exists()
+
+
+def test_prune_keeps_the_champion_and_every_forecast(tmp_path, home):
+    for days in range(40, 45):
+        nightcast.run(job := write_job(tmp_path, rides(days), models=["naive"]))
+    invoke("rollback", job, "--to", 1)
+    before = history(home)
+    assert "0 versions, 0 runs" in invoke("prune", job, "--yes")
+    assert "1 versions, 1 runs" in invoke("prune", job, "--keep-days", 0, "--yes")
+    assert len(list(home.glob("mlruns/**/model.joblib"))) == 4
+    assert history(home) == before
+    assert set(nightcast.predict(job).version) == {"1"}
+
+
+def test_a_tuned_model_enters_the_next_leaderboard_unless_it_saw_its_origins(tmp_path):
+    small = {"model": "xgboost", "params": {"n_estimators": 10}}
+    job = write_job(tmp_path, rides(50), models=["naive", small], backtest={"origins": 6})
+    nightcast.tune(job, trials=2)
+    assert len(experiment().find("tags.kind = 'trial'")) == 2
+    assert "xgboost-tuned" not in set(nightcast.run(job, as_of=day(45)).leaderboard.scores().model)
+    assert "xgboost-tuned" in set(nightcast.run(job).leaderboard.scores().model)
+
+
+def test_a_table_is_promoted_analysed_and_predicts_new_rows(tmp_path, home):
+    x = np.random.default_rng(0).normal(10, 2, (2, 200))
+    table = pd.DataFrame({"x": x[0], "y": np.where(np.arange(200) < 198, 3 * x[0] + x[1], np.nan)})
+    job = {"name": "rides", "data": {"source": "-", "target": "y", "known": "x"}, "analysis": {}}
+    night = nightcast.run(job, data=table, models=["naive", "linear"])
+    assert night.forecast["row"].tolist() == [199, 200]
+    assert nightcast.predict(job, pd.DataFrame({"x": [10]})).forecast[0] == pytest.approx(40, abs=1)
+    [run] = experiment().find("tags.kind = 'analysis'")
+    stored = {file.path for file in experiment().client.list_artifacts(run.info.run_id)}
+    assert {"posterior.csv", "draws.csv"} <= stored
+
+
+def test_a_forecast_without_retraining_moves_on_with_the_same_version(tmp_path, home):
+    from nightcast.flows.forecast import forecast
+    from nightcast.flows.session import prefect_session
+
+    nightcast.run(write_job(tmp_path))
+    with prefect_session(Workspace.current(), "rides", lambda _: None):
+        forecast(str(job := write_job(tmp_path, rides(41))))
+    assert (latest(home).origin[0], latest(home).version[0]) == (day(41), 1)
+    np.testing.assert_allclose(
+        nightcast.predict(job, rides(41)[-48:])[NUMBERS], latest(home)[NUMBERS]
+    )

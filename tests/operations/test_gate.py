@@ -1,0 +1,112 @@
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nightcast.config.load import load_job
+from nightcast.data.load import load
+from nightcast.data.table import Table
+from nightcast.operations.carry import carry_forward
+from nightcast.operations.gate import objections
+from rides import day, panel, rides
+from shops import panel_of
+
+TRUSTED = panel(rides(40))
+A_NIGHT = np.timedelta64(24, "h")
+
+
+def kinds(frame, waited=A_NIGHT):
+    return [alert.kind for alert in objections(panel(frame), TRUSTED, waited)]
+
+
+def scaled(frame, column, factor, since):
+    return frame.assign(**{column: frame[column].mask(frame.time >= since, frame[column] * factor)})
+
+
+@given(st.integers(30, 300), st.integers(1, 9))
+def test_an_ordinary_night_passes(days, more):
+    assert objections(panel(rides(days + more)), panel(rides(days)), more * A_NIGHT) == []
+
+
+def test_the_same_data_is_stale_the_next_night_but_not_an_hour_later():
+    assert kinds(rides(40)) == ["stale"]
+    assert kinds(rides(40), np.timedelta64(1, "h")) == []
+
+
+def test_monthly_data_is_not_stale_within_its_month():
+    monthly = panel_of(np.arange(1, 40), frequency="MS", seasons=(12,), horizon=3)
+    assert objections(monthly, monthly, 35 * A_NIGHT) == []
+    assert [alert.kind for alert in objections(monthly, monthly, 50 * A_NIGHT)] == ["stale"]
+
+
+def test_a_file_that_lost_its_end_or_its_start_is_truncated():
+    assert kinds(rides(38)) == kinds(rides(41)[24 * 20 :]) == ["truncated"]
+
+
+def test_a_moving_window_is_not_truncated():
+    assert kinds(rides(41)[24:]) == []
+
+
+@pytest.mark.parametrize("factor", [10, 0.1, 1000, 0.001])
+@pytest.mark.parametrize("since", [day(0), day(40)])
+def test_a_change_of_units_is_caught_the_first_night(factor, since):
+    assert kinds(scaled(rides(41), "rides", factor, since)) == ["units"]
+
+
+def test_a_change_of_units_is_still_refused_on_later_nights():
+    assert kinds(scaled(rides(50), "rides", 10, day(40))) == ["units"]
+
+
+@pytest.mark.parametrize("factor", [10, 0.1])
+def test_a_change_of_units_in_daily_data_is_caught(factor):
+    values = np.random.default_rng(0).normal(1000, 50, 101)
+    new = panel_of([*values[:-1], values[-1] * factor])
+    assert [alert.kind for alert in objections(new, panel_of(values[:-1]), A_NIGHT)] == ["units"]
+
+
+def test_a_known_column_in_other_units_is_named():
+    [alert] = objections(panel(scaled(rides(41), "temp", 10, day(41))), TRUSTED, A_NIGHT)
+    assert "'temp'" in alert.message
+
+
+@pytest.mark.parametrize("factor", [0, 0.3, 2.5])
+def test_a_closed_or_unusual_day_passes(factor):
+    assert kinds(scaled(rides(41), "rides", factor, day(40))) == []
+
+
+def test_an_objection_clears_once_demand_is_back():
+    frame = scaled(scaled(rides(42), "rides", 0.1, day(40)), "rides", 10, day(41))
+    assert kinds(frame) == []
+
+
+def test_numbers_that_turn_into_text_are_a_changed_column():
+    frame = rides(41).assign(temp=lambda f: np.where(f.temp > 15, "warm", "cold"))
+    assert kinds(frame) == ["columns"]
+
+
+def test_a_table_in_other_units_is_refused():
+    values = np.arange(1.0, 50)
+    found = objections(Table(values * 100, {"x": values}), Table(values, {"x": values}), A_NIGHT)
+    assert [alert.kind for alert in found] == ["units"]
+
+
+def test_trusted_data_is_carried_to_tonight_with_tonights_known_columns():
+    refused = panel(scaled(rides(41), "rides", 10, day(40)))
+    carried = carry_forward(TRUSTED, day(41).to_datetime64(), refused)
+    np.testing.assert_array_equal(carried.times, refused.times)
+    np.testing.assert_array_equal(carried.known["temp"], refused.known["temp"])
+    np.testing.assert_array_equal(carried.target[0], [*TRUSTED.target[0], *[np.nan] * 24])
+
+
+def test_without_known_columns_for_tonight_the_last_forecast_stands():
+    assert carry_forward(TRUSTED, day(41).to_datetime64(), None) is TRUSTED
+
+
+def test_washingtons_storm_passes_every_night(public_data):
+    data = {"time": "timestamp", "target": "target", "known": ["temp", "hum", "windspeed"]}
+    job = load_job({"name": "w", "data": data | {"source": str(public_data("washington.csv"))}})
+    nights = [load(job, as_of=str(t)).data for t in pd.date_range("2012-10-27", "2012-11-03")]
+    assert [objections(new, old, A_NIGHT) for old, new in pairwise(nights)] == [[]] * 7

@@ -1,0 +1,161 @@
+"""`nightcast up`, from its start to its stop. The tests share one, and run in order."""
+
+import re
+import socket
+import stat
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from subprocess import Popen
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from browser import browser  # noqa: F401
+from nightcast.config.load import load_job
+from nightcast.flows.runner import missed
+from nightcast.servers.child import free_port
+from nightcast.store.journal import Journal
+from nightcast.workspace import Workspace
+from rides import command, document, eventually, processes_of, start, write_job
+
+PATIENCE = 120_000
+
+
+@dataclass
+class Up:
+    home: Path
+    job: Path
+    process: Popen
+    prefect: str
+    leaderboard: str
+
+    @property
+    def password(self):
+        return (self.home / ".nightcast/password").read_text().strip()
+
+    def post(self, path, body, headers=(), password=True):
+        auth = tuple(self.password.split(":"))
+        with httpx.Client(base_url=f"{self.prefect}/api", timeout=60) as client:
+            token = client.get("/csrf-token?client=test", auth=auth).json()["token"]
+            headers = {"Prefect-Csrf-Token": token, "Prefect-Csrf-Client": "test", **dict(headers)}
+            return client.post(path, json=body, headers=headers, auth=auth if password else None)
+
+    def completed(self, job):
+        wanted = {"tags": {"all_": [f"job:{job}"]}, "state": {"type": {"any_": ["COMPLETED"]}}}
+        return self.post("/flow_runs/filter", {"flow_runs": wanted}).json()
+
+
+@pytest.fixture(scope="module")
+def up(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("up")
+    home, job = folder / "home", write_job(folder / "rides", schedule=None)
+    soon = datetime.now(UTC) + timedelta(minutes=2)
+    timed = {"name": "timed", "schedule": f"{soon.minute} * * * *", "data": {"timezone": "UTC"}}
+    late = write_job(folder / "late", name="late", schedule=f"{soon.minute} 0 1 1 *")
+    Journal(Workspace(home), "late").update("status", {"last_retrain": "2020-06-01T00:00+00:00"})
+    ports = ["--prefect-port", free_port(), "--mlflow-port", free_port()]
+    process = start(home, "up", job, late, write_job(folder / "timed", **timed), *ports)
+    log = home.with_suffix(".log")
+    try:
+        eventually(lambda: "Running until" in log.read_text() or process.poll() is not None)
+        links = re.findall(r"http://\S+", log.read_text())
+        assert links, log.read_text()
+        yield Up(home, job, process, links[0].removesuffix("/v2/deployments"), links[1])
+    finally:
+        process.kill()
+        process.wait()
+
+
+def test_a_foreign_origin_or_host_or_no_password_cannot_create_a_deployment(up):
+    body = {"name": "new", "flow_id": up.post("/flows/", {"name": "other"}).json()["id"]}
+    assert up.post("/deployments/", body, {"Origin": "http://example.com"}).status_code == 403
+    assert up.post("/deployments/", body, {"Host": "example.com"}).status_code == 400
+    assert up.post("/deployments/", body, password=False).status_code == 401
+    assert up.post("/deployments/", body, {"Prefect-Csrf-Token": "wrong"}).status_code == 403
+    assert up.post("/deployments/", body).status_code == 201
+    assert stat.S_IMODE((up.home / ".nightcast/password").stat().st_mode) == 0o600
+
+
+def test_it_listens_on_loopback_only(up):
+    sockets = [
+        c for p in processes_of(up.home) for c in p.net_connections() if c.status == "LISTEN"
+    ]
+    assert {listening.laddr.ip for listening in sockets} == {"127.0.0.1"}
+
+
+def test_a_second_up_and_a_taken_port_get_a_message(up, home):
+    assert "already running" in command(up.home, "up", up.job, status=1).stderr
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = command(home, "up", "--prefect-port", taken.getsockname()[1], status=1)
+    assert "--prefect-port" in done.stderr
+
+
+def test_a_retrain_from_the_dashboard_is_ranked_in_mlflow(up, browser):  # noqa: F811
+    page = browser.new_page(viewport={"width": 1500, "height": 900})
+    page.set_default_timeout(PATIENCE)
+    page.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
+    page.goto(f"{up.prefect}/v2/deployments")
+    page.locator("input").fill(up.password)
+    page.keyboard.press("Enter")
+    page.get_by_placeholder("Search deployments").fill("rides")
+    row = page.get_by_role("row").filter(has_text="retrain").filter(has_text="job:rides")
+    row.get_by_role("link", name="rides", exact=True).click()
+    page.get_by_role("button", name="Run", exact=True).click()
+    page.get_by_role("menuitem", name="Quick run").click()
+    eventually(lambda: page.wait_for_timeout(500) or up.completed("rides"))
+
+    page.goto(up.leaderboard)
+
+    def column(name):
+        return page.locator(f'.ag-cell[col-id="{name}"]')
+
+    expect(column("attributes.`Run Name`")).to_contain_text(["linear", "naive"], timeout=PATIENCE)
+    ranked = Journal(Workspace(up.home), "rides").read("leaderboard")["models"]
+    for metric in ("mae", "rmse", "r2"):
+        cells = column(f"metrics.`{metric}`")
+        expect(cells.first).to_be_in_viewport(timeout=PATIENCE)
+        shown = [float(text) for text in cells.all_inner_texts()]
+        assert shown == pytest.approx([row[metric] for row in ranked])
+    page.close()
+
+
+def test_run_uses_the_servers_that_are_up(up):
+    done = command(up.home, "run", up.job)
+    assert up.leaderboard in done.stdout
+    assert [run["deployment_id"] for run in up.completed("rides")].count(None) == 1
+
+
+def test_a_cron_schedule_fires(up):
+    [run] = eventually(lambda: up.completed("timed"), seconds=300)
+    assert run["auto_scheduled"]
+    assert (up.home / "forecasts/timed/latest.csv").exists()
+
+
+def test_a_dead_child_is_restarted_and_years_of_downtime_get_one_catch_up(up):
+    def runners():
+        found = processes_of(up.home)
+        return {p for p in found if p.info["cmdline"][1:3] == ["-m", "nightcast.flows.runner"]}
+
+    eventually(lambda: up.completed("late"))
+    [runner] = runners()
+    runner.kill()
+    log = up.home / ".nightcast/logs/runner.log"
+    eventually(lambda: log.read_text().count("Serving deployments") == 2)
+    assert runner not in runners()
+    caught_up = up.post("/flow_runs/filter", {"flow_runs": {"name": {"any_": ["catch-up"]}}})
+    assert [run["tags"] for run in caught_up.json()] == [["job:late"]]
+
+
+def test_stopping_leaves_no_process(up):
+    up.process.terminate()
+    assert up.process.wait(90) == 0
+    eventually(lambda: not processes_of(up.home), seconds=5)
+
+
+@pytest.mark.parametrize(("now", "due"), [("07-02T05:59", False), ("07-02T06:01", True)])
+def test_a_missed_night_is_judged_in_the_jobs_time_zone(now, due):
+    job = load_job(document(data={"timezone": "America/New_York"}))
+    moment = datetime.fromisoformat(f"2024-{now}+00:00")
+    assert missed(job, "2024-07-01T06:05+00:00", moment) is due
