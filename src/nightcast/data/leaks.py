@@ -76,7 +76,7 @@ def _pairs(target: Floats, series: Ints) -> tuple[Ints, Ints]:
 
 def _relation(goal: Floats, pair: Floats) -> str | None:
     present = ~np.isnan(pair).any(axis=0)
-    if present.sum() < max(_FEWEST_PAIRS, 0.05 * len(present)):
+    if present.sum() < max(_FEWEST_PAIRS, 0.05 * present.size):
         return None
     wanted, given = np.diff(goal[:, present], axis=0)[0], np.diff(pair[:, present], axis=0)[0]
     if (weights := _exact_fit(wanted, given[:, None])) is not None:

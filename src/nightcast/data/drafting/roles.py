@@ -75,7 +75,8 @@ def for_panel(roles: Roles, columns: Columns, spec: Data, panel: Panel) -> None:
     facts = [
         name for name in usable if name not in supplied and _is_calendar_fact(panel, name, calendar)
     ]
-    roles.known, leaking = [name for name in usable if name in supplied + facts], set()
+    roles.known = [name for name in usable if name in supplied + facts]
+    leaking: set[str] = set()
     sums = [leak for leak in leaks_in(columns, spec, usable) if leak.is_sum or not leak.columns[1:]]
     for leak in dict.fromkeys(sums + leaks_in(columns, spec, roles.known)):
         roles.remarks.append(f"Observed, since only their past is fair to use: {leak}.")

@@ -81,4 +81,4 @@ def _instants(rows: Rows, wall: Times, zone: str) -> Times:
     )
     is_late = np.zeros(len(wall), bool)
     is_late[twice] = keys.groupby(list(keys)).cumcount() % 2 == 1
-    return np.where(is_late, late, early)
+    return np.asarray(np.where(is_late, late, early))

@@ -25,7 +25,7 @@ def gaps_within_series(series: Ints, times: Times) -> np.ndarray:
     chosen = np.isin(series, longest)
     series, times = series[chosen], times[chosen]
     order = np.lexsort((times, series))
-    return np.diff(times[order])[np.diff(series[order]) == 0]
+    return np.asarray(np.diff(times[order])[np.diff(series[order]) == 0])
 
 
 def find_frequency(gaps: np.ndarray) -> str | None:
@@ -88,7 +88,9 @@ def calendar_grid(frequency: str, zone: str | None, times: Times) -> Grid:
     if zone:
         midnight -= pd.Timestamp(times[0], tz="UTC").tz_convert(zone).utcoffset()
     return Grid(
-        f"{step // DAY}D" if "W" in frequency else frequency, np.datetime64(midnight, "us"), zone
+        f"{step // DAY}D" if "W" in frequency else frequency,
+        midnight.astype("datetime64[us]"),
+        zone,
     )
 
 

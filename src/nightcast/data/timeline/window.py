@@ -39,7 +39,7 @@ class Window:
     @property
     def times(self) -> Times:
         ends = self.ends if np.ptp(self.ends) else self.ends[:1]
-        return self.steps[ends[:, None] + np.arange(-self.end, self.horizon)]
+        return np.asarray(self.steps[ends[:, None] + np.arange(-self.end, self.horizon)])
 
     def check_size(self, columns: int) -> None:
         subject = (
