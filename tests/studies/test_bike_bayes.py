@@ -51,9 +51,9 @@ def test_least_squares(analysis):
 @pytest.mark.parametrize("prior", POSTERIORS)
 def test_the_exact_posterior(analysis, prior):
     table = analysis.tables["sensitivity"].query("prior == @prior")
-    assert pytest.approx(
-        np.array(POSTERIORS[prior]), abs=0.05
-    ) == table[["mean", "sd"]].to_numpy().T
+    assert (
+        pytest.approx(np.array(POSTERIORS[prior]), abs=0.05) == table[["mean", "sd"]].to_numpy().T
+    )
 
 
 def test_the_narrow_prior_moves_both_slopes(analysis):

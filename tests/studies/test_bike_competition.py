@@ -1,0 +1,38 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import root_mean_squared_log_error
+
+from nightcast.evaluation.local import backtest
+
+
+@pytest.fixture(scope="module")
+def board(study):
+    return backtest(study("bike-competition"))
+
+
+def test_the_split_is_the_competition_s_and_is_labelled(board):
+    assert len(board.rows) == 6_493
+    assert "(10,886 rows)" in board.method.description
+    assert (board.method.optimistic, board.contenders) == ("interpolation", ())
+
+
+@pytest.mark.parametrize(
+    ("name", "rmsle"), [("one-model", 0.400), ("two-parts", 0.398), ("published", 0.411)]
+)
+def test_the_untuned_recipes_score_as_reported(board, name, rmsle):
+    """XGBoost's settings behind these figures are unknown, hence the wider margin."""
+    assert board[name].metrics["rmsle"] == pytest.approx(rmsle, abs=0.012)
+
+
+def test_the_exported_file_scores_under_0_370_against_the_source(board, public_data):
+    written = pd.read_csv(io.StringIO(board.exports()["submission.csv"].to_csv(index=False)))
+    hours = pd.read_csv(public_data("hour.csv"))
+    hours = hours[hours["dteday"].str[-2:] > "19"]
+    assert list(written) == ["datetime", "count"]
+    assert np.array_equal(
+        written["datetime"], hours["dteday"] + hours["hr"].map(" {:02}:00:00".format)
+    )
+    assert root_mean_squared_log_error(hours["cnt"], written["count"]) <= 0.370
