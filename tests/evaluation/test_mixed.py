@@ -50,6 +50,7 @@ def test_an_entry_scores_as_it_would_alone(board, entry):
 def test_an_entry_s_rows_are_exported_under_its_own_headings(board):
     ((name, table),) = board.exports().items()
     assert (name, list(table)) == ("entry.csv", ["when", "count"])
+    assert set(table["when"]) < set(visits()["day"].dt.strftime("%Y-%m-%d"))
     assert np.array_equal(table["count"], board["shuffled"].forecast)
 
 

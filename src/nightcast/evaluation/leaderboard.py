@@ -100,9 +100,11 @@ class Leaderboard:
         return pd.concat(frames, ignore_index=True)[ROW_COLUMNS]
 
     def exports(self) -> dict[str, pd.DataFrame]:
-        """The files that entries ask for, by name."""
+        """The files that entries ask for, by name. Times are text: `2011-01-20 17:00:00`."""
         return {
-            export.file: self.forecasts(r.name)[list(export.columns)].rename(columns=export.columns)
+            export.file: self.forecasts(r.name)
+            .astype({"time": str})[list(export.columns)]
+            .rename(columns=export.columns)
             for r in self.finished
             if (export := r.entry.export)
         }
