@@ -35,7 +35,10 @@ def across_a_clock_change():
 
 
 AWKWARD = {
-    "one step ahead": lambda: (job() | {"forecast": {"horizon": 1}}, demand()),
+    "one step ahead": lambda: (
+        job() | {"forecast": {"horizon": 1}, "models": ["hybrid"]},
+        demand(),
+    ),
     "one origin": lambda: (job() | {"backtest": {"origins": 1}}, demand()),
     "monthly": lambda: (job(known=[]) | {"backtest": {}}, monthly()),
     "long since zero": lambda: (job(known=[]), demand().eval("rides = rides * (index < 99)")),
@@ -47,7 +50,7 @@ AWKWARD = {
     ),
     "shuffled": lambda: (job() | {"backtest": {"holdout": 0.2, "method": "holdout"}}, demand()),
     "ensemble": lambda: (
-        job() | {"models": [{"name": "ensemble", "params": {"members": ["naive", "linear"]}}]},
+        job() | {"models": [{"name": "ensemble", "params": {"members": ["hybrid", "linear"]}}]},
         demand(),
     ),
     "table without features": lambda: (job(time=[], known=[]) | {"backtest": {}}, demand(days=2)),

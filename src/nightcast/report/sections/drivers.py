@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats
-from nightcast.models.contract import contributions_of
+from nightcast.models.contract import REST, contributions_of
 from nightcast.report import charts, marks, style
 from nightcast.report.charts import Chart
 from nightcast.report.figure import Figure, Listing, Picker
 from nightcast.report.subject import Subject, label_of
 from nightcast.report.wording import listed, number
 
-_MOST_PARTS = 6
+_MOST_PARTS = 5
 _MOST_WEIGHTS = 12
 _MOST_ROWS = 100
 _SHOWN_ELSEWHERE = {"coefficients", "features", "weights"}
@@ -26,28 +26,19 @@ def contributions(subject: Subject) -> Figure | None:
     if not parts:
         return None
     live = np.array([name not in panel.ended for name in panel.series])
-    means = _largest({name: np.nanmean(part[live, 0], axis=0) for name, part in parts.items()})
-    clock = subject.clock(panel.end + np.arange(panel.horizon))
-    dated = len(clock) == 1 and panel.horizon > 1
-    x = clock[0] if dated else np.arange(panel.horizon) + 1
-    total = np.sum(list(means.values()), axis=0)
-    traces = [
-        marks.bars(x, part, n, style.colour(at)) for at, (n, part) in enumerate(means.items())
-    ]
-    chart = charts.chart(
-        [*traces, marks.marked_line(x, total, "Forecast", style.ACTUAL)],
-        subject.time_axis() if dated else subject.step_axis(),
-        charts.axis(subject.target, np.abs(total).max()),
-        height=360,
-        barmode="relative",
-    )
-    sizes = [
-        f"{name} {'+' * int(part.mean() > 0)}{number(part.mean())}" for name, part in means.items()
-    ]
-    caption = (
-        f"On average{f' per {subject.series}' * subject.many}: {listed(sizes, _MOST_PARTS + 1)}."
-    )
-    return Figure(caption, [chart])
+    means = {name: np.nanmean(part[live, 0], axis=0) for name, part in parts.items()}
+    means = dict(sorted(means.items(), key=lambda part: -np.abs(part[1]).mean()))
+    averages = {name: float(part.mean()) for name, part in means.items()}
+    like = sum(averages.values()) or None
+    rows = [[name, "+" * (value > 0) + number(value, like)] for name, value in averages.items()]
+    largest = listed([" ".join(row) for row in rows[:3]])
+    each = f" per {subject.series}" * subject.many
+    caption = f"The parts that add up to it. The largest, on average{each}: {largest}."
+    if panel.horizon == 1:
+        x = charts.axis(f"Added to {subject.target}", max(averages.values()))
+        return Figure(caption, [charts.ranking(list(means), np.array([*averages.values()]), x)])
+    details = {"Every part": Listing(["Part", "Adds on average"], rows)}
+    return Figure(caption, [_stacked(subject, _few(means))], details=details)
 
 
 def members(subject: Subject) -> Figure | None:
@@ -96,13 +87,27 @@ def other_findings(subject: Subject) -> Figure | None:
     return Figure(caption, details=details, template="bullets.html", context={"bullets": warnings})
 
 
-def _largest(parts: dict[str, Floats]) -> dict[str, Floats]:
-    """Largest first, with the smallest summed into one."""
-    ordered = sorted(parts.items(), key=lambda part: -np.abs(part[1]).mean())
-    if len(ordered) <= _MOST_PARTS:
-        return dict(ordered)
-    rest = [part for _, part in ordered[_MOST_PARTS - 1 :]]
-    return dict(ordered[: _MOST_PARTS - 1]) | {f"{len(rest)} others": np.sum(rest, axis=0)}
+def _few(parts: dict[str, Floats]) -> dict[str, Floats]:
+    """The first named parts, and the sum of the others."""
+    named = [name for name in parts if name != REST][:_MOST_PARTS]
+    others = [part for name, part in parts.items() if name not in named]
+    rest = {"everything else": np.sum(others, axis=0)} if others else {}
+    return {name: parts[name] for name in named} | rest
+
+
+def _stacked(subject: Subject, parts: dict[str, Floats]) -> Chart:
+    steps = np.arange(subject.panel.horizon)
+    clock = subject.clock(subject.panel.end + steps)
+    dated = len(clock) == 1
+    x, total = clock[0] if dated else steps + 1, np.sum(list(parts.values()), axis=0)
+    bars = [marks.bars(x, parts[name], name, style.colour(at)) for at, name in enumerate(parts)]
+    return charts.chart(
+        [*bars, marks.marked_line(x, total, "Forecast", style.ACTUAL)],
+        subject.time_axis() if dated else subject.step_axis(),
+        charts.axis(subject.target, np.abs(total).max()),
+        height=360,
+        barmode="relative",
+    )
 
 
 def _by_weight(table: pd.DataFrame) -> pd.DataFrame:
