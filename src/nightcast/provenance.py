@@ -24,7 +24,7 @@ def code_versions() -> dict[str, str]:
     """The libraries, nightcast's release, and a digest that also moves between releases."""
     digest = hashlib.sha256()
     for package in _MODELLING_PACKAGES:
-        for source in sorted((Path(__file__).parent / package).glob("*.py")):
+        for source in sorted((Path(__file__).parent / package).rglob("*.py")):
             digest.update(source.read_bytes())
     own = {"nightcast": metadata.version("nightcast"), "code": digest.hexdigest()[:12]}
     return own | library_versions()

@@ -31,7 +31,7 @@ def unit_jumps(new: Panel | Table, trusted: Panel | Table) -> list[str]:
 def _target_jump(new: Panel, trusted: Panel) -> Iterator[str]:
     before = values_at(trusted, trusted.target, new.series, new.times[:, : new.end])
     if _differs(factor := _factor(new.target, before), _RESTATED):
-        yield f"The target's units look changed: past actuals are {factor:.3g} times what they were."
+        yield f"The target's units look changed: its past is {factor:.3g} times what it was."
         return
     arrived = np.flatnonzero(new.times[:, : new.end].max(axis=0) > last_actual(trusted))
     latest = arrived[-new.seasons[0] :]

@@ -1,0 +1,62 @@
+"""Sixty of Washington's nights, storm included, replayed with `--as-of`.
+
+python benchmarks/replay.py DATA
+"""
+
+import os
+import sys
+import tempfile
+from itertools import pairwise
+from pathlib import Path
+
+import pandas as pd
+from speed_inputs import washington
+
+import nightcast
+from nightcast.config.load import load_job
+from nightcast.servers.endpoints import password
+from nightcast.servers.launchers import temporary_prefect
+from nightcast.workspace import Workspace
+
+NIGHTS = pd.date_range("2012-09-15", "2012-11-13")
+STORM_WEEK = pd.date_range("2012-10-29", periods=7)
+
+
+def replay(job: Path, home: Path) -> None:
+    table = pd.read_csv(home / "data.csv", parse_dates=["timestamp"])
+    published, champions, alerted = [], [], []
+    for date in NIGHTS:
+        night = nightcast.run(job, as_of=date)
+        published.append(night.forecast.assign(model=night.champion))
+        champions.append(night.champion)
+        alerted += [date] * bool(night.alerts)
+        print(f"{date:%F}", night.reason, *(a.message for a in night.alerts), file=sys.stderr)
+    stored = sum(file.stat().st_size for file in home.rglob("*") if file.is_file())
+
+    after = NIGHTS[-1] + pd.Timedelta(days=1)
+    same_nights = load_job(job).document() | {"backtest": {"origins": len(NIGHTS)}}
+    seen = table[table["timestamp"] < after]
+    backtest = nightcast.backtest(same_nights, data=seen, models=list(set(champions))).forecasts()
+    rows = backtest.merge(pd.concat(published), on=["model", "origin", "time"])
+    scored, live = ((rows["actual"] - rows[f"forecast_{side}"]).abs().mean() for side in "xy")
+    print(f"Live MAE {live:.2f}, backtest {scored:.2f}: {live / scored - 1:+.1%}, {len(rows)} rows")
+    print(f"Changes of recipe: {sum(old != new for old, new in pairwise(champions))}")
+    print(f"Days with alerts outside the storm's week: {sum(d not in STORM_WEEK for d in alerted)}")
+    print(f"Stored: {stored / len(NIGHTS) / 1e6:.1f} MB a night")
+
+    for factor in (10, 0.1):
+        changed = table["target"].mask(table["timestamp"] >= NIGHTS[-1], table["target"] * factor)
+        night = nightcast.run(job, data=table.assign(target=changed), as_of=after)
+        print(f"Units times {factor}: alerts {[alert.kind for alert in night.alerts]}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = Workspace(Path(folder))
+        with temporary_prefect(workspace, lambda _: None) as url:
+            os.environ.update(
+                NIGHTCAST_HOME=folder,
+                PREFECT_API_URL=url,
+                PREFECT_API_AUTH_STRING=password(workspace),
+            )
+            replay(washington(Path(sys.argv[1]), workspace.root), workspace.root)

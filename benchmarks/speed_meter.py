@@ -1,0 +1,76 @@
+"""Wall time, CPU time and peak memory of a process and all that it starts."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from nightcast.servers.child import free_port
+
+NIGHTCAST = [str(Path(sys.executable).with_name("nightcast"))]
+
+
+@dataclass(frozen=True)
+class Cost:
+    wall: float
+    cpu: float = float("nan")
+    megabytes: float = float("nan")
+    output: str = ""
+
+
+def measure(home: Path, *command: object, status: int = 0) -> Cost:
+    home.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile("w+") as output:
+        started, peak = time.perf_counter(), 0.0
+        process = start(home, command, output)
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            peak = max(peak, resident_megabytes(process.pid))
+            time.sleep(min(0.01 + (time.perf_counter() - started) / 50, 0.25))
+        wall, process.returncode = (
+            time.perf_counter() - started,
+            os.waitstatus_to_exitcode(ended[1]),
+        )
+        output.seek(0)
+        if process.returncode != status:
+            raise SystemExit(f"{command} failed:\n{output.read()}")
+        return Cost(wall, ended[2].ru_utime + ended[2].ru_stime, peak, output.read())
+
+
+def start(home: Path, command: object, output: object = subprocess.DEVNULL) -> subprocess.Popen:
+    environment = os.environ | {"NIGHTCAST_HOME": str(home)}
+    arguments = list(map(str, command))
+    return subprocess.Popen(arguments, cwd=home, env=environment, stdout=output, stderr=output)
+
+
+def resident_megabytes(pid: int) -> float:
+    """Summed over the processes, so pages they share count more than once."""
+    total = 0
+    with suppress(psutil.Error):
+        for process in (root := psutil.Process(pid), *root.children(recursive=True)):
+            total += process.memory_info().rss
+    return total / 1e6
+
+
+@contextmanager
+def up(home: Path, job: Path) -> Iterator[tuple[subprocess.Popen, str]]:
+    """Yields `nightcast up` and the address of its Prefect API."""
+    port, log = free_port(), home / "up.log"
+    with log.open("w") as output:
+        ports = ["--prefect-port", port, "--mlflow-port", free_port()]
+        process = start(home, [*NIGHTCAST, "up", job, *ports], output)
+    try:
+        while "Running until" not in log.read_text():
+            if process.poll() is not None:
+                raise SystemExit(log.read_text())
+            time.sleep(0.2)
+        yield process, f"http://127.0.0.1:{port}/api"
+    finally:
+        process.terminate()
+        process.wait()
