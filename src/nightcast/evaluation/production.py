@@ -5,13 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightcast.arrays import Floats, Ints
+from nightcast.arrays import Flags, Floats, Ints
 from nightcast.config.entry import Entry
-from nightcast.evaluation.intervals import Calibration
+from nightcast.config.job import Job
+from nightcast.evaluation.intervals import Calibration, Outlook
 from nightcast.features.basis import Basis
 from nightcast.models.catalog import build_forecaster, instantiate
 from nightcast.models.ensemble import Blend
-from nightcast.models.guarded import FALLBACK, Guarded, floor
+from nightcast.models.grouped import Grouped, groups_of
+from nightcast.models.guarded import FALLBACK, Guarded, floor, too_short
+from nightcast.models.weights import weigh
+
+_SQUARED = frozenset({"rmse", "mse", "r2"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +25,20 @@ class Learned:
 
     weights: Floats
     calibration: Calibration
+    series_per_group: int | None
+
+    @classmethod
+    def of(cls, members: Floats, actuals: Floats, level: Floats, job: Job) -> "Learned":
+        """From the members' forecasts, as [member, series, origin, step], at earlier origins."""
+        weights = weigh(members, actuals, squared=job.metric in _SQUARED)
+        outlook = Outlook.of(members, weights, level)
+        calibration = Calibration.of(outlook, actuals, job.forecast.interval)
+        return cls(weights, calibration, job.compute.series_per_group)
+
+    def issue(self, members: Floats, level: Floats) -> Floats:
+        """The forecast, its lower and its upper bound, each [series, origin, step]."""
+        outlook = Outlook.of(members, self.weights, level)
+        return np.array([outlook.forecast, *self.calibration.bounds(outlook)])
 
 
 def members_of(entry: Entry) -> tuple[Entry, ...]:
@@ -39,22 +58,28 @@ def interval_level(basis: Basis, origins: Ints) -> Floats:
 class TimedModel:
     entry: Entry
     model: Blend
-    calibration: Calibration
-    short: np.ndarray
+    learned: Learned
+    short: Flags
 
     @classmethod
     def fit(cls, entry: Entry, learned: Learned, basis: Basis, seed: int) -> "TimedModel":
-        members = [Guarded(build_forecaster(member, seed)) for member in members_of(entry)]
-        model = Blend(members, learned.weights).fit(basis)
-        return cls(entry, model, learned.calibration, members[0].short_)
+        def fitted(member: Entry, group: slice) -> tuple[slice, Guarded]:
+            return group, Guarded(build_forecaster(member, seed)).fit(basis.take(group))
+
+        groups = groups_of(basis, learned.series_per_group)
+        members = {
+            member.name: Grouped([fitted(member, group) for group in groups])
+            for member in members_of(entry)
+        }
+        return cls(entry, Blend(members, learned.weights), learned, too_short(basis))
 
     def forecast(self, basis: Basis) -> pd.DataFrame:
         """`series, origin, time, forecast, lower, upper, model` from the end of `basis`."""
         panel, origins = basis.panel, np.array([basis.panel.end])
-        point = self.model.predict(basis, origins)
-        bounds = self.calibration.bounds(point, interval_level(basis, origins))
-        forecast, lower, upper = np.maximum([point, *bounds], floor(basis, origins)).reshape(3, -1)
-        series, step = np.divmod(np.arange(point.size), panel.horizon)
+        members = self.model.forecasts(basis, origins)
+        issued = self.learned.issue(members, interval_level(basis, origins))
+        forecast, lower, upper = np.maximum(issued, floor(basis, origins)).reshape(3, -1)
+        series, step = np.divmod(np.arange(forecast.size), panel.horizon)
         frame = pd.DataFrame(
             {
                 "series": np.array(panel.series, object)[series],

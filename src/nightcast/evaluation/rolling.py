@@ -1,7 +1,7 @@
 """The rolling-origin backtest of timed data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,16 +10,16 @@ from nightcast.arrays import Floats, Ints
 from nightcast.config.entry import Entry
 from nightcast.config.job import Job
 from nightcast.errors import InputError
-from nightcast.evaluation.intervals import Calibration
 from nightcast.evaluation.leaderboard import Method, Result
 from nightcast.evaluation.origins import Origins
 from nightcast.evaluation.plan import Attempt, Piece, Plan, first_error
 from nightcast.evaluation.production import Learned, interval_level, members_of
 from nightcast.features.basis import Basis
 from nightcast.features.history import History
-from nightcast.models.catalog import build_forecaster, instantiate
+from nightcast.models.catalog import build_forecaster
 from nightcast.models.contract import Forecaster
-from nightcast.models.ensemble import Blend
+from nightcast.models.ensemble import Blend, weights_table
+from nightcast.models.grouped import Grouped, groups_of
 from nightcast.models.guarded import Guarded, floor
 from nightcast.models.naive import SeasonalNaive
 
@@ -35,6 +35,7 @@ class Refit:
 class RollingPlan(Plan):
     def __init__(self, job: Job, entries: tuple[Entry, ...], basis: Basis) -> None:
         self.job, self.entries, self.basis = job, entries, basis
+        self.data = basis.panel
         self.origins = Origins.of(basis, job.backtest)
         cells = basis.cells(self.origins.columns)
         # A series cannot be forecast, so is not scored, before its first actual.
@@ -57,7 +58,7 @@ class RollingPlan(Plan):
             Piece(member, Refit(fold, group), keep_model=fold is folds[-1])
             for member in {member.recipe: member for member in members}.values()
             for fold in folds
-            for group in [slice(None)]
+            for group in groups_of(self.basis, self.job.compute.series_per_group)
         ]
 
     def fit(self, piece: Piece) -> Forecaster:
@@ -78,32 +79,42 @@ class RollingPlan(Plan):
             return Result(entry, self.method, error=error)
         members = np.array([self._gather(member) for member in by_member])
         level = interval_level(self.basis, self.origins.columns)
-        ensemble = instantiate(entry, self.job.seed, True) if entry.model == "ensemble" else None
 
         def learn(origin: int) -> Learned:
             """From the errors of the origins before this one, and nothing later."""
             window = slice(max(origin - self.origins.window, 0), origin)
-            earlier, actuals = members[:, :, window], self.actuals[:, window]
-            weights = ensemble.weigh(earlier, actuals) if ensemble else np.ones((1, 1, 1, 1))
-            blended, coverage = (weights * earlier).sum(axis=0), self.job.forecast.interval
-            return Learned(weights, Calibration.of(blended, actuals, level[:, window], coverage))
+            earlier = members[:, :, window], self.actuals[:, window], level[:, window]
+            return Learned.of(*earlier, self.job)
 
-        issued = []
-        for origin in range(self.origins.warm_up, len(self.origins.columns)):
-            learned, at = learn(origin), slice(origin, origin + 1)
-            point = (learned.weights * members[:, :, at]).sum(axis=0)
-            issued.append((point, *learned.calibration.bounds(point, level[:, at])))
+        issued = [
+            learn(origin).issue(members[:, :, [origin]], level[:, [origin]])
+            for origin in range(self.origins.warm_up, len(self.origins.columns))
+        ]
         floored = np.maximum(np.concatenate(issued, axis=2), floor(self.basis, self.origins.scored))
         forecast, lower, upper = floored[:, self.is_scored]
         learned = learn(len(self.origins.columns))
-        kept = [attempt for attempt in own if attempt.model is not None]
-        model = fold = None
-        if len(kept) == len(by_member):
-            model = Blend([a.model for a in kept], learned.weights) if ensemble else kept[0].model
-            fold = kept[0].piece.fold
-        return self.scored(
+        kept = {tuple(a.piece.fold.origins) for a in own if a.model is not None}
+        model = self._last_fit(entry, by_member, learned) if len(kept) == 1 else None
+        fold = Refit(np.array(kept.pop()), slice(None)) if model else None
+        result = self.scored(
             entry, own, forecast, (lower, upper), learned=learned, model=model, fold=fold
         )
+        if entry.model == "ensemble":
+            return replace(result, findings=weights_table(members_of(entry), learned.weights))
+        return result
+
+    def _last_fit(
+        self, entry: Entry, by_member: Sequence[Sequence[Attempt]], learned: Learned
+    ) -> Blend | Grouped | None:
+        """None unless this run made the last fold's fit of every member, on every group."""
+        groups = groups_of(self.basis, self.job.compute.series_per_group)
+        fits = {}
+        for member, attempts in zip(members_of(entry), by_member, strict=True):
+            kept = [(a.piece.fold.group, a.model) for a in attempts if a.model is not None]
+            if len(kept) != len(groups):
+                return None
+            fits[member.name] = Grouped(kept)
+        return Blend(fits, learned.weights) if entry.model == "ensemble" else fits[entry.name]
 
     def _gather(self, attempts: Sequence[Attempt]) -> Floats:
         forecasts = np.full(self.actuals.shape, np.nan)

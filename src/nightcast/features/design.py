@@ -11,6 +11,7 @@ from nightcast.data.panel import pick
 from nightcast.data.table import Table
 from nightcast.features.basis import Basis, Cells
 from nightcast.features.calendar import CODES, PERIODS
+from nightcast.features.context import known_means
 
 Column = tuple[str, Floats]
 
@@ -31,8 +32,10 @@ def table_design(table: Table, features: FeatureSet) -> Design:
 
 def timed_design(basis: Basis, cells: Cells, features: FeatureSet, level: Floats) -> Design:
     """Features that derive from the target are divided by `level`."""
-    lags = [(name, values / level) for name, values in _lags(basis, cells, features)]
+    past = (*_lags(basis, cells, features), *_seasonal_lags(basis, cells, features))
+    lags = [(name, values / level) for name, values in past]
     columns = [*_known(basis, cells, features), *_calendar(basis, cells, features), *lags]
+    columns += known_means(basis.panel, cells, features)
     if lags:
         columns += _observed(basis, cells, features)
         if basis.panel.horizon > 1:
@@ -40,14 +43,17 @@ def timed_design(basis: Basis, cells: Cells, features: FeatureSet, level: Floats
     return _stack(columns, cells.shape, dict.fromkeys(CODES, ()) | dict(basis.panel.categories))
 
 
+def known_columns(basis: Basis, features: FeatureSet) -> list[str]:
+    return [name for name in basis.panel.known if _uses(features, name)]
+
+
 def _uses(features: FeatureSet, column: str) -> bool:
     return features.columns is None or column in features.columns
 
 
 def _known(basis: Basis, cells: Cells, features: FeatureSet) -> Iterator[Column]:
-    for name, values in basis.panel.known.items():
-        if _uses(features, name):
-            yield name, pick(values, cells.series, cells.column)
+    for name in known_columns(basis, features):
+        yield name, pick(basis.panel.known[name], cells.series, cells.column)
 
 
 def _calendar(basis: Basis, cells: Cells, features: FeatureSet) -> Iterator[Column]:
@@ -68,19 +74,39 @@ def _lags(basis: Basis, cells: Cells, features: FeatureSet) -> Iterator[Column]:
         yield "slope", past.slope(*at)
     for steps in features.lags:
         yield f"lag {steps}", past.lag(*at, steps)
-    for season in seasons if features.seasonal_lags else ():
-        backs = range(1, features.seasonal_lags + 1)
-        lags = np.array([past.seasonal(*at, cells.step, season, back) for back in backs])
-        present = (~np.isnan(lags)).sum(axis=0)
-        mean = np.nansum(lags, axis=0) / np.where(present, present, np.nan)
-        for back, lag in zip(backs, lags, strict=True):
-            yield f"season {season} lag {back}", np.where(np.isnan(lag), mean, lag)
-        if len(lags) > 1:
-            yield f"season {season} mean", mean
     windows = seasons if features.rolling is True else features.rolling or ()
     for window in windows:
         yield f"mean of {window}", past.mean(*at, window)
         yield f"deviation of {window}", past.deviation(*at, window)
+
+
+def _seasonal_lags(basis: Basis, cells: Cells, features: FeatureSet) -> Iterator[Column]:
+    at, backs = (cells.series, cells.origin, cells.step), range(1, features.seasonal_lags + 1)
+    for season in basis.panel.seasons if backs else ():
+        lags = np.array([basis.target.seasonal(*at, season, back) for back in backs])
+        mean = _mean_present(lags)
+        for back, lag in zip(backs, lags, strict=True):
+            yield f"season {season} lag {back}", np.where(np.isnan(lag), mean, lag)
+        if len(lags) > 1:
+            yield f"season {season} mean", mean
+    if features.relative and backs and len(basis.panel.seasons) > 1:
+        yield "mean of like days", _like_days(basis, cells)
+
+
+def _like_days(basis: Basis, cells: Cells) -> Floats:
+    """The same time of day over the last week, on days that were off if the cell's is."""
+    day, off = basis.panel.seasons[0], basis.calendar["day_off"]
+    own, lags = pick(off, cells.series, cells.column), []
+    for back in range(1, 8):
+        column = np.maximum(cells.origin - day * back + cells.step % day, 0)
+        lag = basis.target.seasonal(cells.series, cells.origin, cells.step, day, back)
+        lags.append(np.where(pick(off, cells.series, column) == own, lag, np.nan))
+    return _mean_present(np.array(lags))
+
+
+def _mean_present(lags: Floats) -> Floats:
+    present = (~np.isnan(lags)).sum(axis=0)
+    return np.asarray(np.nansum(lags, axis=0) / np.where(present, present, np.nan))
 
 
 def _observed(basis: Basis, cells: Cells, features: FeatureSet) -> Iterator[Column]:

@@ -6,16 +6,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from nightcast.config.entry import Entry, FeatureSet
+from nightcast.config.entry import CalendarTerm, Entry, FeatureSet
 from nightcast.errors import InputError, suggest
 from nightcast.models.contract import Forecaster, TableModel
 
+_HOLIDAYS: tuple[CalendarTerm, ...] = ("holiday", "before_holiday", "after_holiday", "bridge_day")
 _LAGS = FeatureSet(memory=True, slope=True, seasonal_lags=3, rolling=True, relative=True)
 _FOR_TREES = FeatureSet(
-    one_hot=False, calendar=("time_of_day", "weekday", "day_off", "day_of_year")
+    one_hot=False,
+    calendar=("time_of_day", "weekday", "day_off", "day_of_year", *_HOLIDAYS),
+    cyclical=("time_of_day",),
+    seasonal_lags=2,
+    known_means=(2, 6, 24, 168),
 ).over(_LAGS)
 _FOR_LINES = FeatureSet(
-    calendar=("hour", "weekday"), cyclical=("day_of_year",), scale="zscore"
+    calendar=("hour", "weekday", *_HOLIDAYS), cyclical=("day_of_year",), scale="zscore"
 ).over(_LAGS)
 _FOR_PRODUCTS = FeatureSet(
     calendar=("hour", "day_off"), seasonal_lags=2, rolling=False, scale="minmax"
@@ -34,10 +39,12 @@ class Kind:
     """A regressor trains on a seeded sample of timed data beyond this."""
     default: bool = True
     """Whether it competes when the job lists no models."""
+    as_published: bool = False
+    """A yardstick, which gets no help with closed steps."""
 
 
 MODELS = {
-    "naive": Kind("nightcast.models.naive.SeasonalNaive"),
+    "naive": Kind("nightcast.models.naive.SeasonalNaive", as_published=True),
     "linear": Kind("nightcast.models.linear.Linear", features=_FOR_LINES),
     "polynomial": Kind(
         "nightcast.models.polynomial.Polynomial", features=_FOR_PRODUCTS, max_rows=60_000
@@ -59,22 +66,31 @@ MODELS = {
     "xgboost": Kind(
         "xgboost.XGBRegressor",
         {
-            "n_estimators": 250,
-            "learning_rate": 0.06,
+            "n_estimators": 160,
+            "learning_rate": 0.08,
             "max_depth": 6,
             "max_bin": 64,
-            "colsample_bytree": 0.6,
-            "min_child_weight": 5,
+            "colsample_bytree": 0.8,
             "objective": "reg:pseudohubererror",
-            "huber_slope": 0.3,
+            "huber_slope": 0.2,
             "base_score": 1.0,
+            # Far from its target this loss is flat, so a limit on its curvature would stop the fit.
+            "min_child_weight": 0,
+            "reg_lambda": 20,
+            "max_delta_step": 0.5,
         },
         _FOR_TREES,
         {"n_estimators": 400, "learning_rate": 0.06, "max_depth": 7, "subsample": 0.8},
     ),
-    "bayesian": Kind("nightcast.models.bayesian.Bayesian", features=_FOR_LINES, default=False),
-    "autoregressive": Kind("nightcast.models.autoregressive.Autoregressive", default=False),
-    "chronos": Kind("nightcast.models.chronos.Chronos", default=False),
+    "bayesian": Kind("nightcast.models.bayesian.Bayesian", features=_FOR_LINES),
+    "autoregressive": Kind("nightcast.models.autoregressive.Autoregressive"),
+    "smoothing": Kind("nightcast.models.hybrid.linear.Tracked", {"base": False}, default=False),
+    "neural": Kind("nightcast.models.hybrid.model.Neural", default=False),
+    "neural_smoothing": Kind(
+        "nightcast.models.hybrid.model.Neural", {"base": False}, default=False
+    ),
+    "hybrid": Kind("nightcast.models.hybrid.model.Hybrid"),
+    "chronos": Kind("nightcast.models.chronos.Chronos", default=False, as_published=True),
     "ensemble": Kind("nightcast.models.ensemble.Ensemble"),
 }
 _TABLE_NAIVE = Kind("sklearn.dummy.DummyRegressor", features=FeatureSet())
@@ -109,14 +125,19 @@ def settings_of(entry: Entry, timed: bool) -> tuple[dict[str, Any], FeatureSet |
 
 
 def build_forecaster(entry: Entry, seed: int) -> Forecaster:
-    from nightcast.models.direct import Direct
-    from nightcast.models.regression import Regression
+    from nightcast.models.closures import Closing
+    from nightcast.models.parts import SumOfParts
 
-    model, features = instantiate(entry, seed, timed=True), settings_of(entry, timed=True)[1]
-    if features is None:
-        forecaster: Forecaster = model
-        return forecaster
-    return Direct(Regression(model, features), kind_of(entry, timed=True).max_rows, seed)
+    if entry.parts:
+        return SumOfParts(build_forecaster(entry.model_copy(update={"parts": False}), seed))
+    kind, features = kind_of(entry, timed=True), settings_of(entry, timed=True)[1]
+    model: Forecaster = instantiate(entry, seed, timed=True)
+    if features is not None:
+        from nightcast.models.direct import Direct
+        from nightcast.models.regression import Regression
+
+        model = Direct(Regression(model, features), kind.max_rows, seed)
+    return model if kind.as_published else Closing(model, entry.features)
 
 
 def build_table_model(entry: Entry, seed: int) -> TableModel:
@@ -135,12 +156,26 @@ def instantiate(entry: Entry, seed: int, timed: bool) -> Any:
         raise InputError(f"The model {entry.model!r} cannot be imported: {error}") from None
     if not (inspect.isclass(cls) and (entry.model in MODELS or hasattr(cls, "predict"))):
         raise InputError(f"{entry.model!r} is not a scikit-learn regressor class.")
-    accepted = {
-        name for base in cls.__mro__ for name in inspect.signature(base.__init__).parameters
-    }
-    accepted -= {"self", "args", "kwargs"}
+    accepted = _parameters(cls)
     for name in entry.params.keys() - accepted:
         raise InputError(f"{entry.name!r} has no parameter {name!r}. {suggest(name, accepted)}")
     engine = {"random_state": seed, "seed": seed, "n_jobs": 1, "features": entry.features}
     given = {name: value for name, value in engine.items() if name in accepted}
-    return cls(**given | settings_of(entry, timed)[0])
+    try:
+        model = cls(**given | settings_of(entry, timed)[0])
+    except TypeError as error:
+        raise InputError(f"{entry.name!r} cannot be built: {error}. Check its `params`.") from None
+    if hasattr(model, "check_params"):
+        model.check_params()
+    return model
+
+
+def _parameters(cls: type) -> set[str]:
+    """Those of its constructor, and of each base class to which `**kwargs` are passed on."""
+    names = set()
+    for base in cls.__mro__[:-1]:
+        own = list(inspect.signature(base.__init__).parameters.values())[1:]  # type: ignore[misc]
+        names |= {p.name for p in own if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+        if not any(p.kind is p.VAR_KEYWORD for p in own):
+            break
+    return names

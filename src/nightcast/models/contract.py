@@ -4,11 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol, Self, runtime_checkable
 
+import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats, Ints
 from nightcast.data.table import Table
 from nightcast.features.basis import Basis
+
+REST = "rest"
+"""The contribution that holds whatever a model cannot put down to a cause."""
 
 
 class Forecaster(Protocol):
@@ -26,6 +30,10 @@ class Forecaster(Protocol):
         `basis` runs to the last origin, so each origin's forecast must read the target and the
         observed columns only before that origin, and known columns only to the end of its horizon.
         """
+
+
+class Fitted(Protocol):
+    def predict(self, basis: Basis, origins: Ints) -> Floats: ...
 
 
 class TableModel(Protocol):
@@ -52,8 +60,24 @@ class HasFindings(Protocol):
 @runtime_checkable
 class HasContributions(Protocol):
     def contributions(self, basis: Basis, origins: Ints) -> dict[str, Floats]:
-        """Named parts, each [series, origin, step] in the target's units, that sum to `predict`."""
+        """Named parts, each [series, origin, step] in the target's units, that sum to `predict`.
+
+        Empty if the model cannot say.
+        """
 
 
 def findings_of(model: object) -> Findings:
     return model.findings() if isinstance(model, HasFindings) else Findings()
+
+
+def contributions_of(model: object, basis: Basis, origins: Ints) -> dict[str, Floats]:
+    return model.contributions(basis, origins) if isinstance(model, HasContributions) else {}
+
+
+def completed(parts: dict[str, Floats], forecast: Floats) -> dict[str, Floats]:
+    """`parts`, made to sum to `forecast` by adding the difference to the rest."""
+    if not parts:
+        return {}
+    parts = {name: np.nan_to_num(part) for name, part in parts.items()}
+    difference = forecast - sum(parts.values())
+    return parts | {REST: parts.get(REST, 0) + difference} if difference.any() else parts

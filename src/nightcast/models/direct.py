@@ -39,7 +39,10 @@ class Direct:
         return self.regression.predict(design).reshape(cells.shape) * level
 
     def findings(self) -> Findings:
-        return self.regression.findings()
+        if self.regression.features.relative:
+            return self.regression.findings("target / recent level")
+        many = len(self.scale_) > 1
+        return self.regression.findings("target / series mean" if many else "target")
 
     def _level(self, basis: Basis, cells: Cells) -> Floats:
         if self.regression.features.relative:

@@ -1,41 +1,64 @@
 """A weighted mean of other models, weighted by their earlier out-of-sample errors."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from pydantic import ValidationError
 
 from nightcast.arrays import Floats, Ints
 from nightcast.config.entry import Entry
+from nightcast.errors import InputError
 from nightcast.features.basis import Basis
-from nightcast.models.contract import Forecaster
+from nightcast.models.contract import Findings, Fitted, completed, contributions_of
+
+_MEMBERS = ("hybrid", "neural", "neural_smoothing", "smoothing")
 
 
 class Ensemble:
     """The recipe. The engine backtests the members once and asks only for the weights."""
 
-    def __init__(self, members: Sequence[Any] = ("xgboost", "polynomial")) -> None:
-        self.members = tuple(Entry.model_validate(member) for member in members)
-
-    def weigh(self, forecasts: Floats, actuals: Floats) -> Floats:
-        """[member, series or 1, 1, step or 1], from [member, series, origin, step] forecasts."""
-        errors = np.nansum(np.abs(forecasts - actuals), axis=(1, 2, 3), keepdims=True)
-        weights = (errors.min() / errors) ** 4 if errors.min() > 0 else np.ones_like(errors)
-        return np.asarray(weights / weights.sum())
+    def __init__(self, members: Sequence[Any] = _MEMBERS) -> None:
+        try:
+            self.members = tuple(Entry.model_validate(member) for member in members)
+        except (ValidationError, TypeError):
+            self.members = ()
+        names = {member.name for member in self.members if member.model != "ensemble"}
+        if isinstance(members, str) or not names or len(names) < len(self.members):
+            raise InputError(
+                f"An ensemble's `members` is {members!r}. Give a list of models, such as "
+                "[hybrid, xgboost], each with its own name and none of them an ensemble."
+            )
 
 
 class Blend:
-    """Members under fixed weights."""
+    """Fitted members under fixed weights."""
 
-    def __init__(self, members: Sequence[Forecaster], weights: Floats) -> None:
+    def __init__(self, members: Mapping[str, Fitted], weights: Floats) -> None:
         self.members = members
         self.weights = weights
 
-    def fit(self, basis: Basis) -> Self:
-        for member in self.members:
-            member.fit(basis)
-        return self
+    def forecasts(self, basis: Basis, origins: Ints) -> Floats:
+        """[member, series, origin, step]."""
+        return np.array([member.predict(basis, origins) for member in self.members.values()])
 
     def predict(self, basis: Basis, origins: Ints) -> Floats:
-        forecasts = np.array([member.predict(basis, origins) for member in self.members])
-        return np.asarray((self.weights * forecasts).sum(axis=0))
+        return np.asarray((self.weights * self.forecasts(basis, origins)).sum(axis=0))
+
+    def contributions(self, basis: Basis, origins: Ints) -> dict[str, Floats]:
+        """The calendar's and known columns' effects, as the first member that can say sees them.
+
+        What the other members add to or take from its forecast goes to the rest.
+        """
+        for member in self.members.values():
+            if parts := contributions_of(member, basis, origins):
+                return completed(parts, self.predict(basis, origins))
+        return {}
+
+
+def weights_table(members: Sequence[Entry], weights: Floats) -> Findings:
+    """Each member's weight, averaged over the series and steps."""
+    names, means = [member.name for member in members], weights.mean(axis=(1, 2, 3))
+    table = pd.DataFrame({"member": names, "weight": means})
+    return Findings(tables={"weights": table.sort_values("weight", ascending=False)})

@@ -6,7 +6,7 @@ import numpy as np
 
 from nightcast.arrays import Flags, Floats, Ints
 from nightcast.features.basis import Basis
-from nightcast.models.contract import Findings, Forecaster, findings_of
+from nightcast.models.contract import Findings, Forecaster, completed, contributions_of, findings_of
 from nightcast.models.naive import SeasonalNaive
 
 FALLBACK = "naive (fallback)"
@@ -20,6 +20,8 @@ class Guarded:
 
     def fit(self, basis: Basis) -> Self:
         self.short_ = too_short(basis)
+        if self.short_.all():
+            self.model = SeasonalNaive()
         self.model.fit(basis)
         return self
 
@@ -29,6 +31,12 @@ class Guarded:
             naive = SeasonalNaive().predict(basis, origins)
             forecast = np.where(self.short_[:, None, None], naive, forecast)
         return np.maximum(forecast, floor(basis, origins))
+
+    def contributions(self, basis: Basis, origins: Ints) -> dict[str, Floats]:
+        learned = ~self.short_[:, None, None]
+        parts = contributions_of(self.model, basis, origins)
+        parts = {name: part * learned for name, part in parts.items()}
+        return completed(parts, self.predict(basis, origins))
 
     def findings(self) -> Findings:
         return findings_of(self.model)

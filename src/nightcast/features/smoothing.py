@@ -1,0 +1,34 @@
+"""Exponentially weighted means along time. Column `c` of a result reads columns up to `c`."""
+
+import numpy as np
+from scipy.signal import lfilter
+
+from nightcast.arrays import Floats
+
+_PRIOR_WEIGHT = 1e-3
+
+
+def smooth(
+    values: Floats,
+    weights: Floats | float,
+    half_life: float,
+    season: int = 1,
+    prior: Floats | float = 0.0,
+) -> Floats:
+    """[series, column]: the mean of the values at the same point of `season`.
+
+    `half_life` counts seasons. Where little weight is left, as in a gap, it fades to `prior`.
+    """
+    (count, length), keep = values.shape, 0.5 ** (1 / half_life)
+    pair = np.zeros((2, count, length + -length % season))
+    pair[0, :, :length], pair[1, :, :length] = values * weights, weights
+    sums = lfilter([1.0], [1.0, -keep], pair.reshape(2, count, -1, season), axis=2)
+    total, weight = sums.reshape(2, count, -1)[:, :, :length]
+    return np.asarray((total + _PRIOR_WEIGHT * prior) / (weight + _PRIOR_WEIGHT))
+
+
+def mean_of(values: Floats, weights: Floats | bool = True) -> Floats:
+    """[series, 1]: the weighted mean of the values present, and 0 where there are none."""
+    weights = ~np.isnan(values) * weights
+    total = (np.nan_to_num(values) * weights).sum(axis=1, keepdims=True)
+    return np.asarray(total / np.maximum(weights.sum(axis=1, keepdims=True), 1e-12))

@@ -1,0 +1,77 @@
+"""Steps that a known column marks as closed: nothing is sold, and nothing is learned."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from nightcast.arrays import Flags, Floats, Ints
+from nightcast.config.entry import FeatureSet
+from nightcast.data.panel import Panel
+from nightcast.features.basis import Basis
+from nightcast.features.design import known_columns
+from nightcast.features.history import History
+from nightcast.models.contract import Findings, Forecaster, contributions_of, findings_of
+
+_MOST_VALUES = 8
+_CHANCE = 1e-6
+
+
+class Closing:
+    """Forecasts zero under a known value that has only ever come with zero, such as `open` = 0.
+
+    The model sees those steps as gaps, so that they drag down neither its level nor its lags.
+    """
+
+    def __init__(self, model: Forecaster, features: FeatureSet) -> None:
+        self.model = model
+        self.features = features
+
+    def fit(self, basis: Basis) -> Self:
+        self.marks_ = list(_marks(basis.panel, known_columns(basis, self.features)))
+        self.model.fit(self._without_closed(basis))
+        return self
+
+    def predict(self, basis: Basis, origins: Ints) -> Floats:
+        forecast = self.model.predict(self._without_closed(basis), origins)
+        return np.where(self._closed(basis)[:, basis.panel.steps(origins)], 0.0, forecast)
+
+    def contributions(self, basis: Basis, origins: Ints) -> dict[str, Floats]:
+        is_open = ~self._closed(basis)[:, basis.panel.steps(origins)]
+        parts = contributions_of(self.model, self._without_closed(basis), origins)
+        return {name: part * is_open for name, part in parts.items()}
+
+    def findings(self) -> Findings:
+        return findings_of(self.model)
+
+    def _closed(self, basis: Basis) -> Flags:
+        """[series or 1, column], to the end of the horizon."""
+        closed = np.zeros((1, basis.panel.times.shape[1]), bool)
+        for name, value in self.marks_:
+            closed = closed | (basis.panel.known[name] == value)
+        return closed
+
+    def _without_closed(self, basis: Basis) -> Basis:
+        if not self.marks_:
+            return basis
+        # A series keeps its first actual, or it would have nothing to be forecast from.
+        hidden = self._closed(basis)[:, : basis.panel.end] & (basis.target.counts[:, :-1] > 0)
+        target = np.where(hidden, np.nan, basis.panel.target)
+        return replace(basis, panel=replace(basis.panel, target=target), target=History.of(target))
+
+
+def _marks(panel: Panel, columns: list[str]) -> Iterator[tuple[str, float]]:
+    """Known values whose run of zeros is too long to be chance, given each series' zeros."""
+    zero, busy = panel.target == 0, np.abs(panel.target) > 0
+    if not zero.any():
+        return
+    zero_rate = (zero.sum(axis=1) + 1) / (zero.sum(axis=1) + busy.sum(axis=1) + 1)
+    for name in columns:
+        known = np.broadcast_to(panel.known[name][:, : panel.end], zero.shape)
+        values = np.unique(known[zero])
+        if len(values) > _MOST_VALUES:
+            continue
+        for value in values[~np.isin(values, known[busy])]:
+            if (zero & (known == value)).sum(axis=1) @ np.log(zero_rate) < np.log(_CHANCE):
+                yield name, float(value)

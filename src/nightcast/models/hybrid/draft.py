@@ -1,0 +1,82 @@
+"""The linear part's forecast, and the clues from which a learner may improve it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from nightcast.arrays import Floats, Ints
+from nightcast.config.entry import FeatureSet
+from nightcast.data.panel import pick
+from nightcast.features.basis import Cells
+from nightcast.features.design import known_columns, timed_design
+from nightcast.features.smoothing import smooth
+from nightcast.models.hybrid.base import Expected
+from nightcast.models.hybrid.recent import BROAD
+from nightcast.models.hybrid.window import Window
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """On the compressed scale. Arrays broadcast to [series, origin, step]."""
+
+    window: Window
+    cells: Cells
+    """With origins counted from the window's start."""
+    expected: Expected
+    readings: list[Floats]
+    """The tracker's features, in units of `noise`."""
+    correction: Floats
+    """What it made of them, in the same units."""
+    forecast: Floats
+    centre: Floats
+    noise: Floats
+
+    def at(self, values: Floats, shift: int = 0) -> Floats:
+        return shifted(values, self.cells, shift)
+
+    def clues(self, features: FeatureSet, detail: bool) -> Floats:
+        """[cell, clue]. `detail` adds all the readings, of which a long day has many."""
+        basis, cells = self.window.basis, self.cells
+        whole = Cells(cells.series, cells.origin + self.window.start, cells.step)
+        level = basis.target.level(whole.series, whole.origin, max(basis.panel.seasons[-1], 7))
+        design = timed_design(basis, whole, features, level)
+        own = [
+            *(self.readings if detail or self.window.pace.day < 8 else self.readings[:BROAD]),
+            *self._from_base(),
+            *self._around_known(features),
+        ]
+        clues = np.empty((len(own) + len(design.names), *cells.shape), np.float32)
+        for row, clue in zip(clues, own, strict=False):
+            row[...] = clue
+        clues[len(own) :] = design.values.T.reshape(-1, *cells.shape)
+        return clues.reshape(len(clues), -1).T
+
+    def _from_base(self) -> Iterator[Floats]:
+        kinds, day = self.expected.kinds, max(self.window.pace.day, 1)
+        yield from (self.correction, self.forecast - self.centre, self.at(self.expected.total))
+        yield from (self.at(kinds.off), self.at(kinds.likely_off), self.at(kinds.lift) / self.noise)
+        yield from (self.at(kinds.off + kinds.likely_off, shift) for shift in (-day, day))
+        if self.window.basis.panel.known:
+            known = self.expected.from_known / self.noise[:, 0]
+            lately = pick(smooth(known, 1.0, max(day / 2, 1)), self.cells.series, self.cells.origin)
+            yield from (self.at(known, shift) for shift in (-1, 0, 1, 2 + day // 24))
+            yield from (self.at(known) - lately, self.at(known).mean(axis=-1, keepdims=True))
+
+    def _around_known(self, features: FeatureSet) -> Iterator[Floats]:
+        basis, day = self.window.basis, self.window.pace.day
+        for name in known_columns(basis, features) if day > 6 else ():
+            if name in basis.panel.categories:
+                continue
+            known = self.window.known(name)
+            present, values = ~np.isnan(known), np.nan_to_num(known)
+            yield from (self.at(known, -1), self.at(known, 1 + day // 48))
+            yield self.at(smooth(values, present, day / 12))
+            yield self.at(known).mean(axis=-1, keepdims=True)
+            yield self.at(known) - self.at(smooth(values, present, 4, day), -day)
+
+
+def shifted(values: Floats, cells: Cells, shift: int = 0) -> Floats:
+    """`values` some steps after each cell, but never beyond the end of its horizon."""
+    last: Ints = cells.origin + cells.step.max()
+    return pick(values, cells.series, np.clip(cells.column + shift, 0, last))

@@ -1,0 +1,62 @@
+"""What a day of the year did in other years: how holidays are found without a calendar."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from dateutil.easter import easter
+
+from nightcast.arrays import Floats, Ints
+
+_YEARS_AHEAD = 5
+_STANDS_OUT = 2.7
+"""How many times the median size of a score an echo must reach, if it was seen only once."""
+_FROM_EASTER = (-48, -47, *range(-9, 6), 39, 40, 50, 60)
+"""Carnival, the fortnight around Easter, Ascension, Whit Monday and Corpus Christi."""
+
+
+def echoes(scores: Floats, first_day: int) -> Floats:
+    """From [kind, day] scores of consecutive days, the same for those days and some years more.
+
+    Each day gets the most striking score of its recurrences, or 0 if none stands out from noise.
+    Its own year is left out, so that a fit learns how far to trust an echo.
+    """
+    days = first_day + np.arange(scores.shape[1] + 366 * _YEARS_AHEAD)
+    dates = pd.DatetimeIndex(days.astype("datetime64[D]"))
+    year, rules = dates.year.to_numpy() - dates.year[0], list(_recurrences(dates))
+    found = np.array([[_echo(score, keys, year) for keys in rules] for score in scores], np.float32)
+    return np.take_along_axis(found, np.abs(found).argmax(axis=1, keepdims=True), axis=1)[:, 0]
+
+
+def _recurrences(dates: pd.DatetimeIndex) -> Iterator[Ints]:
+    """Rules by which a day returns each year. Under a rule, the same day has the same number."""
+    weekday = dates.dayofweek.to_numpy()
+    yield 2 * (32 * dates.month + dates.day).to_numpy() + (weekday >= 5)
+    monday, thursday = (dates + (anchor - weekday).astype("timedelta64[D]") for anchor in (0, 3))
+    for anchor, days in (
+        (monday, monday.day - 1),
+        (thursday, thursday.day - 1),
+        (monday, monday.days_in_month - monday.day),
+    ):
+        yield 7 * (5 * anchor.month + days // 7).to_numpy() + weekday
+    years, which = np.unique(dates.year, return_inverse=True)
+    easters = np.array([easter(year).timetuple().tm_yday for year in years])
+    offset = dates.dayofyear.to_numpy() - easters[which]
+    yield np.where(np.isin(offset, _FROM_EASTER), offset - min(_FROM_EASTER) + 1, 0)
+
+
+def _echo(score: Floats, keys: Ints, year: Ints) -> Floats:
+    """Key 0 is for days that the rule says nothing of."""
+    seen = np.flatnonzero(~np.isnan(score))
+    if not len(seen):
+        return np.zeros(len(keys))
+    table = np.full((keys.max() + 1, year[seen[-1]] + 2), np.nan)
+    table[keys[seen], year[seen]] = score[seen]
+    table[0] = np.nan
+    others = table[keys]
+    others[np.arange(len(keys)), np.minimum(year, table.shape[1] - 1)] = np.nan
+    count = (~np.isnan(others)).sum(axis=1, keepdims=True)
+    others[:, -1] = 0  # A vote for an ordinary day, so that one storm does not make a tradition.
+    middle = np.take_along_axis(np.sort(others), np.hstack([count, count + 1]) // 2, axis=1)
+    median, bar = middle.mean(axis=1), _STANDS_OUT * np.median(np.abs(score[seen]))
+    return np.asarray(median * np.maximum(1 - bar**2 / (count[:, 0] * median**2 + 1e-12), 0))

@@ -1,0 +1,164 @@
+"""The tracked base, with one learner of what it leaves that all series share."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from nightcast.arrays import Floats
+from nightcast.config.entry import FeatureSet
+from nightcast.errors import InputError, suggest
+from nightcast.features.basis import Basis
+from nightcast.models.hybrid.draft import Draft
+from nightcast.models.hybrid.linear import Batch, Tracked, sparse_counts
+from nightcast.models.hybrid.network import Network
+from nightcast.models.hybrid.window import Pace
+
+_ROWS = 18_000
+"""For one series. A thousand get about ten times as many."""
+_HALF_TRUSTED = 800
+_LOSSES = ("auto", "huber", "poisson")
+_FOR_TREES = FeatureSet(
+    calendar=("time_of_day", "weekday", "day_of_year"), memory=True, relative=True
+)
+_FOR_NETWORKS = FeatureSet(
+    cyclical=("time_of_day", "weekday", "day_of_year"), memory=True, relative=True
+)
+
+
+class Hybrid(Tracked):
+    """Boosted trees on top. `loss` is Poisson's where most series are sparse counts.
+
+    The other parameters are XGBoost's.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 110,
+        learning_rate: float = 0.07,
+        max_depth: int = 4,
+        min_child_weight: float = 10,
+        loss: str = "auto",
+        knee: float = 0.1,
+        features: FeatureSet = _FOR_TREES,
+        seed: int = 0,
+    ) -> None:
+        if loss not in _LOSSES:
+            raise InputError(f"There is no loss {loss!r}. {suggest(str(loss), _LOSSES)}")
+        super().__init__(True, knee, features.over(_FOR_TREES))
+        self.n_estimators, self.loss, self.seed = n_estimators, loss, seed
+        self.params: dict[str, Any] = {
+            "learning_rate": learning_rate,
+            "max_depth": max_depth,
+            "min_child_weight": min_child_weight,
+            "max_bin": 32,
+            "colsample_bytree": 0.4,
+            "reg_lambda": 20,
+            "nthread": 1,
+            "seed": seed,
+        }
+
+    def fit(self, basis: Basis) -> Self:
+        import xgboost
+
+        self.counts_ = self._counts(basis.panel.target)
+        lessons = (self._lesson(*fitted) for fitted in self._fit_batches(basis))
+        clues, target, weights, margin = _sample(lessons, basis, self.seed)
+        size = 1.0 if self.counts_ else _usual_size(target)
+        self.gain_ = size * _trust(basis)
+        data = xgboost.QuantileDMatrix(
+            clues, target / size, weight=weights, base_margin=margin, max_bin=32, nthread=1
+        )
+        objective = {"objective": "count:poisson" if self.counts_ else "reg:pseudohubererror"}
+        self.trees_ = xgboost.train(self.params | objective, data, self.n_estimators)
+        return self
+
+    def _counts(self, target: Floats) -> bool:
+        if self.loss == "poisson" and (target < 0).any():
+            raise InputError("`loss: poisson` needs a target that is never negative.")
+        sparse = self.loss == "auto" and sparse_counts(target).mean() > 0.5
+        return self.loss == "poisson" or bool(sparse and not (target < 0).any())
+
+    def _lesson(self, batch: Batch, draft: Draft) -> tuple[Floats, ...]:
+        clues = draft.clues(self.features, detail=False)
+        if not self.counts_:
+            return clues, *_left_over(batch, draft), np.zeros(draft.cells.shape)
+        actual = draft.at(draft.window.actual) / batch.tracker.scale_.unit[:, :, None]
+        return clues, actual, np.ones(actual.shape), _log_rate(draft)
+
+    def _finish(self, batch: Batch, draft: Draft) -> Floats:
+        clues, shape = draft.clues(self.features, detail=False), draft.cells.shape
+        learned = self.trees_.inplace_predict(
+            clues, predict_type="margin", base_margin=np.zeros(len(clues))
+        )
+        learned = learned.reshape(shape).astype(float)
+        if self.counts_:
+            return self._bounded(batch, draft, np.arcsinh(np.exp(_log_rate(draft) + learned)))
+        return self._expand(batch, draft, draft.forecast + learned * self.gain_ * draft.noise)
+
+
+class Neural(Tracked):
+    """A small network on top. It errs differently from trees, which is its use in an ensemble."""
+
+    def __init__(
+        self,
+        epochs: int = 14,
+        base: bool = True,
+        knee: float = 0.35,
+        features: FeatureSet = _FOR_NETWORKS,
+        seed: int = 0,
+    ) -> None:
+        super().__init__(base, knee, features.over(_FOR_NETWORKS))
+        self.network = Network(epochs, seed)
+
+    def fit(self, basis: Basis) -> Self:
+        if basis.panel.end < 1.05 * Pace.of(basis).year:
+            # Under a year, the time of year is a trend that a network would carry on.
+            cyclical = tuple(term for term in self.features.cyclical if term != "day_of_year")
+            self.features = self.features.model_copy(update={"cyclical": cyclical})
+        lessons = (
+            (draft.clues(self.features, detail=True), *_left_over(batch, draft))
+            for batch, draft in self._fit_batches(basis)
+        )
+        clues, target, weights = _sample(lessons, basis, self.network.seed)
+        self.gain_ = _usual_size(target) * _trust(basis)
+        self.network.fit(clues, target / _usual_size(target), weights)
+        return self
+
+    def _finish(self, batch: Batch, draft: Draft) -> Floats:
+        learned = self.network.predict(draft.clues(self.features, detail=True))
+        learned = learned.reshape(draft.cells.shape) * self.gain_
+        return self._expand(batch, draft, draft.forecast + learned * draft.noise)
+
+
+def _left_over(batch: Batch, draft: Draft) -> tuple[Floats, Floats]:
+    """The draft's errors in units of its noise, and their weights."""
+    scale = batch.tracker.scale_
+    actual = scale.compress(draft.at(draft.window.actual))
+    return (actual - draft.forecast) / draft.noise, scale.weights(actual, draft.forecast)
+
+
+def _log_rate(draft: Draft) -> Floats:
+    """Where Poisson's fit starts, in the scale's units. A robust draft is too low near zero."""
+    return np.asarray(np.log(np.sinh(np.clip(draft.forecast, 0, 20)) + 0.2))
+
+
+def _trust(basis: Basis) -> float:
+    """The share of a learner's correction that is used: on few actuals it learns mostly noise."""
+    actuals = float(basis.target.counts[:, -1].sum())
+    return actuals**2 / (actuals**2 + _HALF_TRUSTED**2)
+
+
+def _usual_size(errors: Floats) -> float:
+    return float(np.abs(errors).mean()) + 1e-9
+
+
+def _sample(lessons: Iterator[tuple[Floats, ...]], basis: Basis, seed: int) -> list[Floats]:
+    """Some of the cells that have an actual, from each batch's clues, target and other arrays."""
+    rng, count, kept = np.random.default_rng(seed), len(basis.panel.series), []
+    for clues, target, *others in lessons:
+        rows = np.flatnonzero(~np.isnan(target))
+        quota = int(np.ceil(_ROWS * count**0.35 * len(target) / count))
+        rows = np.sort(rng.choice(rows, min(quota, len(rows)), replace=False))
+        kept.append((clues[rows], *(values.ravel()[rows] for values in (target, *others))))
+    return [np.concatenate(arrays) for arrays in zip(*kept, strict=True)]

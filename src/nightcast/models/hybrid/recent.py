@@ -1,0 +1,80 @@
+"""What the base's errors before an origin say: their level, their last moves and their shape."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from nightcast.arrays import Floats
+from nightcast.features.basis import Cells
+from nightcast.features.history import value_at
+from nightcast.features.smoothing import smooth
+from nightcast.models.hybrid.window import Window
+
+BROAD = 4
+"""The first so many readings sum up the past; the others add detail."""
+_OUTLIER = 2.0
+"""An error this many times the usual size counts half."""
+
+
+class Recent:
+    """Arrays are [series, column]. A cell reads `errors` and `weights` only before its origin."""
+
+    def __init__(self, window: Window, errors: Floats, weights: Floats, off: Floats) -> None:
+        self.errors, self.off = errors, np.broadcast_to(off, errors.shape)
+        self.seasons, self.day = window.basis.panel.seasons, max(window.pace.day, 1)
+        self.unit = max(self.day, 2)
+        size = np.abs(errors - smooth(errors, weights, 4 * self.unit))
+        usual = smooth(size, weights, 16 * self.unit) + 1e-9
+        self.weights = weights / (1 + (size / usual / _OUTLIER) ** 2)
+        self.level = smooth(errors, self.weights, 4 * self.unit)
+
+    def level_at(self, cells: Cells) -> Floats:
+        return np.nan_to_num(value_at(self.level, cells.series, cells.origin - 1))
+
+    def readings(self, cells: Cells) -> list[Floats]:
+        """Estimates of each cell's error, less the level at its origin."""
+        level = self.level_at(cells)
+        readings = (*self._at_origin(cells), *self._at_step(cells, level))
+        return [np.nan_to_num(reading - level, copy=False) for reading in readings]
+
+    def _at_origin(self, cells: Cells) -> Iterator[Floats]:
+        def before(values: Floats, steps: int = 0) -> Floats:
+            return value_at(values, cells.series, cells.origin - 1 - steps)
+
+        latest = smooth(self.errors, self.weights, 0.1, prior=self._smooth(2))
+        quick, slower = self._smooth(max(self.day / 8, 1)), self._smooth(max(self.day / 2, 3))
+        yield from map(before, (latest, quick, slower, self._smooth(16 * self.unit)))
+        yield from (before(latest, steps) for steps in (1, 2))
+        for season in self.seasons:
+            yield from (before(values, season) for values in (latest, quick, slower))
+        if self.day >= 8:
+            hourly = self._smooth(self.day / 24)
+            yield from (before(hourly, self.day * eighth // 8) for eighth in range(1, 8))
+            yield before(latest, self.day + 2)
+        else:
+            lags = np.array([before(latest, steps) for steps in range(14)])
+            yield from (np.median(lags[:5], axis=0), np.median(lags, axis=0))
+
+    def _at_step(self, cells: Cells, level: Floats) -> Iterator[Floats]:
+        def seasonal(values: Floats, season: int, back: int = 1) -> Floats:
+            columns = cells.origin - season * back + cells.step % season
+            return value_at(values, cells.series, columns)
+
+        shape = self.errors - self.level
+        for season in self.seasons:
+            usual = smooth(shape, self.weights, 4, season)
+            filled = np.where(self.weights > 0, self.errors, self.level + usual)
+            last, second, third = (seasonal(filled, season, back) for back in (1, 2, 3))
+            median = np.clip(last, np.minimum(second, third), np.maximum(second, third))
+            yield from (last, second, median, seasonal(self.level, season))
+            yield level + seasonal(usual, season)
+        off = self.off[cells.series, cells.column]
+        for days in 3, 14:
+            free, working = (
+                seasonal(smooth(shape, self.weights * kind, days, self.day), self.day)
+                for kind in (self.off, 1 - self.off)
+            )
+            yield level + off * free + (1 - off) * working
+
+    def _smooth(self, half_life: float) -> Floats:
+        return smooth(self.errors, self.weights, half_life, prior=self.level)

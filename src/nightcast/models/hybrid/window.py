@@ -1,0 +1,75 @@
+"""A stretch of a basis, with the facts about time that the hybrid's parts share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nightcast.arrays import Floats, Ints
+from nightcast.features.basis import Basis
+
+_MOST_SLOTS = 48
+_DAY = np.timedelta64(1, "D")
+_YEAR = 365.25
+_SAME_SEASON = 1.2
+_HALF_LIFE_YEARS = 4
+
+
+@dataclass(frozen=True)
+class Pace:
+    day: int
+    """Steps in a day that has any; 0 where steps are longer than a day."""
+    year: float
+    """Steps in a year."""
+    slots: int
+    """How many times of day are told apart."""
+
+    @classmethod
+    def of(cls, basis: Basis) -> "Pace":
+        times = basis.panel.times[0]
+        usual = _DAY / np.median(np.diff(times))
+        year = _YEAR * (len(times) - 1) * (_DAY / (times[-1] - times[0]))
+        per_day = np.unique(basis.calendar["trend"][0], return_counts=True)[1]
+        day = int(np.median(per_day)) if usual > 0.9 else 0
+        return cls(day, float(year), int(np.clip(round(usual), 1, _MOST_SLOTS)))
+
+    def relevance(self, age: Ints) -> Floats:
+        """Weights for rows so many steps old: more for the recent, and for the coming season."""
+        years = age / self.year
+        in_season = np.exp(_SAME_SEASON * np.cos(2 * np.pi * (years + 0.05))) if self.day else 1
+        weights = in_season * 0.5 ** (years / _HALF_LIFE_YEARS)
+        return np.asarray(weights / weights.mean())
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """Arrays are [series or 1, column], from column `start` to the end of the horizon."""
+
+    basis: Basis
+    start: int
+    pace: Pace
+
+    @cached_property
+    def slot(self) -> Ints:
+        slots = self.pace.slots
+        return (self.calendar("time_of_day") / 24 * slots + 1e-3).astype(int) % slots
+
+    @cached_property
+    def days(self) -> Ints:
+        """Local dates, as days since 1970."""
+        years = (self.calendar("year") - 1970).astype(int).astype("datetime64[Y]")
+        new_year = years.astype("datetime64[D]").astype(int)
+        return new_year + self.calendar("day_of_year").astype(int) - 1
+
+    @cached_property
+    def actual(self) -> Floats:
+        """NaN over the horizon."""
+        panel = self.basis.panel
+        ahead = (0, 0), (0, panel.horizon)
+        return np.pad(panel.target[:, self.start :], ahead, constant_values=np.nan)
+
+    def calendar(self, term: str) -> Floats:
+        return self.basis.calendar[term][:, self.start :]
+
+    def known(self, name: str) -> Floats:
+        return self.basis.panel.known[name][:, self.start :]
