@@ -20,7 +20,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-READERS = ("pandas", "nightcast")
+READERS = ("pandas", "pandas, parsing times", "nightcast")
 
 
 def write_sample(path: Path, rows: int, series: int) -> None:
@@ -47,7 +47,10 @@ def measure(reader: str, path: str) -> None:
         roles = {"time": "time", "series": "station", "known": ["temperature", "weather"]}
         job = load_job({"name": "reading", "data": {"source": path, "target": "demand", **roles}})
     start = np.array([time.perf_counter(), time.process_time()])
-    load(job) if reader == "nightcast" else pd.read_csv(path)
+    if reader == "nightcast":
+        load(job)
+    else:
+        pd.read_csv(path, parse_dates=None if reader == "pandas" else ["time"])
     seconds = np.array([time.perf_counter(), time.process_time()]) - start
     unit = 2**20 if sys.platform == "darwin" else 2**10
     print(json.dumps([*seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit]))
@@ -73,7 +76,7 @@ def main(rows: int, series: int, repeats: int) -> None:
             for _ in range(repeats)
         ]
     table = pd.DataFrame(np.median(results, axis=0), READERS, ["wall s", "CPU s", "peak MiB"])
-    table.loc["ratio"] = table.loc["nightcast"] / table.loc["pandas"]
+    table.loc["nightcast / pandas"] = table.loc["nightcast"] / table.loc["pandas"]
     print(table.round(2))
 
 

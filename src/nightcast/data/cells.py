@@ -14,7 +14,7 @@ from nightcast.data import limits
 from nightcast.data.ledger import Ledger
 from nightcast.errors import InputError, suggest
 
-_PART = 2**32
+_PART = np.int64(2**32)
 _SAMPLE_ROWS = 500
 
 
@@ -86,7 +86,7 @@ class Cells:
         return self.places[rows] // _PART
 
     def where(self, row: int | np.integer) -> str:
-        part, number = divmod(int(self.places[row]), _PART)
+        part, number = divmod(self.places[row], _PART)
         return f"row {number} of {self.parts[part]}"
 
     def quote(self, name: str, row: int | np.integer) -> str:

@@ -1,7 +1,7 @@
 """The summary of checked data."""
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
 from nightcast.config.data import Data
 from nightcast.data.ledger import Ledger
@@ -33,14 +33,24 @@ def _column(columns: Columns, name: str, role: str) -> ColumnSummary:
     cells = columns.cells.table[name]
     if role in ("time", "series") or (role == "unused" and is_wordy(cells)):
         kind = {"time": "time", "series": "category", "unused": "text"}[role]
-        return ColumnSummary(
-            name, kind, role, len(columns.cells.encoded(name)[1]) - 1, cells.null_count
+        is_typed = pa.types.is_timestamp(cells.type)
+        count = (
+            _count(cells.drop_null().to_numpy().view(np.int64))
+            if is_typed
+            else len(columns.cells.encoded(name)[1]) - 1
         )
+        return ColumnSummary(name, kind, role, count, cells.null_count)
     column = columns[name]
     missing = int(np.isnan(column.values).sum())
     if column.labels is not None:
         return ColumnSummary(name, "category", role, len(column.labels), missing)
-    values = pd.unique(column.values)
-    values = values[~np.isnan(values)]
-    kind = "flag" if len(values) and np.isin(values, (0, 1)).all() else "number"
-    return ColumnSummary(name, "mixed" if column.fault else kind, role, len(values), missing)
+    values = column.values[~np.isnan(column.values)] if missing else column.values
+    count = _count(values)
+    kind = "flag" if 0 < count <= 2 and np.isin(values, (0, 1)).all() else "number"
+    return ColumnSummary(name, "mixed" if column.fault else kind, role, count, missing)
+
+
+def _count(values: np.ndarray) -> int:
+    """Distinct values. Sorting is quick however many there are; hashing is not."""
+    values = np.sort(values)
+    return int(np.count_nonzero(values[1:] != values[:-1])) + bool(len(values))

@@ -83,7 +83,7 @@ def _window(panel: Panel, grid: Grid, rows: Rows, own_ends: bool) -> tuple[Windo
     times = np.broadcast_to(panel.times, (len(panel.series), panel.times.shape[1]))
     old = times[:, panel.end - 1]
     counted = rows.has_actual & grid.is_open(grid.floor(rows.times))
-    lasts = np.maximum(grid.floor(old), Spans.of(rows, grid, counted).lasts)
+    lasts = np.maximum(grid.floor(old), Spans.of(rows.take(counted), grid).lasts)
     lasts = lasts if own_ends else np.full_like(lasts, lasts.max())
     window = Window.of(grid, grid.floor(times[:, 0]), lasts, panel.horizon)
     window.check_size(1 + len(panel.known) + len(panel.observed))

@@ -131,7 +131,7 @@ class Grid:
             spare = (spare // len(self.open_steps) + 2) * self.per_week
         limits.STEPS.enforce(last - first + spare, f"The time grid at frequency {self.frequency}")
         numbers = np.arange(first - spare, last + spare + 1)
-        return numbers[self.is_open(numbers)]
+        return numbers[self.is_open(numbers)] if self.open_steps else numbers
 
     @property
     def _microseconds(self) -> np.int64:

@@ -47,9 +47,9 @@ class Column:
         """
         labels, positions = np.array(self.labels or (), object), self.positions
         # As unsigned numbers, negative orders come after all others.
-        never = np.uint64(2**63)
+        never = np.uint32(2**31)
         firsts = np.full(len(labels) + 1, never)
-        np.minimum.at(firsts, positions, order.view(np.uint64))
+        np.minimum.at(firsts, positions, order.astype(np.int32, copy=False).view(np.uint32))
         seen = np.argsort(firsts[:-1])[: (firsts[:-1] < never).sum()]
         merged = pd.Index([*earlier, *labels[seen]]).unique()
         return Column(np.append(merged.get_indexer(labels), np.nan)[positions], tuple(merged))

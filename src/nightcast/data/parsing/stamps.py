@@ -81,9 +81,9 @@ def is_year(column: pa.ChunkedArray) -> bool:
 def _read_column(cells: Cells, name: str, spec: Data, ledger: Ledger) -> Stamps:
     column = cells.table[name]
     if pa.types.is_timestamp(column.type):
+        if column.type.tz is None:
+            return Stamps(column.to_numpy().astype("datetime64[us]", copy=False))
         times = pd.DatetimeIndex(column.to_pandas()).as_unit("us")
-        if times.tz is None:
-            return Stamps(times.to_numpy())
         return Stamps(
             times.tz_localize(None).to_numpy(), times.tz_convert(None).to_numpy(), str(times.tz)
         )

@@ -1,4 +1,4 @@
-"""Delimited text, read as cells of text."""
+"""Delimited text, read as cells."""
 
 import csv
 import io
@@ -22,6 +22,7 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"]
 """A few names in a table of numbers are too little to tell one legacy code page from another."""
 _DELIMITERS = [",", ";", "\t", "|"]
 _HEAD_BYTES = 2**22
+_BLOCK_BYTES = 2**20
 _DIALECT_SAMPLE = 2**14
 
 
@@ -41,20 +42,22 @@ def read_delimited(
             raise InputError(f"{name} is empty.")
         above = find_header(rows, wanted)
         limits.COLUMNS.enforce(len(rows[above]), name)
-        table = _parse(content, name, delimiter, above + 1, len(rows[above]), ledger)
+        table = None if above else _parse_clean(content, delimiter, rows, spec)
+        if table is None:
+            table = _parse(content, name, delimiter, above + 1, len(rows[above]), ledger)
     except (csv.Error, pa.ArrowInvalid) as error:
         raise InputError(
             f"{name} cannot be read as delimited text ({error}). "
             "Look for a quote that is never closed."
         ) from None
-    last = "".join(column[-1].as_py() or "" for column in table.columns) if len(table) else ""
+    last = "".join(str(column[-1].as_py()) for column in table.columns) if len(table) else ""
     if re.search(r"[\r\n]", last) and content.count(b'"') % 2:
         raise InputError(
             f"Row {above + 1 + len(table)} of {name} opens a quote that is never closed."
         )
     ledger.count("Rows above the header skipped", above)
     table = table.rename_columns(rows[above])
-    places = np.arange(above + 2, above + 2 + len(table))
+    places = np.arange(above + 2, above + 2 + len(table), dtype=np.int32)
     return trim(Cells(table, places, (name,), "." if delimiter == "," else None), ledger)
 
 
@@ -86,20 +89,52 @@ def _delimiter(head: str) -> str:
     return str((dialect and dialect.delimiter) or ",")
 
 
+def _parse_clean(
+    content: bytes, delimiter: str, head: list[list[str]], spec: Data
+) -> pa.Table | None:
+    """The quick way, for a file with its header on top and no ragged row.
+
+    The job's numbers and times are converted as they are read, if the first rows allow it.
+    """
+    kinds = (
+        dict.fromkeys(spec.time, pa.timestamp("us"))
+        if len(spec.time) == 1 and not spec.date_format
+        else {}
+    )
+    if delimiter == "," and spec.decimal != ",":
+        kinds |= {
+            name: pa.float64()
+            for name in (*spec.target, *spec.inputs)
+            if name not in (*spec.categorical, *spec.identifiers)
+        }
+    schema = {}
+    for i, name in enumerate(head[0]):
+        schema[str(i)] = pa.string()
+        if name in kinds:
+            with suppress(pa.ArrowInvalid):
+                pa.array([row[i] for row in head[1:] if row[i:] and row[i]], pa.string()).cast(
+                    kinds[name]
+                )
+                schema[str(i)] = kinds[name]
+    with suppress(pa.ArrowInvalid):
+        return _read(content, delimiter, pa.schema(schema), skip=1)
+    return None
+
+
 def _parse(
     content: bytes, name: str, delimiter: str, skip: int, width: int, ledger: Ledger
 ) -> pa.Table:
     """The rows after the first `skip`, blank ones too, so that positions are row numbers."""
     schema = pa.schema({str(i): pa.string() for i in range(width)})
-    with suppress(pa.ArrowInvalid):
-        return _read(content, delimiter, schema)[skip:]
     ragged: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         ragged[row.number] = row.text
         return "skip"
 
-    table = _read(content, delimiter, schema, set_aside)
+    table = _read(content, delimiter, schema, on_ragged=set_aside)
+    if not ragged:
+        return table[skip:]
     padded = []
     for number, text in ragged.items():
         row = next(csv.reader([text], delimiter=delimiter)) if number > skip else []
@@ -119,13 +154,20 @@ def _parse(
 
 
 def _read(
-    content: bytes, delimiter: str, schema: pa.Schema, on_ragged: Callable[..., str] | None = None
+    content: bytes,
+    delimiter: str,
+    schema: pa.Schema,
+    skip: int = 0,
+    on_ragged: Callable[..., str] | None = None,
 ) -> pa.Table:
     """On every core, unless ragged rows are to be handled: only a single thread numbers them."""
     return pyarrow.csv.read_csv(
         pa.BufferReader(content),
         pyarrow.csv.ReadOptions(
-            column_names=schema.names, use_threads=not on_ragged, block_size=_HEAD_BYTES
+            column_names=schema.names,
+            skip_rows_after_names=skip,
+            use_threads=not on_ragged,
+            block_size=_BLOCK_BYTES,
         ),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nightcast.data.cells import Cells, plain
+from nightcast.data.cells import Cells, is_text, plain
 from nightcast.data.ledger import Ledger
 from nightcast.data.parsing.numbers import MISSING
 from nightcast.errors import InputError
@@ -56,7 +56,10 @@ def _without_blank_rows(cells: Cells, ledger: Ledger) -> Cells:
     first, *others = cells.table.columns
     if any(column.null_count == 0 for column in others):
         return cells
-    filled = pc.not_equal(pc.utf8_trim_whitespace(first), "").fill_null(False).to_numpy()
+    marked = (
+        pc.not_equal(pc.utf8_trim_whitespace(first), "") if is_text(first) else first.is_valid()
+    )
+    filled = marked.fill_null(False).to_numpy()
     for column in others:
         filled = filled | column.is_valid().to_numpy()
     ledger.count("Blank rows dropped", (~filled).sum())
@@ -64,7 +67,7 @@ def _without_blank_rows(cells: Cells, ledger: Ledger) -> Cells:
 
 
 def _without_repeated_header(cells: Cells, ledger: Ledger) -> Cells:
-    repeats = np.ones(len(cells), bool)
+    repeats = np.full(len(cells), all(map(is_text, cells.table.columns)))
     for column, name in zip(cells.table.columns, cells.names, strict=True):
         if name and repeats.any():
             repeats &= pc.equal(column, name).fill_null(False).to_numpy()
@@ -73,7 +76,8 @@ def _without_repeated_header(cells: Cells, ledger: Ledger) -> Cells:
 
 
 def _row(table: pa.Table, number: int) -> list[str]:
-    return [(column[number].as_py() or "").strip() for column in table.columns]
+    cells = (column[number].as_py() for column in table.columns)
+    return ["" if cell is None else str(cell).strip() for cell in cells]
 
 
 def _has_units(table: pa.Table) -> bool:

@@ -21,9 +21,8 @@ class Spans:
     lasts: Ints
 
     @classmethod
-    def of(cls, rows: Rows, grid: Grid, counted: Flags) -> "Spans":
-        """A series without a counted row starts after it stops."""
-        rows = replace(rows, inputs={}).take(counted)
+    def of(cls, rows: Rows, grid: Grid) -> "Spans":
+        """A series without a row starts after it stops."""
         series, numbers = rows.series, grid.floor(rows.times)
         firsts, lasts = np.full(len(rows.names), 2**60), np.full(len(rows.names), -(2**60))
         np.minimum.at(firsts, series, numbers)

@@ -20,10 +20,16 @@ _FEWEST_WEEKS = 3
 
 
 def gaps_within_series(series: Ints, times: Times) -> np.ndarray:
-    """From each time to the next of its series, for the longest series."""
+    """From each time to the next of its series, for the latest rows of the longest series."""
     longest = np.argsort(-np.bincount(series), kind="stable")[:_SAMPLE_SERIES]
-    chosen = np.isin(series, longest)
+    is_long = np.isin(np.arange(series.max() + 1), longest)
+    chosen = is_long[series]
     series, times = series[chosen], times[chosen]
+    if len(times) > _SAMPLE_ROWS:
+        recent = times >= np.partition(times.view(np.int64), -_SAMPLE_ROWS)[-_SAMPLE_ROWS].view(
+            times.dtype
+        )
+        series, times = series[recent], times[recent]
     order = np.lexsort((times, series))
     return np.asarray(np.diff(times[order])[np.diff(series[order]) == 0])
 
@@ -31,7 +37,6 @@ def gaps_within_series(series: Ints, times: Times) -> np.ndarray:
 def find_frequency(gaps: np.ndarray) -> str | None:
     """The longest usual step that nearly all gaps are multiples of, and many are equal to."""
     gaps = gaps[gaps > np.timedelta64(0, "us")]
-    gaps = gaps[:: len(gaps) // _SAMPLE_ROWS + 1]
     if not len(gaps):
         return None
     common = pd.Series(gaps).mode().to_numpy()[0]
@@ -96,8 +101,15 @@ def calendar_grid(frequency: str, zone: str | None, times: Times) -> Grid:
 
 def without_closed_steps(grid: Grid, numbers: Ints) -> Grid:
     """Leave out the steps of the week that never have an actual, unless chance could explain it."""
-    weeks = (int(numbers.max()) - int(numbers.min()) + 1) / max(grid.per_week, 1)
+    first, last = int(numbers.min()), int(numbers.max())
+    weeks = (last - first + 1) / max(grid.per_week, 1)
     if not grid.per_week or weeks < _FEWEST_WEEKS - 0.5:
+        return grid
+    # One full week at the end settles it, without a look at every step.
+    if (
+        len(np.unique(grid.slots(pd.unique(numbers[numbers > last - grid.per_week]))))
+        == grid.per_week
+    ):
         return grid
     counts = np.bincount(grid.slots(pd.unique(numbers)), minlength=grid.per_week)
     absent = max(1 - counts[counts > 0].mean() / weeks, 0)

@@ -19,8 +19,11 @@ from nightcast.errors import InputError
 
 def second_source(spec: Data, source: object, ledger: Ledger) -> Data:
     """Settings for another file in the same columns: those that describe a file are reset."""
+    # Listing every input as categorical keeps its text, until `read_like` knows what it is.
     own = dict.fromkeys(["sha256", "member", "sheet", "delimiter", "decimal"])
-    return spec.model_copy(update=ledger.inferred | own | {"source": source})
+    return spec.model_copy(
+        update=ledger.inferred | own | {"source": source, "categorical": spec.inputs}
+    )
 
 
 def read_future(job: Job, history: Rows, timing: Timing, ledger: Ledger) -> Rows | None:

@@ -35,7 +35,7 @@ class Timing:
 
     @classmethod
     def of(cls, rows: Rows, spec: Data, ledger: Ledger) -> "Timing":
-        actuals = replace(rows, inputs={}).take(rows.has_actual)
+        actuals = rows.actuals
         refuse_stray_years(actuals)
         # Rows for the future may come at another step, so they count only where actuals are few.
         spaced = actuals if len(actuals) > 20 else rows

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -32,9 +33,14 @@ class Rows:
     def __len__(self) -> int:
         return len(self.series)
 
-    @property
+    @cached_property
     def has_actual(self) -> Flags:
         return ~np.isnan(self.target)
+
+    @cached_property
+    def actuals(self) -> "Rows":
+        """The rows that have a target, without their inputs."""
+        return replace(self, inputs={}).take(self.has_actual)
 
     def take(self, rows: Ints | Flags) -> "Rows":
         if rows.dtype == bool and rows.all():
@@ -58,7 +64,7 @@ class Rows:
         if names == self.names:
             return self
         position = {name: number for number, name in enumerate(names)}
-        series = np.array([position.get(name, -1) for name in self.names], int)[self.series]
+        series = np.array([position.get(name, -1) for name in self.names], np.int32)[self.series]
         return replace(self, names=names, series=series).take(series >= 0)
 
     def where(self, row: int | np.integer) -> str:

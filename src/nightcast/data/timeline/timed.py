@@ -31,7 +31,7 @@ def build_panel(rows: Rows, job: Job, as_of: str | None, ledger: Ledger) -> tupl
     are_events = spec.aggregate in ("sum", "count") and not timing.regular
     ledger.inferred["absent"] = absent = spec.absent or ("zero" if are_events else "missing")
     if absent == "missing":
-        grid = without_closed_steps(grid, grid.floor(rows.times[rows.has_actual]))
+        grid = without_closed_steps(grid, grid.floor(rows.actuals.times))
     horizon = job.forecast.horizon or grid.usual_horizon
     future = read_future(job, rows, timing, ledger) if spec.future else None
 
@@ -56,11 +56,12 @@ def build_panel(rows: Rows, job: Job, as_of: str | None, ledger: Ledger) -> tupl
 
 
 def _series_with_actuals(rows: Rows, ledger: Ledger, quietly: bool) -> Rows:
-    counts = np.bincount(rows.series[rows.has_actual], minlength=len(rows.names))
+    is_present = np.zeros(len(rows.names), bool)
+    is_present[rows.actuals.series] = True
     names = np.array(rows.names, object)
     if not quietly:
-        ledger.name("Series without an actual left out", list(names[counts == 0]))
-    return rows.among(tuple(names[counts > 0]))
+        ledger.name("Series without an actual left out", list(names[~is_present]))
+    return rows.among(tuple(names[is_present]))
 
 
 def _window(
@@ -73,13 +74,11 @@ def _window(
     ledger: Ledger,
 ) -> tuple[Window, list[str]]:
     """The panel's steps, and the series that have ended."""
-    spans = Spans.of(rows, grid, rows.has_actual)
+    spans = Spans.of(rows.actuals, grid)
     stale, ends = spans.stale(grid, horizon), job.data.ends
     if ends is None and stale.any() and ledger.inferred["absent"] == "missing":
         sources = [rows] if future is None else [rows, future]
-        last_rows = np.max(
-            [Spans.of(r, grid, np.ones(len(r), bool)).lasts for r in sources], axis=0
-        )
+        last_rows = np.max([Spans.of(r, grid).lasts for r in sources], axis=0)
         ends = "own" if spans.end_apart(stale, last_rows) else None
     ledger.inferred["ends"] = ends or "shared"
     lasts, ended = spans.lasts, []

@@ -3,13 +3,17 @@
 import numpy as np
 import pandas as pd
 
+from nightcast.data.grid import DAY
 from nightcast.data.timeline.rows import Rows
 from nightcast.errors import InputError
 
 
 def refuse_stray_years(rows: Rows) -> None:
     """A few dates that lie further from the rest than the rest span, or a year from their gap."""
-    days = np.sort(pd.unique(rows.times.astype("datetime64[D]").view(np.int64)))
+    row_days = rows.times.view(np.int64) // DAY.astype(np.int64)
+    first = row_days.min()
+    row_days -= first
+    days = np.flatnonzero(np.bincount(row_days)) + first
     if len(days) < 6:
         return
     gaps, few = np.diff(days), max(1, len(days) // 50)
@@ -17,13 +21,13 @@ def refuse_stray_years(rows: Rows) -> None:
         stray, rest = sorted(np.split(days, [cut + 1]), key=len)
         far = gaps[cut] > max(np.ptp(rest), 300)
         if len(stray) <= few and (far or (len(stray) == 1 and _fills_a_gap(stray[0], rest))):
-            row = (rows.times.astype("datetime64[D]").view(np.int64) == stray[0]).argmax()
-            first, last, odd = (
+            row = (row_days == stray[0] - first).argmax()
+            start, stop, odd = (
                 np.datetime64(int(day), "D") for day in (rest[0], rest[-1], stray[0])
             )
             raise InputError(
                 f"The date {odd} in {rows.where(row)} is far from the others, which run from "
-                f"{first} to {last}. Correct its year, or remove the row."
+                f"{start} to {stop}. Correct its year, or remove the row."
             )
 
 

@@ -11,6 +11,9 @@ from nightcast.data.grid import Grid
 from nightcast.data.panel import Panel
 from nightcast.data.timeline.rows import Rows
 
+_BLOCK_ROWS = 2**16
+"""Rows handled at once, so that intermediate arrays stay in the processor's cache."""
+
 
 @dataclass(frozen=True, eq=False)
 class Window:
@@ -39,7 +42,7 @@ class Window:
     @property
     def times(self) -> Times:
         ends = self.ends if np.ptp(self.ends) else self.ends[:1]
-        return np.asarray(self.steps[ends[:, None] + np.arange(-self.end, self.horizon)])
+        return np.stack([self.steps[end - self.end : end + self.horizon] for end in ends])
 
     def check_size(self, columns: int) -> None:
         subject = (
@@ -49,12 +52,14 @@ class Window:
 
     def columns(self, series: Ints, times: Times) -> Ints:
         """Each row's column in the panel; -1 for a closed step or one outside the panel."""
-        positions = np.searchsorted(self.steps.view(np.int64), times.view(np.int64))
-        is_step = self.steps.take(positions, mode="clip") == times
-        offsets = self.ends - self.end
-        positions -= offsets[series] if np.ptp(offsets) else offsets[0]
-        positions[~is_step | (positions < 0) | (positions >= self.width)] = -1
-        return positions
+        columns, offsets = np.empty(len(times), np.int32), self.ends - self.end
+        for start in range(0, len(times), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            found = np.searchsorted(self.steps.view(np.int64), times[block].view(np.int64))
+            is_step = self.steps.take(found, mode="clip") == times[block]
+            found -= offsets[series[block]]
+            columns[block] = np.where(is_step & (found >= 0) & (found < self.width), found, -1)
+        return columns
 
 
 def blank_panel(
@@ -84,7 +89,7 @@ def overlay(panel: Panel, rows: Rows, columns: Ints) -> Panel:
 
     @cache
     def cells(width: int) -> tuple[Ints, Flags]:
-        positions = rows.series * np.int64(width)
+        positions = rows.series * width
         positions += columns
         return positions, (columns >= 0) & (columns < width)
 
@@ -131,4 +136,4 @@ def with_zeros(panel: Panel, rows: Rows, columns: Ints, start: Ints) -> tuple[Pa
 
 def _collapsed(values: Floats) -> Floats:
     is_shared = all(np.array_equal(row, values[0], equal_nan=True) for row in values[1:])
-    return values[:1].copy() if is_shared else values
+    return values[:1].copy() if is_shared and len(values) > 1 else values
