@@ -1,4 +1,4 @@
-"""What the speed benchmark compares with. Each runs as a process: `speed_baselines.py NAME FILE`."""
+"""What the speed benchmark compares with. Each runs as a process, by its name."""
 
 import os
 import sys

@@ -3,7 +3,7 @@
 import asyncio
 import sys
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -45,7 +45,7 @@ def main(paths: list[str]) -> None:
         for flow in (forecast, tune, analyse):
             runner.add_deployment(_deployment(flow, job, path))
         deployment = _deployment(retrain, job, path, job.schedule)
-        deployment_id = runner.add_deployment(deployment)
+        deployment_id = cast(UUID, runner.add_deployment(deployment))
         _catch_up(deployment_id, missed(job, journal.read("status").get("last_retrain")))
     print(READY, flush=True)
     asyncio.run(runner.start())

@@ -27,7 +27,7 @@ def compute_for(plan: Plan) -> Iterator[tuple[Attempter, int]]:
 def _on_dask(plan: Plan) -> Iterator[tuple[Attempter, int]]:
     """Workers get plain functions, so they need no route or password to Prefect or MLflow."""
     try:
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
         raise InputError('Dask is not installed. Run: pip install ".[dask]"') from None
     local = {"n_workers": workers(plan.job), "threads_per_worker": 1, "dashboard_address": None}

@@ -37,10 +37,23 @@ class Up:
 
     def post(self, path, body, headers=(), password=True):
         auth = tuple(self.password.split(":"))
-        with httpx.Client(base_url=f"{self.prefect}/api", timeout=60) as client:
-            token = client.get("/csrf-token?client=test", auth=auth).json()["token"]
-            headers = {"Prefect-Csrf-Token": token, "Prefect-Csrf-Client": "test", **dict(headers)}
-            return client.post(path, json=body, headers=headers, auth=auth if password else None)
+
+        def attempt():
+            """Like Prefect's own clients, it asks again when SQLite is busy."""
+            issued = httpx.get(f"{self.prefect}/api/csrf-token?client=test", auth=auth, timeout=60)
+            csrf = {
+                "Prefect-Csrf-Token": issued.json().get("token", ""),
+                "Prefect-Csrf-Client": "test",
+            }
+            sent = {
+                "json": body,
+                "headers": csrf | dict(headers),
+                "auth": auth if password else None,
+            }
+            answer = httpx.post(f"{self.prefect}/api{path}", **sent, timeout=60)
+            return 503 not in (issued.status_code, answer.status_code) and answer
+
+        return eventually(attempt)
 
     def completed(self, job):
         wanted = {"tags": {"all_": [f"job:{job}"]}, "state": {"type": {"any_": ["COMPLETED"]}}}

@@ -1,6 +1,6 @@
 """Tonight's data, once it has passed the gate, or else the last data that did."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -120,13 +120,13 @@ def _refuse(
         # Known columns are taken from refused data unless they are what was objected to.
         sound = not any(repr(name) in a.message for name in trusted.data.known for a in alerts)
         carried = carry_forward(trusted.data, origin, refused if sound else None)
-    fields = vars(trusted) | {"alerts": tuple(alerts), "carried": carried, "error": error}
-    return Intake(**fields | {"refused": True})
+    return replace(trusted, alerts=tuple(alerts), refused=True, carried=carried, error=error)
 
 
 def _no_newer(new: Panel | Table, old: Panel | Table) -> bool:
-    timed = isinstance(new, Panel) and isinstance(old, Panel)
-    return timed and bool(last_actual(new) <= last_actual(old))  # type: ignore[arg-type]
+    if isinstance(new, Panel) and isinstance(old, Panel):
+        return bool(last_actual(new) <= last_actual(old))
+    return False
 
 
 def _newly_late(read: Checked, trusted: Intake) -> bool:

@@ -101,7 +101,9 @@ class Registry:
             stored = ", ".join(map(str, sorted(versions)[-10:]))
             raise InputError(f"{self.job} has no {wanted}. The latest are: {stored}.")
         found = versions[number]
-        version = Version(str(number), self._fetch(found.source), found.description or "", True)
+        version = Version(
+            str(number), self._fetch(str(found.source)), found.description or "", True
+        )
         champion = version.load()
         client.set_registered_model_tag(self.job, _HELD, "by a rollback")
         client.set_registered_model_alias(self.job, ALIAS, version.number)
@@ -120,7 +122,7 @@ class Registry:
         if ALIAS not in model.aliases:
             return None
         found = client.get_model_version(self.job, str(model.aliases[ALIAS]))
-        folder, reason = self._fetch(found.source), found.description or ""
+        folder, reason = self._fetch(str(found.source)), found.description or ""
         return Version(str(found.version), folder, reason, _HELD in model.tags)
 
     def _fetch(self, source: str) -> Path:

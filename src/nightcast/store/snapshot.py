@@ -41,7 +41,8 @@ def load_snapshot(path: Path) -> tuple[Panel | Table, Any]:
             values[group] = {name: stored[f"{group}.{i}"] for i, name in enumerate(facts[group])}
     if "times" not in values:
         return Table(**values), notes
-    return Panel(**values | {"ended": frozenset(values["ended"])}), notes
+    values["ended"] = frozenset(values["ended"])
+    return Panel(**values), notes
 
 
 def _frozen(value: Any) -> Any:

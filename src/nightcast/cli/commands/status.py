@@ -18,7 +18,8 @@ def command(job: str, as_json: bool) -> None:
     from nightcast.workspace import Workspace
 
     workspace, name = Workspace.current(), job_name(job)
-    status = {"job": name, "champion": None, "alerts": []} | Journal(workspace, name).read("status")
+    status: dict[str, Any] = {"job": name, "champion": None, "alerts": []}
+    status |= Journal(workspace, name).read("status")
     if version := Registry(workspace, name).champion():
         status["champion"] = {
             "model": version.entry.name,
