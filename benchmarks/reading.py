@@ -41,6 +41,8 @@ def write_sample(path: Path, rows: int, series: int) -> None:
 
 def measure(reader: str, path: str) -> None:
     if reader == "nightcast":
+        import clevercsv  # noqa: F401  The reader imports it late.
+
         from nightcast.config.load import load_job
         from nightcast.data.load import load
 

@@ -59,7 +59,7 @@ def parse_dates(text: pd.Series, form: str) -> Times:
     if form in _COUNTS:
         shape, unit, zero = _COUNTS[form]
         seconds = (text.where(text.str.fullmatch(shape)).astype(float) * unit).round()
-        return np.datetime64(zero, "us") + np.asarray(seconds).astype("timedelta64[s]")
+        return np.asarray(np.datetime64(zero, "us") + seconds.to_numpy().astype("timedelta64[s]"))
     text = text.str.replace(_WEEKDAY, "", regex=True) if "%a" not in form.lower() else text
     if "%b" in form and "%a" not in form.lower():
         text = text.str.replace(r"([A-Za-z]{3})[A-Za-z]*\.?", r"\1", regex=True)

@@ -160,18 +160,19 @@ def _read(
     skip: int = 0,
     on_ragged: Callable[..., str] | None = None,
 ) -> pa.Table:
-    """On every core, unless ragged rows are to be handled: only a single thread numbers them."""
+    """On one thread, which costs the least CPU and is the only way to get ragged rows' numbers."""
+    has_quoted_cells = content.find(b'"', max(content.find(b"\n"), 0)) >= 0
     return pyarrow.csv.read_csv(
         pa.BufferReader(content),
         pyarrow.csv.ReadOptions(
             column_names=schema.names,
             skip_rows_after_names=skip,
-            use_threads=not on_ragged,
+            use_threads=False,
             block_size=_BLOCK_BYTES,
         ),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
-            newlines_in_values=b'"' in content,
+            newlines_in_values=has_quoted_cells,
             ignore_empty_lines=False,
             invalid_row_handler=on_ragged,
         ),

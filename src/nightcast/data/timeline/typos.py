@@ -7,9 +7,15 @@ from nightcast.data.grid import DAY
 from nightcast.data.timeline.rows import Rows
 from nightcast.errors import InputError
 
+_LONG_GAP_DAYS = 60
+
 
 def refuse_stray_years(rows: Rows) -> None:
     """A few dates that lie further from the rest than the rest span, or a year from their gap."""
+    # Where a thin sample reaches both ends without a long gap, no date can be far from the rest.
+    sample = np.sort([*rows.times[:: len(rows) // 5000 + 1], rows.times.min(), rows.times.max()])
+    if np.diff(sample).max(initial=DAY) <= _LONG_GAP_DAYS * DAY:
+        return
     row_days = rows.times.view(np.int64) // DAY.astype(np.int64)
     first = row_days.min()
     row_days -= first
@@ -17,7 +23,7 @@ def refuse_stray_years(rows: Rows) -> None:
     if len(days) < 6:
         return
     gaps, few = np.diff(days), max(1, len(days) // 50)
-    for cut in np.flatnonzero((gaps > 60) & (gaps > 12 * np.median(gaps))):
+    for cut in np.flatnonzero((gaps > _LONG_GAP_DAYS) & (gaps > 12 * np.median(gaps))):
         stray, rest = sorted(np.split(days, [cut + 1]), key=len)
         far = gaps[cut] > max(np.ptp(rest), 300)
         if len(stray) <= few and (far or (len(stray) == 1 and _fills_a_gap(stray[0], rest))):
