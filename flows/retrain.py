@@ -9,7 +9,7 @@ from nightcast.tasks.evaluate import evaluate
 from nightcast.tasks.features import build_features
 from nightcast.tasks.ingest import ingest
 from nightcast.tasks.monitor import monitor
-from nightcast.tasks.promote import promote
+from nightcast.tasks.promote import choose, promote, refit
 from nightcast.tasks.publish import publish
 from nightcast.tasks.report import link_report, write_report
 from nightcast.tasks.track import track
@@ -37,8 +37,10 @@ def retrain(
         intake = ingest(loaded, as_of or None, accept_data)
         plan = build_features(intake, models)
         leaderboard = evaluate(plan, train_all(plan, fresh))
+        decision = choose(intake, leaderboard)
+        refitted = refit.submit(intake, decision)
         tracked = track(intake, plan, leaderboard)
-        reign = promote(intake, leaderboard, tracked)
+        reign = promote(intake, leaderboard, decision, refitted.result(), tracked)
         forecast = publish(intake, reign)
         health = monitor(intake, reign, retrained=True)
         analysis = analyse_posterior(loaded, intake) if loaded.analysis else None

@@ -7,7 +7,7 @@ from nightcast.data.fingerprint import fingerprint
 from nightcast.evaluation.leaderboard import Leaderboard
 from nightcast.evaluation.local import one_thread_each
 from nightcast.operations.champion import Champion
-from nightcast.operations.promotion import decide, result_of
+from nightcast.operations.promotion import Decision, decide, result_of
 from nightcast.store.intake import Intake
 from nightcast.store.journal import Journal
 from nightcast.store.manifest import Manifest
@@ -32,19 +32,37 @@ class Reign:
 
 
 @stage
-def promote(intake: Intake, leaderboard: Leaderboard, tracked: Tracked) -> Reign:
-    job, version = intake.job, intake.champion
+def choose(intake: Intake, leaderboard: Leaderboard) -> Decision:
+    version = intake.champion
     standing, held = (version.entry, version.held) if version else (None, False)
-    decision = decide(leaderboard, standing, held=held, trusted=not intake.refused)
-    winner = decision.winner
-    # A rerun on the same data, job and code would store the same model again.
-    made_from = winner and Manifest.of(job, winner.entry, fingerprint(intake.data))
-    if winner and not (version and version.manifest == made_from):
-        log.info("Refitting %s on all data", winner.name)
-        with one_thread_each():
-            champion = Champion.fit(job, winner, intake.data)
-        registry = Registry(Workspace.current(), job.name)
-        version = registry.promote(champion, tracked.runs[winner.name], decision.reason)
+    return decide(leaderboard, standing, held=held, trusted=not intake.refused)
+
+
+@stage
+def refit(intake: Intake, decision: Decision) -> Champion | None:
+    """None without a winner, or where the same data, job and code have stored it already."""
+    if (winner := decision.winner) is None:
+        return None
+    made_from = Manifest.of(intake.job, winner.entry, fingerprint(intake.data))
+    if intake.champion and intake.champion.manifest == made_from:
+        return None
+    log.info("Refitting %s on all data", winner.name)
+    with one_thread_each():
+        return Champion.fit(intake.job, winner, intake.data)
+
+
+@stage
+def promote(
+    intake: Intake,
+    leaderboard: Leaderboard,
+    decision: Decision,
+    champion: Champion | None,
+    tracked: Tracked,
+) -> Reign:
+    version = intake.champion
+    if champion:
+        registry = Registry(Workspace.current(), intake.job.name)
+        version = registry.promote(champion, tracked.runs[champion.entry.name], decision.reason)
     elif version:
         champion = version.load()
     else:

@@ -21,23 +21,23 @@ def train(piece: Piece, workload: Workload, attempt: Attempter) -> Attempt:
 
 def train_all(plan: Plan, fresh: bool) -> list[Attempt]:
     workload = handed_over().workload or Workload(plan, fresh)
-    left, attempts = Counter(piece.entry.name for piece in workload.pending), []
-    reused = ", reusing earlier nights' origins" if workload.reused else ""
-    log.info("Backtesting %d models in %d fits%s", len(plan.entries), left.total(), reused)
+    left, attempts = Counter(piece.entry.name for piece in workload.reuse.pending), []
+    reused = ", reusing earlier nights' origins" if workload.reuse.reused else ""
+    log.info("Backtesting %d models%s", len(plan.entries), reused)
     with compute_for(plan) as (attempt, slots), ThreadPoolTaskRunner[Attempt](slots) as runner:
         futures = [
             runner.submit(
                 train.with_options(task_run_name=f"train-{_plain(piece.entry.name)}"),
                 {"piece": piece, "workload": workload, "attempt": attempt},
             )
-            for piece in workload.pending
+            for piece in workload.reuse.pending
         ]
-        for piece, future in zip(workload.pending, futures, strict=True):
+        for piece, future in zip(workload.reuse.pending, futures, strict=True):
             attempts.append(future.result())
             left[piece.entry.name] -= 1
             if not left[piece.entry.name]:
-                log.info("  trained %s", piece.entry.name)
-    return workload.finish(attempts)
+                log.info("  %s done", piece.entry.name)
+    return workload.reuse.finish(attempts)
 
 
 def _plain(name: str) -> str:

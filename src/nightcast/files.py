@@ -46,9 +46,13 @@ def print_csv(frame: "pd.DataFrame", to: Path | IO[str]) -> None:
 
 
 def with_iso_times(frame: "pd.DataFrame") -> "pd.DataFrame":
+    import numpy as np
+
     frame = frame.copy(deep=False)
     for name in frame.select_dtypes(["datetime", "datetimetz"]):
-        frame[name] = frame[name].astype("category").map(lambda time: time.isoformat()).astype(str)
+        codes, times = frame[name].factorize()
+        texts = np.array([time.isoformat() for time in times.to_pydatetime()] + [""], object)
+        frame[name] = texts[codes]
     return frame
 
 

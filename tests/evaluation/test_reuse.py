@@ -15,10 +15,9 @@ def night(tmp_path):
         job = load_job(document(**{"models": ["linear"]} | settings))
         plan = make_plan(job, contestants(job), panel(frame))
         reuse = Reuse(plan, tmp_path)
-        done, pending = reuse.split()
+        pending = run.pending = reuse.pending
         attempts = [plan.attempt(piece) for piece in pending]
-        reuse.keep(attempts)
-        rows = plan.leaderboard([*done, *attempts]).forecasts().set_index("time")["forecast"]
+        rows = plan.leaderboard(reuse.finish(attempts)).forecasts().set_index("time")["forecast"]
         return rows, sorted(int(o) // 24 for piece in pending for o in piece.fold.origins)
 
     return run
@@ -56,14 +55,30 @@ def test_a_changed_job_recomputes_everything(night, change):
 
 def test_other_library_versions_recompute_everything(night, monkeypatch):
     _, everything = night(rides(40))
-    monkeypatch.setattr("nightcast.evaluation.reuse.code_versions", lambda: {"numpy": "99"})
+    monkeypatch.setattr("nightcast.evaluation.seen.code_versions", lambda: {"numpy": "99"})
     assert night(rides(40))[1] == everything
 
 
 def test_a_damaged_file_is_recomputed(night, tmp_path):
     first, everything = night(rides(40))
-    [file] = tmp_path.glob("*.npz")
+    [file] = tmp_path.glob("*.pickle")
     file.write_bytes(file.read_bytes()[:100])
     second, computed = night(rides(40))
     assert computed == everything
     assert second.equals(first)
+
+
+def test_a_fit_is_kept_until_a_refit_is_due(night):
+    refits = []
+    for days in range(40, 48):
+        night(rides(days), backtest={"origins": 6, "refit_every": 3})
+        refits += [days] * any(piece.fitted is None for piece in night.pending)
+    assert refits == [40, 43, 46]
+
+
+def test_a_fit_that_saw_a_corrected_actual_is_not_kept(night):
+    night(rides(40))
+    frame = rides(41)
+    frame.loc[24 * 29, "rides"] += 50
+    night(frame)
+    assert [piece.fitted for piece in night.pending] == [None, None]

@@ -1,5 +1,7 @@
 """The entry point. Results go to stdout; progress and errors go to stderr."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -25,6 +27,10 @@ for module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    # The frameworks' imports make millions of lasting objects, which the collector would visit
+    # again and again, and once more at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         cli(prog_name="nightcast")
     except (NightcastError, OSError) as error:

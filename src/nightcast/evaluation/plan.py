@@ -27,6 +27,8 @@ class Piece:
     entry: Entry
     fold: Any
     keep_model: bool = False
+    fitted: Any = None
+    """An earlier night's fit, which stands in for a new one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +66,7 @@ class Plan(ABC):
         """Run one piece. A model's failure is returned, so that it does not stop the rest."""
         started, cpu = time.perf_counter(), time.thread_time()
         try:
-            model = self.fit(piece)
+            model = self.fit(piece) if piece.fitted is None else piece.fitted
             fitted = time.perf_counter()
             forecast = self.predict(model, piece)
         except Exception as error:

@@ -1,113 +1,126 @@
-"""Earlier nights' backtest forecasts, kept so that a night scores only its new origins.
+"""Earlier nights' backtests, kept so that a night scores only its new origins.
 
-A file holds one recipe's forecasts under one version of the code. Each origin in it is keyed by a
-digest of all the data that origin saw, so a corrected actual invalidates every later origin.
+A file holds one recipe's forecasts and its latest fit, under one version of the code. Each is tied
+to a digest of all the data it saw, so a corrected actual invalidates whatever came after it.
 """
 
-import hashlib
-import inspect
-import pkgutil
-import sys
-import zipfile
+import pickle
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from nightcast.arrays import Floats
-from nightcast.config.entry import Entry
-from nightcast.config.job import Job
-from nightcast.data.panel import Panel
+from nightcast.arrays import Floats, Ints
 from nightcast.evaluation.plan import Attempt, Piece, Plan
-from nightcast.evaluation.rolling import Refit
+from nightcast.evaluation.rolling import RollingPlan
+from nightcast.evaluation.seen import data_digests, recipe_digest
 from nightcast.files import replacing
-from nightcast.models.catalog import MODELS
-from nightcast.provenance import code_versions
 
 _NO_TIME = dict.fromkeys(["fit_seconds", "predict_seconds", "cpu_seconds"], 0.0)
 
 
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    model: Any
+    origin: int
+    digest: str
+    expires: int
+    """The first origin it may not forecast: `refit_every` on from the last it was made for."""
+
+
+@dataclass(eq=False)
+class _Kept:
+    forecasts: dict[tuple[int, str], Floats] = field(default_factory=dict)
+    """[series, step], by origin and the digest of what it saw."""
+    fit: _Fit | None = None
+
+
 class Reuse:
-    def __init__(self, plan: Plan, folder: Path) -> None:
-        self.job, self.folder, self.pieces = plan.job, folder, plan.pieces()
-        origins = {int(o) for p in self.pieces if isinstance(p.fold, Refit) for o in p.fold.origins}
-        data = plan.data
-        self.seen = digests(data, sorted(origins)) if isinstance(data, Panel) else {}
+    """`pending` is what is left to do of a plan. Only a rolling backtest has anything to reuse."""
 
-    def split(self) -> tuple[list[Attempt], list[Piece]]:
-        """What is already known, and what is left to do."""
-        done, pending = [], []
-        for piece in self.pieces:
-            if not isinstance(piece.fold, Refit):
-                pending.append(piece)
-                continue
-            stored, origins = _read(self._file(piece)), piece.fold.origins
-            found = np.array([self.seen[origin] in stored for origin in origins])
-            if found.any():
-                forecast = np.stack([stored[self.seen[o]][1] for o in origins[found]], axis=1)
-                fold = replace(piece.fold, origins=origins[found])
-                done.append(Attempt(Piece(piece.entry, fold), forecast, _NO_TIME))
-            if not found.all():
-                pending.append(replace(piece, fold=replace(piece.fold, origins=origins[~found])))
-        return done, pending
+    def __init__(self, plan: Plan, folder: Path, fresh: bool = False) -> None:
+        self.plan, self.folder, self.pending = plan, folder, plan.pieces()
+        self.reused: list[Attempt] = []
+        if not isinstance(plan, RollingPlan):
+            return
+        self.origins, self.horizon = plan.origins, plan.basis.panel.horizon
+        self.files = {self._file(piece): piece for piece in self.pending}
+        self.kept = {file: _Kept() if fresh else _read(file) for file in self.files}
+        fitted = [kept.fit.origin for kept in self.kept.values() if kept.fit]
+        self.seen = data_digests(plan.basis.panel, [*map(int, self.origins.columns), *fitted])
+        for kept in self.kept.values():
+            if kept.fit and kept.fit.digest != self.seen[kept.fit.origin]:
+                kept.fit = None
+        self.pending = [rest for piece in self.pending if (rest := self._rest_of(piece))]
 
-    def keep(self, attempts: Sequence[Attempt]) -> None:
-        """Add new forecasts, and forget origins that the backtest has moved past."""
-        new: dict[Path, dict[str, tuple[int, Floats]]] = {}
-        for attempt in attempts:
-            if isinstance(attempt.piece.fold, Refit) and attempt.error is None:
-                forecasts = new.setdefault(self._file(attempt.piece), {})
-                for at, origin in enumerate(attempt.piece.fold.origins):
-                    forecasts[self.seen[origin]] = origin, attempt.forecast[:, at]
-        for file, forecasts in new.items():
-            # Origins between tonight's are kept: a weekly horizon returns to them in a week.
-            kept = {
-                digest: (origin, forecast)
-                for digest, (origin, forecast) in _read(file).items()
-                if origin >= min(self.seen)
-                and self.seen.get(origin, digest) == digest
-                and forecast.shape == next(iter(forecasts.values()))[1].shape
-            } | forecasts
-            origins, arrays = zip(*kept.values(), strict=True)
-            with replacing(file) as temporary:
-                np.savez(temporary, digests=list(kept), origins=origins, forecasts=np.stack(arrays))
+    def finish(self, attempts: Sequence[Attempt]) -> list[Attempt]:
+        """Keep the attempts of `pending` for later nights, and return those of the whole plan."""
+        if not isinstance(self.plan, RollingPlan):
+            return list(attempts)
+        new = [attempt for attempt in attempts if attempt.error is None]
+        for file in {self._keep(attempt) for attempt in new}:
+            self._write(file)
+        # The latest fit goes with all origins that it has not seen, for the report to probe.
+        latest = [
+            self._recall(self.files[file], unseen, kept.fit.model)
+            for file, kept in self.kept.items()
+            if kept.fit and len(unseen := self._known(kept, self.origins.columns, kept.fit.origin))
+        ]
+        return [*self.reused, *(replace(attempt, model=None) for attempt in attempts), *latest]
+
+    def _rest_of(self, piece: Piece) -> Piece | None:
+        kept = self.kept[self._file(piece)]
+        if len(known := self._known(kept, piece.fold.origins)):
+            self.reused.append(self._recall(piece, known))
+        if not len(rest := np.setdiff1d(piece.fold.origins, known)):
+            return None
+        serves = kept.fit and kept.fit.origin <= rest[0] and rest[-1] < kept.fit.expires
+        fitted = kept.fit.model if kept.fit and serves else None
+        return replace(piece, fold=replace(piece.fold, origins=rest), fitted=fitted)
+
+    def _known(self, kept: _Kept, origins: Ints, since: int = 0) -> Ints:
+        return origins[[o >= since and (o, self.seen[o]) in kept.forecasts for o in origins]]
+
+    def _recall(self, piece: Piece, origins: Ints, model: Any = None) -> Attempt:
+        forecasts = self.kept[self._file(piece)].forecasts
+        forecast = np.stack([forecasts[o, self.seen[o]] for o in origins], axis=1)
+        fold = replace(piece.fold, origins=origins)
+        return Attempt(Piece(piece.entry, fold), forecast, _NO_TIME, model)
+
+    def _keep(self, attempt: Attempt) -> Path:
+        file, origins = self._file(attempt.piece), attempt.piece.fold.origins.tolist()
+        kept = self.kept[file]
+        for at, origin in enumerate(origins):
+            kept.forecasts[origin, self.seen[origin]] = attempt.forecast[:, at]
+        if attempt.model is not None and attempt.piece.fitted is None:
+            expires = origins[-1] + self.origins.refit_every * self.horizon
+            kept.fit = _Fit(attempt.model, origins[0], self.seen[origins[0]], expires)
+        return file
+
+    def _write(self, file: Path) -> None:
+        """Origins between tonight's stay, as a weekly horizon returns to them in a week."""
+        forecasts = {
+            (origin, digest): forecast
+            for (origin, digest), forecast in self.kept[file].forecasts.items()
+            if origin >= self.origins.columns[0] and self.seen.get(origin, digest) == digest
+        }
+        # A model that cannot be pickled is only computed again.
+        with (
+            suppress(pickle.PicklingError, TypeError, AttributeError),
+            replacing(file) as temporary,
+        ):
+            temporary.write_bytes(pickle.dumps(_Kept(forecasts, self.kept[file].fit)))
 
     def _file(self, piece: Piece) -> Path:
-        key = repr([_recipe_key(self.job, piece.entry), piece.fold.group])
-        return self.folder / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.npz"
+        return self.folder / f"{recipe_digest(self.plan.job, piece.entry, piece.fold.group)}.pickle"
 
 
-def digests(panel: Panel, origins: Sequence[int]) -> dict[int, str]:
-    """For each origin, ascending, a digest of `panel.until(origin)`."""
-    past = [panel.target, *panel.observed.values()]
-    ahead = [panel.times.view(np.int64), *panel.known.values()]
-    arrays = [(array, 0) for array in past] + [(array, panel.horizon) for array in ahead]
-    layout = [panel.series, panel.seasons, panel.horizon, panel.timezone, sorted(panel.categories)]
-    label = repr([*layout, list(panel.known), list(panel.observed)]).encode()
-    running, read, found = [hashlib.sha256() for _ in arrays], [0] * len(arrays), {}
-    for origin in origins:
-        for i, (array, lead) in enumerate(arrays):
-            running[i].update(array[:, read[i] : origin + lead].T.tobytes())
-            read[i] = origin + lead
-        found[origin] = hashlib.sha256(label + b"".join(r.digest() for r in running)).hexdigest()
-    return found
-
-
-def _recipe_key(job: Job, entry: Entry) -> list[object]:
-    refit_every, data = job.backtest.refit_every, job.data
-    key = [entry.recipe, job.seed, refit_every, data.country, data.parts, code_versions()]
-    if entry.model not in MODELS:
-        source = inspect.getfile(pkgutil.resolve_name(entry.model))
-        library = sys.modules[entry.model.partition(".")[0]]
-        key += [getattr(library, "__version__", None), Path(source).read_bytes()]
-    return key
-
-
-def _read(file: Path) -> dict[str, tuple[int, Floats]]:
+def _read(file: Path) -> _Kept:
     try:
-        with np.load(file) as stored:
-            rows = zip(stored["digests"], stored["origins"], stored["forecasts"], strict=True)
-            return {str(digest): (int(origin), forecast) for digest, origin, forecast in rows}
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-        return {}
+        kept: _Kept = pickle.loads(file.read_bytes())
+    except Exception:  # Absent or damaged: either way it is computed again.
+        return _Kept()
+    return kept

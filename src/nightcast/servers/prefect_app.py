@@ -1,11 +1,9 @@
 """Prefect's server, closed to other hosts and to other sites' pages. Run as a module."""
 
+import gc
 import sys
 from collections.abc import Awaitable, Callable
 
-import uvicorn
-from prefect.server.api.server import create_app
-from prefect.settings import get_current_settings
 from starlette.datastructures import Headers
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import PlainTextResponse
@@ -14,9 +12,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from nightcast.servers.child import HOST
 
 
-def own_origin_only(app: ASGIApp) -> Callable[[Scope, Receive, Send], Awaitable[None]]:
+def own_origins_only(
+    app: ASGIApp, origins: list[str]
+) -> Callable[[Scope, Receive, Send], Awaitable[None]]:
     """CORS only hides the answer from a foreign page; this refuses the request."""
-    allowed = {None, *get_current_settings().server.api.cors_allowed_origins.split(",")}
+    allowed = {None, *origins}
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         foreign = scope["type"] != "lifespan" and Headers(scope=scope).get("origin") not in allowed
@@ -26,7 +26,15 @@ def own_origin_only(app: ASGIApp) -> Callable[[Scope, Receive, Send], Awaitable[
 
 
 def main(port: int, temporary: bool) -> None:
-    app = own_origin_only(create_app(ephemeral=temporary, final=True))
+    gc.disable()  # What start-up allocates is lasting, so collecting it only slows the start.
+    import uvicorn
+    from prefect.server.api.server import create_app
+    from prefect.settings import get_current_settings
+
+    origins = get_current_settings().server.api.cors_allowed_origins.split(",")
+    app = own_origins_only(create_app(ephemeral=temporary), origins)
+    gc.freeze()
+    gc.enable()
     uvicorn.run(
         TrustedHostMiddleware(app, [HOST, "localhost"]),
         host=HOST,

@@ -50,8 +50,7 @@ def _unseen(rows: pd.DataFrame, seen_until: str | None) -> bool:
 class Workload:
     def __init__(self, plan: Plan, fresh: bool) -> None:
         self.plan = plan
-        self.reuse = Reuse(plan, Workspace.current().cache / plan.job.name / "backtest")
-        self.reused, self.pending = ([], self.reuse.pieces) if fresh else self.reuse.split()
+        self.reuse = Reuse(plan, Workspace.current().cache / plan.job.name / "backtest", fresh)
         self.early: dict[Piece, Attempt] = {}
 
     def start_early(self, time_is_up: Callable[[], bool]) -> None:
@@ -59,12 +58,7 @@ class Workload:
         if self.plan.job.compute.on_dask:
             return
         with one_thread_each():
-            for piece in self.pending:
+            for piece in self.reuse.pending:
                 if time_is_up():
                     return
                 self.early[piece] = self.plan.attempt(piece)
-
-    def finish(self, attempts: Sequence[Attempt]) -> list[Attempt]:
-        """Keep tonight's attempts for later nights, and return them with the reused ones."""
-        self.reuse.keep(attempts)
-        return [*self.reused, *attempts]
