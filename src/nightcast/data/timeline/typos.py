@@ -14,7 +14,7 @@ def refuse_stray_years(rows: Rows) -> None:
     """A few dates that lie further from the rest than the rest span, or a year from their gap."""
     # Where a thin sample reaches both ends without a long gap, no date can be far from the rest.
     sample = np.sort([*rows.times[:: len(rows) // 5000 + 1], rows.times.min(), rows.times.max()])
-    if np.diff(sample).max(initial=DAY) <= _LONG_GAP_DAYS * DAY:
+    if (np.diff(sample) <= _LONG_GAP_DAYS * DAY).all():
         return
     row_days = rows.times.view(np.int64) // DAY.astype(np.int64)
     first = row_days.min()
