@@ -54,19 +54,22 @@ class Calibration:
     @classmethod
     def of(cls, outlook: Outlook, actual: Floats, coverage: float) -> "Calibration":
         count, origins, horizon = actual.shape
-        errors = ((actual - outlook.forecast) / outlook.level).ravel()
-        seen = np.flatnonzero(~np.isnan(errors))
-        errors, signs = errors[seen], outlook.signs.reshape(len(outlook.signs), -1)[:, seen]
-        if not errors.any():
+        errors = (actual - outlook.forecast) / outlook.level
+        # A series that never erred, such as one of zeros, would narrow the bounds of the rest.
+        erred = (np.abs(errors) > 0).any(axis=(1, 2), keepdims=True)
+        seen = np.flatnonzero(~np.isnan(errors) & erred)
+        errors, signs = errors.ravel()[seen], outlook.signs.reshape(len(outlook.signs), -1)[:, seen]
+        if not len(seen):
             return cls(_POWERS[: len(signs)], np.ones(count), 0.0, 0.0)
         series, origin = np.divmod(seen // horizon, origins)
         powers = _fit_powers(np.abs(errors), signs, series, count)
         errors = errors / np.exp(powers @ signs)
         scale = _sizes(np.abs(errors), np.ones(len(errors)), series, count)
+        flawless = ~erred.ravel() & (actual == outlook.forecast).any(axis=(1, 2))
         half_life = max(_HALF_LIFE_ORIGINS, _HALF_LIFE_STEPS / horizon)
         recency = (0.5 ** (np.arange(origins)[::-1] / half_life))[origin]
         lately = _sizes(np.abs(errors), recency, series, count)
-        return cls(powers, lately, *_reach(errors / scale[series], coverage))
+        return cls(powers, lately * ~flawless, *_reach(errors / scale[series], coverage))
 
     def bounds(self, outlook: Outlook) -> tuple[Floats, Floats]:
         growth = np.exp(np.tensordot(self.powers, outlook.signs, axes=1))
@@ -101,8 +104,11 @@ def _fit_powers(sizes: Floats, signs: Floats, series: Ints, count: int) -> Float
 def _sizes(sizes: Floats, weights: Floats, series: Ints, count: int) -> Floats:
     """[series]: the weighted mean, pulled to that of all series where it rests on few errors."""
     total, weight = np.bincount(series, sizes * weights, count), np.bincount(series, weights, count)
-    shared = total.sum() / weight.sum()
-    return np.asarray((total + _SHARED_ERRORS * shared) / (weight + _SHARED_ERRORS))
+    # In logarithms, since one series' errors may be a thousandth of another's.
+    weight = weight * (total > 0)
+    own = np.log(np.divide(total, weight, out=np.ones(count), where=weight > 0))
+    shared = np.average(own, weights=weight)
+    return np.asarray(np.exp((weight * own + _SHARED_ERRORS * shared) / (weight + _SHARED_ERRORS)))
 
 
 def _reach(scores: Floats, coverage: float) -> tuple[float, float]:

@@ -15,6 +15,8 @@ from nightcast.features.context import known_means
 
 Column = tuple[str, Floats]
 
+_LIKE_DAYS = 21
+
 
 @dataclass(frozen=True, eq=False)
 class Design:
@@ -90,18 +92,22 @@ def _seasonal_lags(basis: Basis, cells: Cells, features: FeatureSet) -> Iterator
         if len(lags) > 1:
             yield f"season {season} mean", mean
     if features.relative and backs and len(basis.panel.seasons) > 1:
-        yield "mean of like days", _like_days(basis, cells)
+        yield from _like_days(basis, cells)
 
 
-def _like_days(basis: Basis, cells: Cells) -> Floats:
-    """The same time of day over the last week, on days that were off if the cell's is."""
+def _like_days(basis: Basis, cells: Cells) -> Iterator[Column]:
+    """The same time of day lately, on days that were off if the cell's is."""
     day, off = basis.panel.seasons[0], basis.calendar["day_off"]
-    own, lags = pick(off, cells.series, cells.column), []
-    for back in range(1, 8):
+    own, found = pick(off, cells.series, cells.column), []
+    for back in range(1, _LIKE_DAYS + 1):
         column = np.maximum(cells.origin - day * back + cells.step % day, 0)
         lag = basis.target.seasonal(cells.series, cells.origin, cells.step, day, back)
-        lags.append(np.where(pick(off, cells.series, column) == own, lag, np.nan))
-    return _mean_present(np.array(lags))
+        found.append(np.where(pick(off, cells.series, column) == own, lag, np.nan))
+    lags = np.array(found)
+    yield "mean of like days", _mean_present(lags[: _LIKE_DAYS // 3])
+    # Bad weather and holidays pull demand down, so an upper quantile is the steadier guide.
+    rank = (~np.isnan(lags)).sum(axis=0, keepdims=True) * 2 // 3
+    yield "good like day", np.take_along_axis(np.sort(lags, axis=0), rank, axis=0)[0]
 
 
 def _mean_present(lags: Floats) -> Floats:

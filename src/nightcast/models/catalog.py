@@ -19,6 +19,7 @@ _FOR_TREES = FeatureSet(
     seasonal_lags=2,
     known_means=(2, 6, 24, 168),
 ).over(_LAGS)
+_FOR_SLOW_TREES = FeatureSet(known_means=(3,), cyclical=()).over(_FOR_TREES)
 _FOR_LINES = FeatureSet(
     calendar=("hour", "weekday", *_HOLIDAYS), cyclical=("day_of_year",), scale="zscore"
 ).over(_LAGS)
@@ -51,26 +52,33 @@ MODELS = {
     ),
     "gbr": Kind(
         "sklearn.ensemble.GradientBoostingRegressor",
-        {"max_depth": 6, "subsample": 0.3, "max_features": 0.25, "min_samples_leaf": 10},
-        _FOR_TREES,
+        {
+            "n_estimators": 70,
+            "learning_rate": 0.13,
+            "max_depth": 5,
+            "subsample": 0.2,
+            "max_features": 0.2,
+            "min_samples_leaf": 10,
+        },
+        _FOR_SLOW_TREES,
         {"n_estimators": 200, "max_depth": 5, "subsample": 0.5, "max_features": 0.5},
-        max_rows=100_000,
+        max_rows=50_000,
     ),
     "random_forest": Kind(
         "sklearn.ensemble.RandomForestRegressor",
-        {"n_estimators": 50, "max_samples": 0.4, "max_features": 0.3, "min_samples_leaf": 3},
-        _FOR_TREES,
+        {"n_estimators": 30, "max_samples": 0.25, "max_features": 0.25, "min_samples_leaf": 4},
+        _FOR_SLOW_TREES,
         {"max_features": 0.5, "min_samples_leaf": 2, "max_leaf_nodes": 4096},
-        max_rows=100_000,
+        max_rows=50_000,
     ),
     "xgboost": Kind(
         "xgboost.XGBRegressor",
         {
-            "n_estimators": 160,
+            "n_estimators": 240,
             "learning_rate": 0.08,
             "max_depth": 6,
             "max_bin": 64,
-            "colsample_bytree": 0.8,
+            "colsample_bytree": 0.5,
             "objective": "reg:pseudohubererror",
             "huber_slope": 0.2,
             "base_score": 1.0,

@@ -30,7 +30,7 @@ def echoes(scores: Floats, first_day: int) -> Floats:
 
 def _recurrences(dates: pd.DatetimeIndex) -> Iterator[Ints]:
     """Rules by which a day returns each year. Under a rule, the same day has the same number."""
-    weekday = dates.dayofweek.to_numpy()
+    weekday = dates.day_of_week.to_numpy()
     yield 2 * (32 * dates.month + dates.day).to_numpy() + (weekday >= 5)
     monday, thursday = (dates + (anchor - weekday).astype("timedelta64[D]") for anchor in (0, 3))
     for anchor, days in (
@@ -41,7 +41,7 @@ def _recurrences(dates: pd.DatetimeIndex) -> Iterator[Ints]:
         yield 7 * (5 * anchor.month + days // 7).to_numpy() + weekday
     years, which = np.unique(dates.year, return_inverse=True)
     easters = np.array([easter(year).timetuple().tm_yday for year in years])
-    offset = dates.dayofyear.to_numpy() - easters[which]
+    offset = dates.day_of_year.to_numpy() - easters[which]
     yield np.where(np.isin(offset, _FROM_EASTER), offset - min(_FROM_EASTER) + 1, 0)
 
 

@@ -1,0 +1,41 @@
+import numpy as np
+
+from nightcast.config.entry import FeatureSet
+from nightcast.features.basis import Basis
+from nightcast.models.closures import Closing
+from shops import panel_of
+
+
+class Mean:
+    def fit(self, basis):
+        return self
+
+    def predict(self, basis, origins):
+        return np.full(basis.cells(origins).shape, np.nanmean(basis.panel.target))
+
+
+def forecast(target, flag, **features):
+    basis = Basis.of(panel_of(target, known={"open": flag[None]}))
+    model = Closing(Mean(), FeatureSet(**features)).fit(basis)
+    return model.predict(basis, np.array([len(target)])).ravel()
+
+
+FLAG = 1.0 * (np.arange(207) % 20 != 3)
+
+
+def test_closed_steps_are_zero_and_do_not_lower_the_rest():
+    np.testing.assert_array_equal(forecast(50 * FLAG[:200], FLAG), 50 * FLAG[200:])
+
+
+def test_one_sale_while_closed_disproves_it():
+    target = 50 * FLAG[:200]
+    target[23] = 1
+    assert forecast(target, FLAG).min() > 0
+
+
+def test_zeros_that_could_be_chance_close_nothing():
+    assert forecast((np.arange(200) % 5 == 0) * 1.0, FLAG).min() > 0
+
+
+def test_a_column_that_the_entry_leaves_out_closes_nothing():
+    assert forecast(50 * FLAG[:200], FLAG, columns=()).min() > 0
