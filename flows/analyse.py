@@ -2,15 +2,13 @@
 
 from typing import Literal
 
-from prefect import flow
-
 from nightcast.analysis.result import BayesianAnalysis
-from nightcast.flows.turn import announce, turn_of
+from nightcast.flows.turn import job_flow, turn_of
 from nightcast.tasks.analyse import analyse_posterior
 from nightcast.tasks.ingest import ingest
 
 
-@flow(on_failure=[announce], on_crashed=[announce], persist_result=False)
+@job_flow
 def analyse(
     job: str = "bike-bayes", engine: Literal["exact", "nuts"] | None = None
 ) -> BayesianAnalysis:

@@ -1,16 +1,17 @@
 """A forecast without retraining."""
 
 import pandas as pd
-from prefect import flow
 
-from nightcast.flows.turn import announce, turn_of
+from nightcast.errors import InputError
+from nightcast.flows.turn import job_flow, turn_of
 from nightcast.tasks.ingest import ingest
+from nightcast.tasks.look_back import REASON
 from nightcast.tasks.monitor import monitor
 from nightcast.tasks.promote import load_champion
 from nightcast.tasks.publish import publish
 
 
-@flow(on_failure=[announce], on_crashed=[announce], persist_result=False)
+@job_flow
 def forecast(job: str = "bikes", as_of: str = "", accept_data: bool = False) -> pd.DataFrame | None:
     """Publish the champion's forecast of the data as it is now.
 
@@ -21,6 +22,8 @@ def forecast(job: str = "bikes", as_of: str = "", accept_data: bool = False) -> 
     """
     with turn_of(job) as loaded:
         intake = ingest(loaded, as_of or None, accept_data)
+        if intake.looks_back:
+            raise InputError(f"{REASON} `nightcast predict --as-of` shows that forecast.")
         reign = load_champion(intake)
         published = publish(intake, reign)
         monitor(intake, reign, retrained=False)

@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
-from nightcast.config.load import JobLike, load_job
+from nightcast.config.load import JobLike
 from nightcast.errors import InputError, SourceUnavailableError
 from nightcast.evaluation.contestants import contestants
-from nightcast.flows.failures import announce_failure
+from nightcast.flows.failures import announce_failure, load_announcing
 from nightcast.flows.night import Night
 from nightcast.flows.session import prefect_session
 from nightcast.store.database import open_client
 from nightcast.store.intake import Intake, read_or_error, take_in
-from nightcast.store.journal import Journal
 from nightcast.store.workload import Workload, plan_night
 from nightcast.tasks.handover import Handover, handover
 from nightcast.workspace import Workspace
@@ -95,7 +94,7 @@ def _launched(
     accept_data: bool = False,
 ) -> Iterator[str]:
     """Yields the flow's `job` parameter, with a server ready and the checked work handed over."""
-    workspace, loaded = Workspace.current(), load_job(job)
+    workspace, loaded = Workspace.current(), load_announcing(job)
 
     def meanwhile(server_is_up: Callable[[], bool]) -> None:
         importlib.import_module(f"nightcast.flows.{flow}")
@@ -105,7 +104,6 @@ def _launched(
 
     with workspace.turn(loaded.name), ExitStack() as stack:
         try:
-            Journal(workspace, loaded.name).remember_urls(loaded.notify)
             log.info("Reading the data of %s", loaded.name)
             read = read_or_error(loaded, frame, as_of)
             # A source that may yet answer is left to the flow, which tries again.

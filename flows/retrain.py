@@ -1,13 +1,12 @@
 """The main job."""
 
-from prefect import flow
-
 from nightcast.flows.night import Night
-from nightcast.flows.turn import announce, turn_of
+from nightcast.flows.turn import job_flow, turn_of
 from nightcast.tasks.analyse import analyse_posterior
 from nightcast.tasks.evaluate import evaluate
 from nightcast.tasks.features import build_features
 from nightcast.tasks.ingest import ingest
+from nightcast.tasks.look_back import REASON, look_back
 from nightcast.tasks.monitor import monitor
 from nightcast.tasks.promote import choose, promote, refit
 from nightcast.tasks.publish import publish
@@ -16,7 +15,7 @@ from nightcast.tasks.track import track
 from nightcast.tasks.train import train_all
 
 
-@flow(on_failure=[announce], on_crashed=[announce], persist_result=False)
+@job_flow
 def retrain(
     job: str = "bikes",
     as_of: str = "",
@@ -37,6 +36,8 @@ def retrain(
         intake = ingest(loaded, as_of or None, accept_data)
         plan = build_features(intake, models)
         leaderboard = evaluate(plan, train_all(plan, fresh))
+        if intake.looks_back:
+            return Night(leaderboard, REASON, look_back(intake, leaderboard), looked_back=True)
         decision = choose(intake, leaderboard)
         refitted = refit.submit(intake, decision)
         tracked = track(intake, plan, leaderboard)
@@ -49,5 +50,5 @@ def retrain(
     intake.raise_if_unreadable()
     version = reign.version.number if reign.version else None
     return Night(
-        leaderboard, reign.name, version, reign.reason, forecast, health.alerts, report, tracked.url
+        leaderboard, reign.reason, forecast, reign.name, version, health.alerts, report, tracked.url
     )

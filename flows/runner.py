@@ -18,9 +18,9 @@ from prefect.types.entrypoint import EntrypointType
 from tzlocal import get_localzone_name
 
 from nightcast.config.job import Job
-from nightcast.config.load import load_job
+from nightcast.errors import InputError
 from nightcast.flows.analyse import analyse
-from nightcast.flows.failures import TAG
+from nightcast.flows.failures import TAG, load_announcing
 from nightcast.flows.forecast import forecast
 from nightcast.flows.retrain import retrain
 from nightcast.flows.tune import tune
@@ -38,9 +38,12 @@ _ONE_AT_A_TIME = ConcurrencyLimitConfig(
 def main(paths: list[str]) -> None:
     runner = Runner("nightcast", pause_on_shutdown=False, prefetch_seconds=1)
     for path in paths:
-        job = load_job(path)
+        try:
+            job = load_announcing(path)
+        except InputError as error:  # It broke since `up` started. The other jobs go on.
+            print(error, flush=True)
+            continue
         journal = Journal(Workspace.current(), job.name)
-        journal.remember_urls(job.notify)
         close_open_runs(job.name, deployed=True)
         for flow in (forecast, tune, analyse):
             runner.add_deployment(_deployment(flow, job, path))

@@ -1,15 +1,13 @@
 """Hyperparameter search."""
 
-from prefect import flow
-
 from nightcast.evaluation.contestants import contestants
 from nightcast.evaluation.tuning import Tuning
-from nightcast.flows.turn import announce, turn_of
+from nightcast.flows.turn import job_flow, turn_of
 from nightcast.tasks.ingest import ingest
 from nightcast.tasks.tune import enter_challenger, search
 
 
-@flow(on_failure=[announce], on_crashed=[announce], persist_result=False)
+@job_flow
 def tune(
     job: str = "bikes", model: str = "xgboost", trials: int = 30, seconds: float | None = None
 ) -> Tuning:

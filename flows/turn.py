@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from prefect import get_client
+from prefect import flow, get_client
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.runtime import flow_run
@@ -22,7 +22,8 @@ from nightcast.workspace import Workspace
 def turn_of(job: str) -> Iterator[Job]:
     workspace, loaded = Workspace.current(), handed_over().job or load_job(job)
     with workspace.turn(loaded.name):
-        Journal(workspace, loaded.name).remember_urls(loaded.notify)
+        if not handed_over().job:
+            Journal(workspace, loaded.name).remember(loaded.notify, job)
         # A command takes its turn before its flow run exists, so any other open one is dead.
         close_open_runs(loaded.name, deployed=False)
         yield loaded
@@ -47,3 +48,9 @@ def announce(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
         if tag.startswith(TAG):
             message = (state.message or "").removeprefix("Flow run encountered an exception: ")
             announce_failure(tag.removeprefix(TAG), message)
+
+
+# A run that hangs would hold the job's turn, and with it every later night.
+job_flow = flow(
+    on_failure=[announce], on_crashed=[announce], timeout_seconds=20 * 3600, persist_result=False
+)

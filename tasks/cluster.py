@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from nightcast.config.variables import expand
+from nightcast.config.variables import expand, redact
 from nightcast.errors import InputError, NightcastError
 from nightcast.evaluation.local import attempt_alone, one_thread_each, workers
 from nightcast.evaluation.plan import Attempt, Piece, Plan
@@ -40,7 +40,7 @@ def _on_dask(plan: Plan) -> Iterator[tuple[Attempter, int]]:
             client = runner.client
             client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
         except OSError as error:
-            raise NightcastError(f"The Dask scheduler has no worker to offer: {error}") from None
+            raise NightcastError(redact(f"The Dask scheduler offers no worker: {error}")) from None
         # Sent once. As a task's result, unlike scattered data, it survives the loss of any worker.
         shared = client.submit(_keep, plan, pure=False)
 

@@ -27,10 +27,15 @@ class Health:
 def monitor(intake: Intake, reign: Reign, retrained: bool) -> Health:
     workspace, job = Workspace.current(), intake.job
     alerts, live, accuracy = list(intake.alerts), pd.DataFrame(), None
+    alerts += [Alert("model", reign.reason)] if reign.forced else []
+    journal = Journal(workspace, job.name)
+    since = intake.night if intake.restarts else journal.read("status").get("scored_since")
     if isinstance(intake.data, Panel) and reign.version:
         alerts += [] if intake.refused else drift_alerts(intake.data)
         if (issued := recent_issues(workspace.forecasts(job.name), intake.data)) is not None:
-            live = with_actuals(issued, intake.data)
+            live = with_actuals(
+                issued[issued["night"] >= (since or issued["night"].min())], intake.data
+            )
     if len(live):
         from nightcast.store.runs import log_live
         from nightcast.store.tracking import Experiment
@@ -47,9 +52,10 @@ def monitor(intake: Intake, reign: Reign, retrained: bool) -> Health:
         "data_refused": intake.refused,
         "backtest_mae": reign.backtest_mae,
         "live": accuracy,
+        "scored_since": since,
         "alerts": [asdict(alert) for alert in alerts],
     }
-    Journal(workspace, job.name).update("status", status)
+    journal.update("status", status)
     if alerts and not intake.error:  # An unreadable source is announced as the run's failure.
         notify(
             job.notify, f"nightcast: {job.name} has alerts", "\n".join(a.message for a in alerts)

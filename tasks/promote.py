@@ -29,6 +29,7 @@ class Reign:
     name: str | None = None
     """Its name on tonight's leaderboard."""
     backtest_mae: float | None = None
+    forced: bool = False
 
 
 @stage
@@ -69,7 +70,7 @@ def promote(
         return Reign(decision.reason)
     result = result_of(leaderboard, champion.entry)
     name, mae = (result.name, result.metrics["mae"]) if result else (None, None)
-    return Reign(decision.reason, version, champion, name, mae)
+    return Reign(decision.reason, version, champion, name, mae, decision.forced)
 
 
 @stage

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from nightcast.store import forecasts
-from nightcast.store.intake import Intake, trust
+from nightcast.store.intake import Intake
 from nightcast.store.issue import issue
 from nightcast.tasks.promote import Reign
 from nightcast.tasks.stage import stage
@@ -18,5 +18,6 @@ def publish(intake: Intake, reign: Reign) -> pd.DataFrame | None:
     forecast = issue(reign.champion, reign.version.number, intake)
     if len(forecast):
         forecasts.publish(forecast, Workspace.current().forecasts(intake.job.name))
-    trust(intake)
+    if not intake.refused:
+        intake.trusted.save(intake.job)
     return forecast if len(forecast) else None

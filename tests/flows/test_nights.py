@@ -176,3 +176,25 @@ def test_a_forecast_without_retraining_moves_on_with_the_same_version(tmp_path, 
     np.testing.assert_allclose(
         nightcast.predict(job, rides(41)[-48:])[NUMBERS], latest(home)[NUMBERS]
     )
+
+
+def test_looking_back_leaves_what_real_nights_published(tmp_path, home):
+    nightcast.run(job := write_job(tmp_path))
+    before = latest(home), history(home)
+    assert nightcast.run(job, as_of=day(35)).forecast.origin[0] == day(35)
+    assert latest(home).equals(before[0]) and history(home) == before[1]
+    assert Registry(Workspace.current(), "rides").champion().number == "1"
+    assert len(pd.read_csv(home / "forecasts/rides/as-of.csv")) == 24
+
+
+def test_a_champion_that_lost_its_column_is_replaced_and_a_broken_job_is_announced(tmp_path):
+    entry = {"model": "linear", "features": {"columns": ["temp"]}}
+    nightcast.run(write_job(tmp_path, models=[entry]))
+    with web_server() as (address, posted):
+        job = write_job(tmp_path, models=["naive"], data={"known": []}, notify=f"json://{address}")
+        assert nightcast.run(job).champion == "naive"
+        job.write_text("name: [")
+        with pytest.raises(nightcast.InputError):
+            nightcast.run(job)
+    assert "linear no longer runs" in posted[0]
+    assert "cannot be read as YAML" in posted[1]

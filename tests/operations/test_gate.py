@@ -31,9 +31,9 @@ def test_an_ordinary_night_passes(days, more):
     assert objections(panel(rides(days + more)), panel(rides(days)), more * A_NIGHT) == []
 
 
-def test_the_same_data_is_stale_the_next_night_but_not_an_hour_later():
+def test_the_same_data_is_stale_the_next_night_but_not_that_evening():
     assert kinds(rides(40)) == ["stale"]
-    assert kinds(rides(40), np.timedelta64(1, "h")) == []
+    assert kinds(rides(40), np.timedelta64(21, "h")) == []
 
 
 def test_monthly_data_is_not_stale_within_its_month():
@@ -93,16 +93,61 @@ def test_a_table_in_other_units_is_refused():
     assert [alert.kind for alert in found] == ["units"]
 
 
+def test_an_old_outlier_or_a_start_late_in_the_day_hides_no_change_of_units():
+    trusted, new = rides(40), scaled(rides(41), "rides", 10, day(40))
+    trusted.loc[100, "rides"] = new.loc[100, "rides"] = 9999
+    assert [alert.kind for alert in objections(panel(new), panel(trusted), A_NIGHT)] == ["units"]
+    assert kinds(scaled(rides(41), "rides", 10, day(40.6))) == ["units"]
+
+
+SHOPS = np.random.default_rng(0).poisson(np.geomspace(50, 5000, 40)[:, None], (40, 101)) * 1.0
+
+
+@pytest.mark.parametrize(
+    ("cells", "factor", "expected"),
+    [
+        (np.s_[:, -1], np.linspace(0.02, 0.2, 40), []),
+        (np.s_[:, -1], 0.1, ["units"]),
+        (np.s_[:15], 1000, ["units"]),
+        (np.s_[1:, -1], np.nan, ["stale"]),
+        (np.s_[:5, -1], np.nan, []),
+    ],
+)
+def test_many_series_pass_a_shock_but_not_a_partly_broken_feed(cells, factor, expected):
+    new = SHOPS.copy()
+    new[cells] *= factor
+    found = objections(panel_of(new), panel_of(SHOPS[:, :-1]), A_NIGHT)
+    assert [alert.kind for alert in found] == expected
+
+
+def test_a_file_that_lost_its_last_series_is_truncated():
+    [alert] = objections(panel_of(SHOPS[:37]), panel_of(SHOPS[:, :-1]), A_NIGHT)
+    assert "3 series are gone" in alert.message
+
+
+def test_a_sparse_feed_is_stale_only_after_a_longer_silence_than_usual():
+    events = panel_of([0, 0, 0, 1] * 20)
+    assert objections(events, events, 3 * A_NIGHT, sparse=True) == []
+    assert objections(events, events, 6 * A_NIGHT, sparse=True) != []
+
+
 def test_trusted_data_is_carried_to_tonight_with_tonights_known_columns():
     refused = panel(scaled(rides(41), "rides", 10, day(40)))
-    carried = carry_forward(TRUSTED, day(41).to_datetime64(), refused)
+    carried = carry_forward(TRUSTED, A_NIGHT, refused, [])
     np.testing.assert_array_equal(carried.times, refused.times)
     np.testing.assert_array_equal(carried.known["temp"], refused.known["temp"])
     np.testing.assert_array_equal(carried.target[0], [*TRUSTED.target[0], *[np.nan] * 24])
 
 
-def test_without_known_columns_for_tonight_the_last_forecast_stands():
-    assert carry_forward(TRUSTED, day(41).to_datetime64(), None) is TRUSTED
+def test_without_known_columns_for_tonight_nothing_is_carried():
+    assert carry_forward(TRUSTED, A_NIGHT, None, []) is None
+
+
+def test_weekday_data_is_carried_over_the_weekend():
+    frame = pd.DataFrame({"time": pd.bdate_range(end="2024-06-06", periods=80), "y": range(80)})
+    job = load_job({"name": "j", "data": {"source": "-", "time": "time", "target": "y"}})
+    carried = carry_forward(load(job, frame).data, 2 * A_NIGHT, None, [])
+    assert carried.times[0, carried.end] == np.datetime64("2024-06-10")
 
 
 def test_washingtons_storm_passes_every_night(public_data):

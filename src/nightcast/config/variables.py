@@ -39,6 +39,11 @@ def redact(text: str) -> str:
     return text
 
 
+def public(url: str) -> str:
+    """A URL as it may be shown or stored: without its user, password and query."""
+    return re.sub(r"[?#].*", "", re.sub(r"://.*@", "://", url))
+
+
 def expand_settings(document: Any) -> Any:
     """Expand every key of a parsed job file except those that can hold a secret."""
     if isinstance(document, dict):

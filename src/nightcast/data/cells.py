@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -77,6 +78,11 @@ class Cells:
         if name not in self._encoded:
             self._encoded[name] = encode(self.table[name])
         return self._encoded[name]
+
+    def encode_together(self, names: Iterable[str]) -> None:
+        """Encode these text columns side by side, ahead of their use."""
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(self.encoded, {name for name in names if is_text(self.table[name])}))
 
     def distinct(self, name: str) -> tuple[Ints, pd.Series]:
         rows, values = self.encoded(name)

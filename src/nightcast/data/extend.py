@@ -42,21 +42,28 @@ def with_rows(panel: Panel, job: Job, frame: pd.DataFrame) -> Panel:
     spec, ledger = job.data.model_copy(update=panel.inferred), Ledger()
     columns = Columns(_cells(frame, job, spec.identifiers), spec, ledger)
     inputs = read_like(columns, [*panel.known, *panel.observed], list(panel.categories))
-    grid = Grid(panel.frequency, panel.times[0, -1], panel.timezone, panel.open_steps)
+    grid = _grid(panel)
     rows = read_rows(columns, spec, inputs, ledger)
     for name in sorted(set(rows.names).difference(panel.series)) if spec.series else ():
         raise InputError(f"The model knows no series {name!r}. {suggest(name, panel.series[:100])}")
     timing = Timing(grid, regular=spec.absent != "zero")
     rows = place(rows.among(panel.series), timing, spec, ledger)
-    window, moved = _window(panel, grid, rows, own_ends=spec.ends == "own")
+    wider, window, moved = _moved_to(panel, grid, _lasts(panel, grid, rows, spec.ends == "own"))
     positions = window.columns(rows.series, rows.times)
-    extended = overlay(_widened(panel, window, moved), rows, positions)
+    extended = overlay(wider, rows, positions)
     if spec.absent == "zero":
         extended, _ = with_zeros(extended, rows, positions, window.end - moved)
     recent = rows.has_actual & (positions >= window.end - window.horizon)
     return replace(
         extended, ended=panel.ended - {panel.series[s] for s in np.unique(rows.series[recent])}
     )
+
+
+def with_gap(panel: Panel, gap: np.timedelta64) -> Panel:
+    """The panel with every series' origin that much later, and nothing known of the new steps."""
+    grid = _grid(panel)
+    times = np.broadcast_to(panel.times, (len(panel.series), panel.times.shape[1]))
+    return _moved_to(panel, grid, grid.floor(times[:, panel.end] + gap) - 1)[0]
 
 
 def table_rows(table: Table, job: Job, frame: pd.DataFrame) -> Table:
@@ -78,16 +85,26 @@ def _cells(frame: pd.DataFrame, job: Job, required: tuple[str, ...]) -> Cells:
     return cells
 
 
-def _window(panel: Panel, grid: Grid, rows: Rows, own_ends: bool) -> tuple[Window, Ints]:
-    """The steps once the rows' actuals are in, and how far each series' end has moved."""
-    times = np.broadcast_to(panel.times, (len(panel.series), panel.times.shape[1]))
-    old = times[:, panel.end - 1]
+def _grid(panel: Panel) -> Grid:
+    return Grid(panel.frequency, panel.times[0, -1], panel.timezone, panel.open_steps)
+
+
+def _lasts(panel: Panel, grid: Grid, rows: Rows, own_ends: bool) -> Ints:
+    """Each series' last step once the rows' actuals are in."""
     counted = rows.has_actual & grid.is_open(grid.floor(rows.times))
-    lasts = np.maximum(grid.floor(old), Spans.of(rows.take(counted), grid).lasts)
-    lasts = lasts if own_ends else np.full_like(lasts, lasts.max())
+    lasts = np.maximum(
+        grid.floor(panel.times[:, panel.end - 1]), Spans.of(rows.take(counted), grid).lasts
+    )
+    return lasts if own_ends else np.full_like(lasts, lasts.max())
+
+
+def _moved_to(panel: Panel, grid: Grid, lasts: Ints) -> tuple[Panel, Window, Ints]:
+    """The panel widened to those last steps, its window, and how far each series' end moved."""
+    times = np.broadcast_to(panel.times, (len(panel.series), panel.times.shape[1]))
     window = Window.of(grid, grid.floor(times[:, 0]), lasts, panel.horizon)
     window.check_size(1 + len(panel.known) + len(panel.observed))
-    return window, window.ends - np.searchsorted(window.steps, old, side="right")
+    moved = window.ends - np.searchsorted(window.steps, times[:, panel.end - 1], side="right")
+    return _widened(panel, window, moved), window, moved
 
 
 def _widened(panel: Panel, window: Window, moved: Ints) -> Panel:

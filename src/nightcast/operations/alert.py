@@ -12,3 +12,5 @@ Kind = Literal[
 class Alert:
     kind: Kind
     message: str
+    column: str | None = None
+    """The input at fault, where it is one."""

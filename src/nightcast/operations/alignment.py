@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from nightcast.arrays import Floats, Times
 from nightcast.data.panel import Panel, pick
+from nightcast.data.table import Table
+from nightcast.errors import InputError
 
 
 def values_at(panel: Panel, values: Floats, series: Sequence[str], times: Times) -> Floats:
@@ -25,13 +28,36 @@ def values_at(panel: Panel, values: Floats, series: Sequence[str], times: Times)
     return found
 
 
-def last_actual(panel: Panel) -> np.datetime64:
+def last_actuals(panel: Panel) -> Times:
+    """[series]: the time of each one's last actual, or NaT."""
     present = ~np.isnan(panel.target)
     columns = panel.end - 1 - present[:, ::-1].argmax(axis=1)
-    latest: np.datetime64 = pick(panel.times, np.arange(len(columns)), columns)[
-        present.any(axis=1)
-    ].max()
+    times = pick(panel.times, np.arange(len(columns)), columns)
+    return np.where(present.any(axis=1), times, np.datetime64("NaT"))
+
+
+def last_actual(panel: Panel) -> np.datetime64:
+    latest: np.datetime64 = np.fmax.reduce(last_actuals(panel))
     return latest
+
+
+def has_newer_actuals(new: Panel | Table, old: Panel | Table) -> bool:
+    """A table has no time to tell by, and always counts as new."""
+    if isinstance(new, Panel) and isinstance(old, Panel):
+        return bool(last_actual(new) > last_actual(old))
+    return True
+
+
+def on_grid(as_of: str, panel: Panel) -> np.datetime64:
+    """That time as `panel.times` would hold it."""
+    try:
+        stamp = pd.Timestamp(as_of)
+    except ValueError:
+        raise InputError(f"--as-of {as_of!r} is not a time such as 2012-10-01T00:00.") from None
+    if panel.timezone and stamp.tz is None:
+        stamp = stamp.tz_localize(panel.timezone, ambiguous=True, nonexistent="shift_forward")
+    moment: np.datetime64 = (stamp.tz_convert(None) if stamp.tz else stamp).to_datetime64()
+    return moment
 
 
 def origin_time(panel: Panel) -> np.datetime64:

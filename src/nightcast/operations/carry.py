@@ -1,44 +1,47 @@
 """Forecasting tomorrow from the last trusted data, when tonight's was refused."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from nightcast.arrays import Floats
+from nightcast.data.extend import with_gap
 from nightcast.data.panel import Panel
-from nightcast.operations.alignment import values_at
+from nightcast.data.table import Table
+from nightcast.operations.alert import Alert
+from nightcast.operations.alignment import has_newer_actuals, origin_time, values_at
+from nightcast.operations.gate import SLACK
 
 
-def carry_forward(trusted: Panel, origin: np.datetime64, refused: Panel | None) -> Panel:
-    """`trusted` with a gap up to `origin`, and known columns for the horizon from `refused`.
+def carry_forward(
+    trusted: Panel | Table,
+    waited: np.timedelta64,
+    refused: Panel | Table | None,
+    why: Sequence[Alert],
+) -> Panel | None:
+    """`trusted` with a gap up to tonight's origin, and the horizon's known columns from `refused`.
 
-    Where that cannot be had, `trusted` itself, whose forecast is then issued again.
+    None where that cannot be had. The last forecast is then issued again.
     """
-    start, width = trusted.times[0, 0], trusted.times.shape[1]
-    steps = max(len(pd.date_range(start, origin, freq=trusted.frequency)) - 1 - trusted.end, 0)
-    times = pd.date_range(start, periods=width + steps, freq=trusted.frequency, unit="us")
-    grid = times.to_numpy()[None]
-    too_late = steps > max(2 * trusted.seasons[-1], trusted.horizon)
-    if too_late or not np.array_equal(grid[:, :width], trusted.times):
-        return trusted
-
-    def padded(values: Floats) -> Floats:
-        return np.pad(values, ((0, 0), (0, steps)), constant_values=np.nan)
-
-    known = {}
-    for name, values in trusted.known.items():
-        known[name] = padded(values)
-        if refused and name in refused.known and _same_codes(name, trusted, refused):
-            newer = values_at(refused, refused.known[name], trusted.series, grid)
-            known[name] = np.where(np.isnan(known[name]), newer, known[name])
-        if np.isnan(known[name][:, -trusted.horizon :]).all():
-            return trusted
-    observed = {name: padded(values) for name, values in trusted.observed.items()}
-    return replace(
-        trusted, times=grid, target=padded(trusted.target), known=known, observed=observed
-    )
+    if not isinstance(trusted, Panel):
+        return None
+    new = refused if isinstance(refused, Panel) else None
+    gap = (waited + SLACK).astype("timedelta64[D]")
+    if new and has_newer_actuals(new, trusted):
+        gap = origin_time(new) - origin_time(trusted)
+    step = np.diff(trusted.times[0]).mean()
+    if not np.timedelta64(0) < gap <= step * max(2 * trusted.seasons[-1], trusted.horizon):
+        return None
+    carried, known = with_gap(trusted, gap), {}
+    for name, values in carried.known.items():
+        known[name] = values
+        if new and _usable(name, new, trusted) and all(alert.column != name for alert in why):
+            newer = values_at(new, new.known[name], carried.series, carried.times)
+            known[name] = np.where(np.isnan(values), newer, values)
+        if np.isnan(known[name][:, carried.end :]).all():
+            return None
+    return replace(carried, known=known)
 
 
-def _same_codes(name: str, trusted: Panel, refused: Panel) -> bool:
-    return trusted.categories.get(name) == refused.categories.get(name)
+def _usable(name: str, new: Panel, trusted: Panel) -> bool:
+    return name in new.known and trusted.categories.get(name) == new.categories.get(name)

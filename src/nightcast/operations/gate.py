@@ -10,20 +10,23 @@ import numpy as np
 from nightcast.data.panel import Panel
 from nightcast.data.table import Table
 from nightcast.operations.alert import Alert
-from nightcast.operations.alignment import last_actual
+from nightcast.operations.alignment import last_actual, last_actuals
 from nightcast.operations.units import unit_jumps
 
+SLACK = np.timedelta64(90, "m")
+"""How much sooner than a day after the last one a night may come."""
+_DAY = np.timedelta64(24, "h")
 _MOST_LOST = 0.1
-_DAY, _SLACK = np.timedelta64(24, "h"), np.timedelta64(4, "h")
+_MOST_SERIES_LOST = 0.05
 
 
-def objections(new: Panel | Table, trusted: Panel | Table, waited: np.timedelta64) -> list[Alert]:
-    """`waited` is how long ago the trusted data was new."""
-    found = [*_changed_columns(new, trusted), *_truncated(new, trusted)]
-    if not found:
-        found += [Alert("units", message) for message in unit_jumps(new, trusted)]
+def objections(
+    new: Panel | Table, trusted: Panel | Table, waited: np.timedelta64, sparse: bool = False
+) -> list[Alert]:
+    """`waited` is how long ago the trusted data was new. A `sparse` feed omits its zeros."""
+    found = [*_changed_columns(new, trusted), *_truncated(new, trusted)] or unit_jumps(new, trusted)
     if not found and isinstance(new, Panel) and isinstance(trusted, Panel):
-        found += _stale(new, trusted, waited)
+        found += _stale(new, trusted, waited - _longest_silence(trusted) if sparse else waited)
     return found
 
 
@@ -31,13 +34,10 @@ def _changed_columns(new: Panel | Table, trusted: Panel | Table) -> Iterator[Ale
     before, now = _columns(trusted), _columns(new)
     for name in sorted(before & now & (new.categories.keys() ^ trusted.categories.keys())):
         held = ("numbers", "text") if name in new.categories else ("text", "numbers")
-        yield Alert("columns", f"The column {name!r} held {held[0]} and now holds {held[1]}.")
-    if isinstance(new, Panel) and isinstance(trusted, Panel):
-        if new.frequency != trusted.frequency:
-            change = f"from {trusted.frequency} to {new.frequency}"
-            yield Alert("columns", f"The frequency of the data changed {change}.")
-        if not set(new.series) & set(trusted.series):
-            yield Alert("columns", f"All series were renamed: {trusted.series[0]!r} is gone.")
+        yield Alert("columns", f"The column {name!r} held {held[0]}, and now {held[1]}.", name)
+    if isinstance(new, Panel) and isinstance(trusted, Panel) and new.frequency != trusted.frequency:
+        change = f"from {trusted.frequency} to {new.frequency}"
+        yield Alert("columns", f"The frequency of the data changed {change}.")
 
 
 def _columns(data: Panel | Table) -> set[str]:
@@ -50,18 +50,32 @@ def _truncated(new: Panel | Table, trusted: Panel | Table) -> Iterator[Alert]:
         yield Alert("truncated", f"The data looks truncated: {now:,} actuals, from {before:,}.")
     elif isinstance(new, Panel) and isinstance(trusted, Panel):
         ends, ended = last_actual(new), last_actual(trusted)
-        if ends < ended:
+        live = set(trusted.series) - trusted.ended
+        if len(gone := sorted(live - set(new.series))) > _MOST_SERIES_LOST * len(live):
+            yield Alert("truncated", f"{len(gone):,} series are gone, such as {gone[0]!r}.")
+        elif ends < ended:
             span = f"it ends at {_shown(ends, new)}, and had reached {_shown(ended, new)}"
             yield Alert("truncated", f"The data looks truncated: {span}.")
 
 
 def _stale(new: Panel, trusted: Panel, waited: np.timedelta64) -> Iterator[Alert]:
-    latest = last_actual(new)
     step = max(np.diff(trusted.times[0, trusted.end - 1 : trusted.end + 1])[0], _DAY)
     # Weekly and monthly figures do not arrive on the same day each time.
-    patience = (step * 3 // 2 if step >= 7 * _DAY else step) - _SLACK
-    if latest <= last_actual(trusted) and waited >= patience:
-        yield Alert("stale", f"The feed is stale: no actual since {_shown(latest, new)}.")
+    if waited < (step * 3 // 2 if step >= 7 * _DAY else step) - SLACK:
+        return
+    now, before = (dict(zip(p.series, last_actuals(p), strict=True)) for p in (new, trusted))
+    latest = last_actual(trusted)
+    current = [name for name, time in before.items() if time > latest - step and name in now]
+    if (behind := sum(now[name] <= before[name] for name in current)) > len(current) / 2:
+        some = f" in {behind:,} of {len(current):,} series" if behind < len(current) else ""
+        yield Alert("stale", f"The feed is stale: no actual since {_shown(latest, new)}{some}.")
+
+
+def _longest_silence(panel: Panel) -> np.timedelta64:
+    """Between recent events."""
+    events = panel.times[0, : panel.end][(np.nan_to_num(panel.target) != 0).any(axis=0)]
+    silence: np.timedelta64 = np.diff(events[-1000:]).max(initial=np.timedelta64(0, "us"))
+    return silence
 
 
 def _shown(time: np.datetime64, panel: Panel) -> str:

@@ -12,6 +12,8 @@ class Decision:
     winner: Result | None
     """To be refitted and promoted. None leaves the registry as it is."""
     reason: str
+    forced: bool = False
+    """The champion did not lose, but failed."""
 
 
 def with_champion(entries: tuple[Entry, ...], champion: Entry | None) -> tuple[Entry, ...]:
@@ -43,7 +45,9 @@ def decide(
     if champion is None:
         return Decision(best, f"{best.name} is the first champion, with the best {metric}.")
     if standing is None:
-        return Decision(best, f"{best.name} takes over, because {champion.name} no longer runs.")
+        return Decision(
+            best, f"{best.name} takes over, because {champion.name} no longer runs.", True
+        )
     if standing is best:
         return Decision(best, f"{best.name} stays: it still has the best {metric}.")
     ahead = eligible[: eligible.index(standing)]

@@ -15,6 +15,7 @@ from nightcast.errors import NightcastError
 from nightcast.servers.child import HOST, Child, free_port
 from nightcast.servers.endpoints import Dashboards, external_prefect, mlflow_ui, password
 from nightcast.servers.launchers import mlflow_server, prefect_server, starting
+from nightcast.store.database import external_uri
 from nightcast.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -83,6 +84,8 @@ def _runner(workspace: Workspace, jobs: Sequence[Path], dashboards: Dashboards) 
         "PREFECT_RUNNER_POLL_FREQUENCY": os.environ.get("PREFECT_RUNNER_POLL_FREQUENCY", "1"),
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "INFO",
     }
+    if uri := external_uri():
+        environment["MLFLOW_TRACKING_URI"] = uri
     if dashboards.prefect:
         environment["PREFECT_API_URL"] = f"{dashboards.prefect}/api"
         environment["PREFECT_API_AUTH_STRING"] = password(workspace)

@@ -30,7 +30,15 @@ _LOCATIONS = {
 
 
 def external_uri() -> str | None:
-    return os.environ.get("MLFLOW_TRACKING_URI") or None
+    """A relative SQLite path is made absolute, as the servers run in other folders."""
+    uri = os.environ.get("MLFLOW_TRACKING_URI") or None
+    if uri and uri.startswith("sqlite:///"):
+        return f"sqlite:///{Path(uri.removeprefix('sqlite:///')).resolve()}"
+    return uri
+
+
+def is_own(workspace: Workspace) -> bool:
+    return tracking_uri(workspace) == f"sqlite:///{database_file(workspace)}"
 
 
 def database_file(workspace: Workspace) -> Path:
@@ -49,7 +57,7 @@ def open_client(workspace: Workspace) -> "MlflowClient":
     from mlflow import MlflowClient
 
     uri = tracking_uri(workspace)
-    if external_uri():
+    if not is_own(workspace):
         return MlflowClient(uri, uri)
     with workspace.lock("mlflow"):
         if not database_file(workspace).exists():

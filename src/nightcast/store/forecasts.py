@@ -16,9 +16,9 @@ _SCORED_BYTES = 50_000_000
 def publish(forecast: pd.DataFrame, folder: Path) -> Path:
     """History is written first and never rewritten. Numbers issued before are not added again."""
     night = f"{forecast['origin'].max():%Y%m%dT%H%M}" if "origin" in forecast else "rows"
-    earlier = sorted((folder / "history").glob(f"{night}-*.csv"))
+    earlier = list((folder / "history").glob(f"{night}-*.csv"))
     if not any(_same_numbers(forecast, file) for file in earlier):
-        number = int(earlier[-1].stem.rpartition("-")[2]) + 1 if earlier else 1
+        number = 1 + max((int(file.stem.rpartition("-")[2]) for file in earlier), default=0)
         write_csv(forecast, folder / "history" / f"{night}-{number:03}.csv")
     write_csv(forecast, folder / "latest.csv")
     return folder / "latest.csv"

@@ -23,10 +23,10 @@ class Journal:
         text = json.dumps(self.read(record) | dict(values), indent=1)
         write_text(self.folder / f"{record}.json", text)
 
-    def remember_urls(self, urls: Sequence[str]) -> None:
+    def remember(self, urls: Sequence[str], file: str) -> None:
         """So that a failure can still be announced on the night the job file is broken."""
-        if list(urls) != self.read("notify").get("urls", []):
-            self.update("notify", {"urls": list(urls)})
+        if (contact := {"urls": list(urls), "file": file}) != self.read("notify"):
+            self.update("notify", contact)
             (self.folder / "notify.json").chmod(0o600)
 
 

@@ -1,16 +1,14 @@
 """What a stored version was made from, free of secrets."""
 
 import json
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from nightcast.config.entry import Entry
 from nightcast.config.job import Job
+from nightcast.config.variables import public
 from nightcast.provenance import code_versions
-
-_CREDENTIALS = re.compile(r"(?<=://)[^/@\s\"]+@|(?<=[?&])[^\s\"]*=[^\s\"]*")
 
 
 @dataclass(frozen=True)
@@ -35,5 +33,9 @@ def public_document(job: Job) -> dict[str, Any]:
     document = job.document()
     document.pop("notify", None)
     for key in document["data"].keys() & {"source", "future"}:
-        document["data"][key] = json.loads(_CREDENTIALS.sub("", json.dumps(document["data"][key])))
+        holder, name = document["data"], key
+        if isinstance(holder[key], dict):
+            holder, name = holder[key], "url"
+        if "://" in (holder[name] or ""):
+            holder[name] = public(holder[name])
     return document

@@ -12,7 +12,7 @@ from urllib.request import url2pathname
 
 from nightcast.config.entry import Entry
 from nightcast.errors import InputError
-from nightcast.store.database import database_file, external_uri, follow_move, open_client
+from nightcast.store.database import database_file, follow_move, is_own, open_client
 from nightcast.store.manifest import Manifest
 from nightcast.workspace import Workspace
 
@@ -56,7 +56,7 @@ class Registry:
 
     def champion(self) -> Version | None:
         """Read straight from SQLite where it can be: importing MLflow would double `predict`."""
-        if external_uri():
+        if not is_own(self.workspace):
             return self._external_champion()
         if not (file := database_file(self.workspace)).exists():
             return None

@@ -2,10 +2,11 @@
 
 from nightcast.config.job import Job
 from nightcast.store.forecasts import publish
-from nightcast.store.intake import last_trusted
+from nightcast.store.intake import Intake, read_or_error, take_in
 from nightcast.store.issue import issue
 from nightcast.store.journal import Journal
 from nightcast.store.registry import Registry, Version
+from nightcast.store.trusted import Trusted
 from nightcast.workspace import Workspace
 
 
@@ -16,8 +17,11 @@ def roll_back(job: Job, to: int | None) -> Version:
         version, champion = Registry(workspace, job.name).roll_back(to)
         reason = f"{champion.entry.name} was restored by a rollback to version {version.number}."
         Journal(workspace, job.name).update("status", {"reason": reason})
-        intake = last_trusted(job, version)
-        if intake and len(forecast := issue(champion, version.number, intake)):
+        last = Trusted.load(job)
+        intake = (
+            Intake(job, last, version) if last else take_in(job, read_or_error(job, None, None))
+        )
+        if len(forecast := issue(champion, version.number, intake)):
             publish(forecast, workspace.forecasts(job.name))
     return version
 

@@ -6,6 +6,8 @@ import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype
 
 from nightcast.config.entry import Entry
+from nightcast.config.job import Job
+from nightcast.errors import InputError
 from nightcast.evaluation.contestants import contestants
 from nightcast.evaluation.local import one_thread_each
 from nightcast.evaluation.plan import Attempt, Piece, Plan
@@ -31,12 +33,22 @@ def plan_night(intake: Intake, only: Sequence[str]) -> Plan:
     ]
 
     def plan_with(extra: Sequence[Entry]) -> Plan:
-        field = with_champion((*entries, *extra), champion.entry if champion else None)
+        standing = champion.entry if champion and _can_run(champion.entry, job) else None
+        field = with_champion((*entries, *(e for e in extra if _can_run(e, job))), standing)
         return make_plan(job, field, intake.data)
 
     plan = plan_with([entry for entry, _ in challengers])
     honest = [entry for entry, seen_until in challengers if _unseen(plan.rows, seen_until)]
     return plan if len(honest) == len(challengers) else plan_with(honest)
+
+
+def _can_run(entry: Entry, job: Job) -> bool:
+    """A recipe from an earlier night may name a library or a column that is gone."""
+    try:
+        contestants(job.model_copy(update={"models": (entry,)}))
+    except InputError:
+        return False
+    return True
 
 
 def _unseen(rows: pd.DataFrame, seen_until: str | None) -> bool:

@@ -29,7 +29,9 @@ def command(
     for alert in night.alerts:
         click.echo(f"Alert     {alert.message}")
     folder = Workspace.current().forecasts(board.job)
-    for name in [*(["latest.csv"] if night.forecast is not None else []), *board.exports()]:
+    files = ["as-of.csv"] if night.looked_back else ["latest.csv", *board.exports()]
+    for name in files[night.forecast is None :]:
         click.echo(f"Forecast  {shortened(folder / name)}")
-    click.echo(f"Report    {shortened(night.report)}")
-    click.echo(f"Browse    {night.mlflow_url or f'`nightcast up {job}` serves MLflow and Prefect'}")
+    if night.report:
+        hint = f"`nightcast up {job}` serves MLflow and Prefect"
+        click.echo(f"Report    {shortened(night.report)}\nBrowse    {night.mlflow_url or hint}")

@@ -10,6 +10,7 @@ import numpy as np
 
 from nightcast.config.job import Job
 from nightcast.config.load import load_job
+from nightcast.config.variables import public
 from nightcast.data.drafting.identifiers import find_series, find_target, find_time, times_repeat
 from nightcast.data.drafting.roles import Roles, for_panel, for_table, usable_columns
 from nightcast.data.ledger import Ledger
@@ -18,7 +19,6 @@ from nightcast.data.panel import Panel
 from nightcast.data.parsing.columns import Columns
 from nightcast.data.parsing.stamps import is_year
 from nightcast.data.selection import select
-from nightcast.data.sources.download import public
 from nightcast.data.sources.read import named_columns, read_source
 from nightcast.data.table import Table
 

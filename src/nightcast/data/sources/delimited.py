@@ -160,14 +160,14 @@ def _read(
     skip: int = 0,
     on_ragged: Callable[..., str] | None = None,
 ) -> pa.Table:
-    """On one thread, which costs the least CPU and is the only way to get ragged rows' numbers."""
+    """Ragged rows are numbered only when it reads on one thread."""
     has_quoted_cells = content.find(b'"', max(content.find(b"\n"), 0)) >= 0
     return pyarrow.csv.read_csv(
         pa.BufferReader(content),
         pyarrow.csv.ReadOptions(
             column_names=schema.names,
             skip_rows_after_names=skip,
-            use_threads=False,
+            use_threads=on_ragged is None,
             block_size=_BLOCK_BYTES,
         ),
         pyarrow.csv.ParseOptions(

@@ -3,11 +3,10 @@
 import hashlib
 import io
 import os
-import re
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
-from nightcast.config.variables import expand
+from nightcast.config.variables import expand, public
 from nightcast.data import limits
 from nightcast.data.sources.packing import unpack
 from nightcast.errors import InputError, SourceUnavailableError
@@ -15,11 +14,6 @@ from nightcast.files import replacing
 
 _TIMEOUT_SECONDS = 60
 _PASSING_STATUSES = (408, 425, 429)
-
-
-def public(url: str) -> str:
-    """A URL as messages may show it: without its user, password and query."""
-    return re.sub(r"[?#].*", "", re.sub(r"://.*@", "://", url))
 
 
 def download(url: str, member: str | None, sha256: str | None) -> bytes:

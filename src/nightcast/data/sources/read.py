@@ -11,12 +11,12 @@ import pandas as pd
 import pyarrow as pa
 
 from nightcast.config.data import Data, Query
-from nightcast.config.variables import expand
+from nightcast.config.variables import expand, public
 from nightcast.data import limits
 from nightcast.data.cells import Cells
 from nightcast.data.ledger import Ledger
 from nightcast.data.sources.delimited import read_delimited
-from nightcast.data.sources.download import download, public, verified
+from nightcast.data.sources.download import download, verified
 from nightcast.data.sources.packing import is_workbook, unpack
 from nightcast.data.sources.workbook import read_workbook
 from nightcast.errors import InputError
