@@ -42,28 +42,29 @@ def open_runs(home: Path) -> int:
 
 
 def main(home: Path, kills: int) -> None:
-    dates, chance = iter(pd.date_range("2011-09-01", periods=2 * kills + 2)), random.Random(0)
+    dates, chance = iter(pd.date_range("2011-09-01", periods=120)), random.Random(0)
 
     def run() -> list[object]:
         return [*NIGHTCAST, "run", "bikes", "--models", "naive,linear", "--as-of", next(dates)]
 
     measure(home, *run())
-    seconds, sound = measure(home, *run()).wall, 0
-    for _ in range(kills):
+    seconds, sound = measure(home, *run()).wall, []
+    while len(sound) < kills:
         # Later moments are likelier, as that is when a run writes.
         process, moment = start(home, run()), chance.triangular(0, seconds, 0.85 * seconds)
         time.sleep(moment)
         process.kill()
-        killed = process.wait() != 0
+        if process.wait() == 0:
+            continue  # It had finished.
         left = psutil.wait_procs(orphans(home), timeout=30)[1]
         whole = len(pd.read_csv(home / "forecasts/bikes/latest.csv").dropna()) == 24
         loads = len(nightcast.predict("bikes", pd.DataFrame())) == 24
         opened = open_runs(home)
         seconds = measure(home, *run()).wall
-        sound += whole and loads and not left and not open_runs(home)
-        print(f"{moment:4.1f} s {killed=} {whole=} {loads=} orphans={len(left)}", end=" ")
+        sound.append(whole and loads and not left and not open_runs(home))
+        print(f"{moment:4.1f} s {whole=} {loads=} orphans={len(left)}", end=" ")
         print(f"open={opened}, then {open_runs(home)}", flush=True)
-    print(f"{sound} of {kills} left everything sound")
+    print(f"{sum(sound)} of {kills} kills left everything sound")
 
 
 if __name__ == "__main__":
