@@ -36,15 +36,18 @@ class FusedRidge:
         """
         count, length = target.shape
         features = np.broadcast_to(features, (count, *features.shape[1:]))
-        arrays = features, target, weights, np.broadcast_to(slot, target.shape)
-        shared, pull = np.zeros((self.slots, len(self.ridge))), 0.0
+        slot = np.broadcast_to(slot, target.shape)
+        shared: Floats = np.zeros((self.slots, len(self.ridge)))
+        pull = 0.0
         if count > 1:
             size = min(_POOLED_ROWS, target.size)
             sample = np.random.default_rng(0).choice(target.size, size, replace=False)
             at = np.divmod(np.sort(sample), length)
-            shared = self._fit_one(_Rows.of(self.slots, *(a[at] for a in arrays)), shared, 0.0)
-            pull = self.pool
-        each = (_Rows.of(self.slots, *own) for own in zip(*arrays, strict=True))
+            pooled = _Rows.of(self.slots, features[at], target[at], weights[at], slot[at])
+            shared, pull = self._fit_one(pooled, shared, 0.0), self.pool
+        each = (
+            _Rows.of(self.slots, *own) for own in zip(features, target, weights, slot, strict=True)
+        )
         return np.array([self._fit_one(rows, shared, pull) for rows in each], np.float32)
 
     def _fit_one(self, rows: "_Rows", prior: Floats, pull: float) -> Floats:
@@ -117,4 +120,4 @@ class _Rows:
 
     def errors(self, fit: Floats) -> Floats:
         fitted = [self.features[at] @ own for at, own in zip(self.spans, fit, strict=True)]
-        return self.target - np.concatenate(fitted)
+        return np.asarray(self.target - np.concatenate(fitted))

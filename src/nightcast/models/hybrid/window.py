@@ -52,14 +52,14 @@ class Window:
     @cached_property
     def slot(self) -> Ints:
         slots = self.pace.slots
-        return (self.calendar("time_of_day") / 24 * slots + 1e-3).astype(int) % slots
+        return np.asarray(self.calendar("time_of_day") / 24 * slots + 1e-3, int)
 
     @cached_property
     def days(self) -> Ints:
         """Local dates, as days since 1970."""
         years = (self.calendar("year") - 1970).astype(int).astype("datetime64[Y]")
         new_year = years.astype("datetime64[D]").astype(int)
-        return new_year + self.calendar("day_of_year").astype(int) - 1
+        return np.asarray(new_year + self.calendar("day_of_year") - 1, int)
 
     @cached_property
     def actual(self) -> Floats:
