@@ -22,7 +22,7 @@ reference: .venv/base
 	$(BIN)/nightcast schema --markdown > docs/configuration.md
 
 # uv installs several times faster than pip. Bytecode is compiled now, as it halves every start.
-INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -c constraints.txt
+INSTALL := $(BIN)/uv pip install --quiet --system-certs --compile-bytecode --python $(BIN)/python -c constraints.txt
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 from nightcast.config.variables import expand, redact
 from nightcast.errors import InputError, NightcastError
-from nightcast.evaluation.local import attempt_alone, one_thread_each, workers
+from nightcast.evaluation.local import attempt_alone, workers
 from nightcast.evaluation.plan import Attempt, Piece, Plan
+from nightcast.evaluation.threads import one_thread_each
 
 Attempter = Callable[[Piece], Attempt]
 _WORKER_WAIT_SECONDS = 120

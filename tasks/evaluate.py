@@ -2,8 +2,8 @@
 
 from nightcast.errors import NightcastError
 from nightcast.evaluation.leaderboard import Leaderboard
-from nightcast.evaluation.local import one_thread_each
 from nightcast.evaluation.plan import Attempt, Plan
+from nightcast.evaluation.threads import one_thread_each
 from nightcast.tasks.stage import stage
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from nightcast.data.fingerprint import fingerprint
 from nightcast.evaluation.leaderboard import Leaderboard
-from nightcast.evaluation.local import one_thread_each
 from nightcast.operations.champion import Champion
 from nightcast.operations.promotion import Decision, decide, result_of
 from nightcast.store.intake import Intake
@@ -48,8 +47,7 @@ def refit(intake: Intake, decision: Decision) -> Champion | None:
     if intake.champion and intake.champion.manifest == made_from:
         return None
     log.info("Refitting %s on all data", winner.name)
-    with one_thread_each():
-        return Champion.fit(intake.job, winner, intake.data)
+    return Champion.fit(intake.job, winner, intake.data)
 
 
 @stage

@@ -9,8 +9,8 @@ from prefect.artifacts import create_link_artifact
 from nightcast.analysis.result import BayesianAnalysis
 from nightcast.data.panel import Panel
 from nightcast.evaluation.leaderboard import Leaderboard
-from nightcast.evaluation.local import one_thread_each
 from nightcast.evaluation.plan import Plan
+from nightcast.evaluation.threads import one_thread_each
 from nightcast.files import write_text
 from nightcast.report.morning import Morning
 from nightcast.servers.endpoints import mlflow_ui

@@ -4,7 +4,7 @@ import logging
 from typing import TYPE_CHECKING
 
 from nightcast.config.entry import Entry
-from nightcast.evaluation.local import one_thread_each
+from nightcast.evaluation.threads import one_thread_each
 from nightcast.store.intake import Intake
 from nightcast.store.journal import Journal
 from nightcast.tasks.stage import stage

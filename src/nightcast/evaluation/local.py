@@ -1,13 +1,11 @@
 """Run a plan on this machine's cores, with no server and nothing stored."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 
 import pandas as pd
 from joblib import cpu_count
-from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from nightcast.config.job import Job
 from nightcast.config.load import JobLike, load_job
@@ -16,6 +14,7 @@ from nightcast.evaluation.contestants import contestants
 from nightcast.evaluation.leaderboard import Leaderboard
 from nightcast.evaluation.plan import Attempt, Piece, Plan
 from nightcast.evaluation.planning import make_plan
+from nightcast.evaluation.threads import one_thread_each
 
 
 def backtest(
@@ -33,22 +32,9 @@ def run_plan(plan: Plan) -> Leaderboard:
 
 
 def attempt_alone(plan: Plan, piece: Piece) -> Attempt:
-    """OpenMP's limit is per thread, so each piece sets it where it runs."""
-    with _thread_pools().limit(limits=1, user_api="openmp"):
+    with one_thread_each():
         return plan.attempt(piece)
 
 
 def workers(job: Job) -> int:
     return job.compute.workers or int(cpu_count())
-
-
-@contextmanager
-def one_thread_each() -> Iterator[None]:
-    """Models run side by side, one per core, so their libraries must not start threads too."""
-    with threadpool_limits(1):
-        yield
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -9,6 +9,7 @@ from nightcast.arrays import Flags, Floats, Ints
 from nightcast.config.entry import Entry
 from nightcast.config.job import Job
 from nightcast.evaluation.intervals import Calibration, Outlook
+from nightcast.evaluation.threads import one_thread_each
 from nightcast.features.basis import Basis
 from nightcast.models.catalog import build_forecaster, instantiate
 from nightcast.models.ensemble import Blend
@@ -64,7 +65,9 @@ class TimedModel:
     @classmethod
     def fit(cls, entry: Entry, learned: Learned, basis: Basis, seed: int) -> "TimedModel":
         def fitted(member: Entry, group: slice) -> tuple[slice, Guarded]:
-            return group, Guarded(build_forecaster(member, seed)).fit(basis.take(group))
+            model = Guarded(build_forecaster(member, seed))
+            with one_thread_each():
+                return group, model.fit(basis.take(group))
 
         groups = groups_of(basis, learned.series_per_group)
         members = {

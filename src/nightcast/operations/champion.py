@@ -13,6 +13,7 @@ from nightcast.data.panel import Panel
 from nightcast.data.table import Table
 from nightcast.errors import NightcastError
 from nightcast.evaluation.production import TimedModel
+from nightcast.evaluation.threads import one_thread_each
 from nightcast.features.basis import Basis
 
 if TYPE_CHECKING:
@@ -35,8 +36,9 @@ class Champion:
 
         entry = result.entry
         if isinstance(data, Table):
-            table_model = build_table_model(entry, job.seed).fit(data)
-            return cls(job, entry, data, (table_model, result.learned))
+            model = build_table_model(entry, job.seed)
+            with one_thread_each():
+                return cls(job, entry, data, (model.fit(data), result.learned))
         basis = Basis.of(data, job.data.country)
         return cls(job, entry, data, TimedModel.fit(entry, result.learned, basis, job.seed))
 

@@ -9,10 +9,10 @@ from nightcast.config.entry import Entry
 from nightcast.config.job import Job
 from nightcast.errors import InputError
 from nightcast.evaluation.contestants import contestants
-from nightcast.evaluation.local import one_thread_each
 from nightcast.evaluation.plan import Attempt, Piece, Plan
 from nightcast.evaluation.planning import make_plan
 from nightcast.evaluation.reuse import Reuse
+from nightcast.evaluation.threads import one_thread_each
 from nightcast.operations.promotion import with_champion
 from nightcast.store.intake import Intake
 from nightcast.store.journal import Journal
