@@ -12,14 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from nightcast.arrays import Floats, Ints
 from nightcast.evaluation.plan import Attempt, Piece, Plan
 from nightcast.evaluation.rolling import RollingPlan
 from nightcast.evaluation.seen import data_digests, recipe_digest
 from nightcast.files import replacing
-
-_NO_TIME = dict.fromkeys(["fit_seconds", "predict_seconds", "cpu_seconds"], 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +34,8 @@ class _Fit:
 class _Kept:
     forecasts: dict[tuple[int, str], Floats] = field(default_factory=dict)
     """[series, step], by origin and the digest of what it saw."""
+    timings: dict[int, dict[str, float]] = field(default_factory=dict)
+    """Each origin's share of what it cost when it was computed."""
     fit: _Fit | None = None
 
 
@@ -65,7 +66,7 @@ class Reuse:
             self._write(file)
         # The latest fit goes with all origins that it has not seen, for the report to probe.
         latest = [
-            self._recall(self.files[file], unseen, kept.fit.model)
+            replace(self._recall(self.files[file], unseen), timings={}, model=kept.fit.model)
             for file, kept in self.kept.items()
             if kept.fit and len(unseen := self._known(kept, self.origins.columns, kept.fit.origin))
         ]
@@ -84,17 +85,19 @@ class Reuse:
     def _known(self, kept: _Kept, origins: Ints, since: int = 0) -> Ints:
         return origins[[o >= since and (o, self.seen[o]) in kept.forecasts for o in origins]]
 
-    def _recall(self, piece: Piece, origins: Ints, model: Any = None) -> Attempt:
-        forecasts = self.kept[self._file(piece)].forecasts
-        forecast = np.stack([forecasts[o, self.seen[o]] for o in origins], axis=1)
+    def _recall(self, piece: Piece, origins: Ints) -> Attempt:
+        kept = self.kept[self._file(piece)]
+        forecast = np.stack([kept.forecasts[o, self.seen[o]] for o in origins], axis=1)
         fold = replace(piece.fold, origins=origins)
-        return Attempt(Piece(piece.entry, fold), forecast, _NO_TIME, model)
+        timings = pd.DataFrame([kept.timings[o] for o in origins]).sum().to_dict()
+        return Attempt(Piece(piece.entry, fold), forecast, timings)
 
     def _keep(self, attempt: Attempt) -> Path:
         file, origins = self._file(attempt.piece), attempt.piece.fold.origins.tolist()
         kept = self.kept[file]
         for at, origin in enumerate(origins):
             kept.forecasts[origin, self.seen[origin]] = attempt.forecast[:, at]
+            kept.timings[origin] = {k: v / len(origins) for k, v in attempt.timings.items()}
         if attempt.model is not None and attempt.piece.fitted is None:
             expires = origins[-1] + self.origins.refit_every * self.horizon
             kept.fit = _Fit(attempt.model, origins[0], self.seen[origins[0]], expires)
@@ -102,17 +105,19 @@ class Reuse:
 
     def _write(self, file: Path) -> None:
         """Origins between tonight's stay, as a weekly horizon returns to them in a week."""
-        forecasts = {
+        kept = self.kept[file]
+        kept.forecasts = {
             (origin, digest): forecast
-            for (origin, digest), forecast in self.kept[file].forecasts.items()
+            for (origin, digest), forecast in kept.forecasts.items()
             if origin >= self.origins.columns[0] and self.seen.get(origin, digest) == digest
         }
+        kept.timings = {origin: kept.timings[origin] for origin, _ in kept.forecasts}
         # A model that cannot be pickled is only computed again.
         with (
             suppress(pickle.PicklingError, TypeError, AttributeError),
             replacing(file) as temporary,
         ):
-            temporary.write_bytes(pickle.dumps(_Kept(forecasts, self.kept[file].fit)))
+            temporary.write_bytes(pickle.dumps(kept))
 
     def _file(self, piece: Piece) -> Path:
         return self.folder / f"{recipe_digest(self.plan.job, piece.entry, piece.fold.group)}.pickle"

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 import numpy as np
+from joblib import cpu_count
 
 from nightcast.arrays import Floats, Ints
 from nightcast.data.table import Table
@@ -44,10 +46,10 @@ class Trial(Generic[Data]):
         if (time.thread_time() - started) * self.inputs > seconds:
             raise TooSlow
         truth = intact if actual is None else actual
-        rises = [
-            (name, _mae(self.predict(data), truth) - _mae(intact, truth))
-            for name, data in self.shuffled(np.random.default_rng(0))
-        ]
+        names, shuffled = zip(*self.shuffled(np.random.default_rng(0)), strict=True)
+        with ThreadPoolExecutor(cpu_count()) as pool:
+            errors = [_mae(predicted, truth) for predicted in pool.map(self.predict, shuffled)]
+        rises = [(n, error - _mae(intact, truth)) for n, error in zip(names, errors, strict=True)]
         return sorted(rises, key=lambda rise: -rise[1])
 
 

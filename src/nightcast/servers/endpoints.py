@@ -30,7 +30,7 @@ class Dashboards:
         if not file.exists():
             return None
         if not lock.is_locked:  # By this very process.
-            with suppress(Timeout), lock.acquire(timeout=0.1, poll_interval=0.02):
+            with suppress(Timeout), lock.acquire(timeout=0.01, poll_interval=0.005):
                 return None
         return cls(**json.loads(file.read_bytes()))
 

@@ -10,7 +10,7 @@ from nightcast.report.shuffling import Rises, TooSlow, table_trial, timed_trial
 from nightcast.report.subject import Subject, at_most, label_of
 from nightcast.report.wording import counted, number
 
-_WANTED_ROWS = 700
+_WANTED_ROWS = 350
 _FEWEST_ROWS = 20
 _ROUGH_ROWS = 200
 _USUAL_SECONDS = 1.5
