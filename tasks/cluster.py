@@ -30,7 +30,7 @@ def _on_dask(plan: Plan) -> Iterator[tuple[Attempter, int]]:
     try:
         from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
-        raise InputError('Dask is not installed. Run: pip install ".[dask]"') from None
+        raise InputError("Dask needs an extra: pip install 'nightcast[dask]'") from None
     local = {"n_workers": workers(plan.job), "threads_per_worker": 1, "dashboard_address": None}
     address = plan.job.compute.scheduler
     runner = (

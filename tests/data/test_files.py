@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from exports import demand, notes, read, saved, shops
 from nightcast.data import limits
-from nightcast.data.cells import MissingColumnError
 from nightcast.data.fingerprint import fingerprint
 from nightcast.errors import InputError
 
@@ -250,7 +249,7 @@ def test_a_file_that_cannot_be_used_gets_a_message_with_the_cause(content, messa
 
 
 def test_a_missing_column_has_its_own_error():
-    with pytest.raises(MissingColumnError, match=r"no column 'tmp'.*Did you mean 'temp'"):
+    with pytest.raises(InputError, match=r"no column 'tmp'.*Did you mean 'temp'"):
         read(CLEAN, known="tmp")
 
 

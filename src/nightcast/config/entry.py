@@ -59,6 +59,9 @@ class FeatureSet(Section):
     scale: Literal["none", "minmax", "zscore"] = "none"
     """Scaling of numeric features, fitted on training rows."""
 
+    def uses(self, column: str) -> bool:
+        return self.columns is None or column in self.columns
+
     def over(self, defaults: "FeatureSet") -> "FeatureSet":
         if not self.defaults:
             return self

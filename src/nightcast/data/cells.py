@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -17,10 +16,6 @@ from nightcast.errors import InputError, suggest
 
 _PART = np.int64(2**32)
 _SAMPLE_ROWS = 500
-
-
-class MissingColumnError(InputError):
-    """The job names a column that the data does not have."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +74,6 @@ class Cells:
             self._encoded[name] = encode(self.table[name])
         return self._encoded[name]
 
-    def encode_together(self, names: Iterable[str]) -> None:
-        """Encode these text columns side by side, ahead of their use."""
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(self.encoded, {name for name in names if is_text(self.table[name])}))
-
     def distinct(self, name: str) -> tuple[Ints, pd.Series]:
         rows, values = self.encoded(name)
         return rows, tidy(values)
@@ -128,7 +118,7 @@ class Cells:
         names = self.names
         for name in wanted:
             if name not in names:
-                raise MissingColumnError(
+                raise InputError(
                     f"There is no column {name!r} in {self.title}. {suggest(name, names[:100])}"
                 )
 

@@ -21,8 +21,6 @@ from nightcast.data.timeline.rows import read_rows
 from nightcast.data.timeline.timed import build_panel
 from nightcast.errors import InputError
 
-_MANY_ROWS = 1_000_000
-
 
 @dataclass(frozen=True, eq=False)
 class Checked:
@@ -50,10 +48,7 @@ def load(
     else:
         cells = Cells.of(frame).spelled(named_columns(spec), ledger)
     cells.require(named_columns(spec))
-    cells = select(cells, spec, ledger)
-    if len(cells) > _MANY_ROWS:
-        cells.encode_together([*spec.series, *spec.inputs])
-    columns = Columns(cells, spec, ledger)
+    columns = Columns(select(cells, spec, ledger), spec, ledger)
     is_study = job.backtest.protocol(timed=True) != "rolling"
     return check(job, columns, ledger, as_of, demoting=False if is_study else forecasting or None)
 

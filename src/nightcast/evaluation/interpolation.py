@@ -13,6 +13,7 @@ from nightcast.config.job import Job
 from nightcast.data.panel import Panel
 from nightcast.errors import InputError
 from nightcast.evaluation.leaderboard import Method, Result
+from nightcast.evaluation.metrics import seasonal_change
 from nightcast.evaluation.plan import Attempt, Piece, Plan, first_error
 from nightcast.evaluation.production import members_of
 from nightcast.evaluation.splits import crossed_widths, table_bounds
@@ -76,8 +77,7 @@ class CalendarPlan(Plan):
 
     def _rows(self) -> pd.DataFrame:
         panel, (series, block, step) = self.blanked.panel, self.cells
-        origin, season = self.origins[block], min(panel.seasons[0], panel.end - 1)
-        changes = pd.DataFrame(np.abs(panel.target[:, season:] - panel.target[:, :-season]))
+        origin = self.origins[block]
         return pd.DataFrame(
             {
                 "series": pd.Categorical.from_codes(series, panel.series),
@@ -86,7 +86,7 @@ class CalendarPlan(Plan):
                 "step": step + 1,
                 "actual": self.data.target[series, origin + step],
                 "naive": SeasonalNaive().predict(self.blanked, self.origins)[self.cells],
-                "scale": changes.mean(axis=1).to_numpy()[series],
+                "scale": seasonal_change(panel.target, panel.seasons[0])[series],
                 "block": block,
             }
         )

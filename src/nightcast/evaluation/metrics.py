@@ -53,3 +53,10 @@ def losses(metric: str, actual: Floats, forecast: Floats, scale: Floats) -> Floa
 
 def _log_error(actual: Floats, forecast: Floats) -> Floats:
     return np.log1p(np.maximum(forecast, 0)) - np.log1p(np.where(actual < 0, np.nan, actual))
+
+
+def seasonal_change(target: Floats, season: int) -> Floats:
+    """[series]: MASE's denominator, the mean absolute change over the shortest season."""
+    season = season if target.shape[1] > season else 1
+    change = np.abs(target[:, season:] - target[:, :-season])
+    return np.asarray(np.nansum(change, axis=1) / np.maximum((~np.isnan(change)).sum(axis=1), 1))

@@ -11,11 +11,11 @@ from nightcast.config.entry import Entry
 from nightcast.config.job import Job
 from nightcast.errors import InputError
 from nightcast.evaluation.leaderboard import Method, Result
+from nightcast.evaluation.metrics import seasonal_change
 from nightcast.evaluation.origins import Origins
 from nightcast.evaluation.plan import Attempt, Piece, Plan, first_error
 from nightcast.evaluation.production import Learned, interval_level, members_of
 from nightcast.features.basis import Basis
-from nightcast.features.history import History
 from nightcast.models.catalog import build_forecaster
 from nightcast.models.contract import Forecaster
 from nightcast.models.ensemble import Blend, weights_table
@@ -135,16 +135,7 @@ class RollingPlan(Plan):
                 "step": step + 1,
                 "actual": panel.target[series, origins[block] + step],
                 "naive": SeasonalNaive().predict(self.basis, origins)[self.is_scored],
-                "scale": _seasonal_change(self.basis.until(origins[0]).target, panel.seasons[0])[
-                    series
-                ],
+                "scale": seasonal_change(panel.target[:, : origins[0]], panel.seasons[0])[series],
                 "block": block,
             }
         )
-
-
-def _seasonal_change(past: History, season: int) -> Floats:
-    """[series]: MASE's denominator, the mean absolute change over the shortest season."""
-    season = season if past.values.shape[1] > season else 1
-    change = np.abs(past.values[:, season:] - past.values[:, :-season])
-    return np.asarray(np.nansum(change, axis=1) / np.maximum((~np.isnan(change)).sum(axis=1), 1))

@@ -42,6 +42,10 @@ class Basis:
             {name: history.take(rows) for name, history in self.observed.items()},
         )
 
+    def recent_level(self, cells: "Cells") -> Floats:
+        """A positive scale for each cell: the target's size in the longest season before it."""
+        return self.target.level(cells.series, cells.origin, max(self.panel.seasons[-1], 7))
+
     def cells(self, origins: Ints) -> "Cells":
         """All that `origins` forecast, as a [series, origin, step] grid."""
         series = np.arange(len(self.panel.series))[:, None, None]

@@ -13,9 +13,7 @@ from nightcast.features.history import History
 
 def known_means(panel: Panel, cells: Cells, features: FeatureSet) -> Iterator[tuple[str, Floats]]:
     for name, values in panel.known.items() if features.known_means else ():
-        if name in panel.categories or (
-            features.columns is not None and name not in features.columns
-        ):
+        if name in panel.categories or not features.uses(name):
             continue
         history = History.of(values)
         series = cells.series if len(values) > 1 else np.zeros_like(cells.series)

@@ -28,7 +28,7 @@ class Design:
 
 
 def table_design(table: Table, features: FeatureSet) -> Design:
-    columns = [(name, values) for name, values in table.known.items() if _uses(features, name)]
+    columns = [(name, values) for name, values in table.known.items() if features.uses(name)]
     return _stack(columns, table.target.shape, table.categories)
 
 
@@ -46,11 +46,7 @@ def timed_design(basis: Basis, cells: Cells, features: FeatureSet, level: Floats
 
 
 def known_columns(basis: Basis, features: FeatureSet) -> list[str]:
-    return [name for name in basis.panel.known if _uses(features, name)]
-
-
-def _uses(features: FeatureSet, column: str) -> bool:
-    return features.columns is None or column in features.columns
+    return [name for name in basis.panel.known if features.uses(name)]
 
 
 def _known(basis: Basis, cells: Cells, features: FeatureSet) -> Iterator[Column]:
@@ -60,7 +56,7 @@ def _known(basis: Basis, cells: Cells, features: FeatureSet) -> Iterator[Column]
 
 def _calendar(basis: Basis, cells: Cells, features: FeatureSet) -> Iterator[Column]:
     for term in features.calendar:
-        if not (term in basis.panel.known and _uses(features, term)):
+        if not (term in basis.panel.known and features.uses(term)):
             yield term, pick(basis.calendar[term], cells.series, cells.column)
     for term in features.cyclical:
         angle = 2 * np.pi * pick(basis.calendar[term], cells.series, cells.column) / PERIODS[term]
@@ -118,7 +114,7 @@ def _mean_present(lags: Floats) -> Floats:
 def _observed(basis: Basis, cells: Cells, features: FeatureSet) -> Iterator[Column]:
     at, season = (cells.series, cells.origin), basis.panel.seasons[0]
     for name, past in basis.observed.items():
-        if not _uses(features, name):
+        if not features.uses(name):
             continue
         if name in basis.panel.categories:
             yield name, past.memory(*at)

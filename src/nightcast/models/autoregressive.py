@@ -116,7 +116,7 @@ class Autoregressive:
     def _level(self, basis: Basis, cells: Cells) -> Floats:
         if not self.features.relative:
             return self.scale_[cells.series]
-        return basis.target.level(cells.series, cells.origin, max(basis.panel.seasons[-1], 7))
+        return basis.recent_level(cells)
 
     def _with_lags(self, known: Design, lags: Floats, level: Floats) -> Design:
         values = np.hstack([known.values, self._encode(lags, level[:, None])])

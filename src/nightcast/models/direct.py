@@ -46,7 +46,7 @@ class Direct:
 
     def _level(self, basis: Basis, cells: Cells) -> Floats:
         if self.regression.features.relative:
-            return basis.target.level(cells.series, cells.origin, max(basis.panel.seasons[-1], 7))
+            return basis.recent_level(cells)
         return self.scale_[cells.series] if len(self.scale_) > 1 else np.ones(1)
 
 

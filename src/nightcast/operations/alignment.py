@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from nightcast.arrays import Floats, Times
 from nightcast.data.panel import Panel, pick
 from nightcast.data.table import Table
-from nightcast.errors import InputError
+from nightcast.data.timeline.ends import parse_as_of
 
 
 def values_at(panel: Panel, values: Floats, series: Sequence[str], times: Times) -> Floats:
@@ -50,10 +49,7 @@ def has_newer_actuals(new: Panel | Table, old: Panel | Table) -> bool:
 
 def on_grid(as_of: str, panel: Panel) -> np.datetime64:
     """That time as `panel.times` would hold it."""
-    try:
-        stamp = pd.Timestamp(as_of)
-    except ValueError:
-        raise InputError(f"--as-of {as_of!r} is not a time such as 2012-10-01T00:00.") from None
+    stamp = parse_as_of(as_of)
     if panel.timezone and stamp.tz is None:
         stamp = stamp.tz_localize(panel.timezone, ambiguous=True, nonexistent="shift_forward")
     moment: np.datetime64 = (stamp.tz_convert(None) if stamp.tz else stamp).to_datetime64()

@@ -9,6 +9,7 @@ import pandas as pd
 
 from nightcast.arrays import Floats, Ints, Times
 from nightcast.config.job import Job
+from nightcast.data.grid import DAY, length_of
 from nightcast.data.panel import Panel, pick
 from nightcast.data.table import Table
 from nightcast.evaluation.leaderboard import Result
@@ -18,7 +19,7 @@ from nightcast.features.basis import Basis
 from nightcast.report.charts import axis, time_axis
 from nightcast.report.marks import Spec
 from nightcast.report.morning import Morning
-from nightcast.report.wording import counted, percent, step_length, step_noun
+from nightcast.report.wording import counted, percent, step_noun
 
 MOST_ROWS = 100_000
 """Figures that look at single rows draw on a sample of this many."""
@@ -73,7 +74,7 @@ class Subject:
     @cached_property
     def hours(self) -> bool:
         """Whether the time of day matters."""
-        return self.timed and step_length(self.panel.frequency) < pd.Timedelta(days=1)
+        return self.timed and bool(length_of(self.panel.frequency) < DAY)
 
     @property
     def guess(self) -> str:

@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 
 import pandas as pd
-from pandas.tseries.frequencies import to_offset
+
+from nightcast.data.grid import length_of
 
 MISSING = "–"
 
@@ -90,12 +91,6 @@ def moment(time: pd.Timestamp, hours: bool) -> str:
     return f"{time:%a} {time.day} {time:%b %Y}" + (f", {time:%H:%M}" if hours else "")
 
 
-def step_length(frequency: str) -> pd.Timedelta:
-    offset = to_offset(frequency)
-    start = pd.Timestamp("2001-01-01") + offset
-    return start + offset - start
-
-
 def step_noun(frequency: str) -> str:
-    length = step_length(frequency)
+    length = pd.Timedelta(length_of(frequency))
     return next((noun for noun, (low, high) in _NOUNS.items() if low <= length <= high), "step")

@@ -55,7 +55,7 @@ def _unseen(rows: pd.DataFrame, seen_until: str | None) -> bool:
     """A tuned entry may not be ranked on origins that chose its parameters."""
     if seen_until is None or not is_datetime64_any_dtype(rows["origin"]):
         return True
-    first = rows.loc[rows["block"] == rows["block"].min(), "origin"].max()
+    first = rows["origin"].min()
     return bool(first.tz_localize(None) >= pd.Timestamp(seen_until).tz_localize(None))
 
 

@@ -120,3 +120,14 @@ def test_any_frequency_and_horizon(frequency, seasons, steps, horizon):
 def test_wrong_parameters_are_named(params, message):
     with pytest.raises(InputError, match=message):
         forecast(panel_of(noisy(np.full(60, -5.0))), **params)
+
+
+def test_trees_grow_with_plenty_of_data_unless_their_size_is_given(monkeypatch):
+    panel = panel_of(noisy(np.full((3, 200), 100.0)))
+
+    def rounds(**params):
+        return fit(panel, **params)[0].model.model.trees_.num_boosted_rounds()
+
+    assert rounds() == 110
+    monkeypatch.setattr("nightcast.models.hybrid.model._PLENTY", 600)
+    assert (rounds(), rounds(n_estimators=7)) == (200, 7)

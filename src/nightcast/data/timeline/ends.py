@@ -47,14 +47,18 @@ class Spans:
         return bool(before_the_rest.mean() > 0.5 or has_own_horizon[stale].all() or is_lone)
 
 
-def first_hidden_step(as_of: str, grid: Grid, spec: Data) -> int:
-    """The number of the step under way at `as_of`: its actual is not known until it is over."""
+def parse_as_of(as_of: str) -> pd.Timestamp:
     try:
-        time = pd.Timestamp(datetime.fromisoformat(as_of + "-01" * (len(as_of) == 7)))
+        return pd.Timestamp(datetime.fromisoformat(as_of + "-01" * (len(as_of) == 7)))
     except ValueError:
         raise InputError(
             f"--as-of {as_of!r} is not a time like 2024-05-31 or 2024-05-31T02:00."
         ) from None
+
+
+def first_hidden_step(as_of: str, grid: Grid, spec: Data) -> int:
+    """The number of the step under way at `as_of`: its actual is not known until it is over."""
+    time = parse_as_of(as_of)
     if zone := grid.zone or spec.timezone:
         time = time.tz_convert(zone) if time.tz else time.tz_localize(zone, True, "shift_forward")
     time = time.tz_convert(None) if grid.zone else time.tz_localize(None)

@@ -11,10 +11,6 @@ from nightcast.data.timeline.rows import Rows
 from nightcast.errors import InputError
 
 
-class RepeatsError(InputError):
-    """Rows of the same step disagree on the target."""
-
-
 def cell_keys(rows: Rows, numbers: Ints) -> Ints:
     """One number for each series and step, in order of series and then of time."""
     first = numbers.min()
@@ -41,7 +37,7 @@ def keep_once(rows: Rows, grid: Grid, ledger: Ledger) -> Rows:
     disagrees = replaced & group.has_actual & (group.target != np.roll(group.target, -1))
     at_change = could_be_clock_change(group.times) & (grid.zone is None and grid.step <= HOUR)
     if (wrong := disagrees & ~at_change).any():
-        raise RepeatsError(_disagreement(group, int(wrong.argmax()), int(disagrees.sum()), grid))
+        raise InputError(_disagreement(group, int(wrong.argmax()), int(disagrees.sum()), grid))
     ledger.count(
         "Rows that repeat a step, kept once", len(np.unique(group.sources[replaced & ~disagrees]))
     )

@@ -39,7 +39,7 @@ class Draft:
         """[cell, clue]. `detail` adds all the readings, of which a long day has many."""
         basis, cells = self.window.basis, self.cells
         whole = Cells(cells.series, cells.origin + self.window.start, cells.step)
-        level = basis.target.level(whole.series, whole.origin, max(basis.panel.seasons[-1], 7))
+        level = basis.recent_level(whole)
         design = timed_design(basis, whole, features, level)
         own = [
             *(self.readings if detail or self.window.pace.day < 8 else self.readings[:BROAD]),

@@ -12,6 +12,7 @@ from nightcast.features.basis import Basis
 from nightcast.models.hybrid.draft import Draft
 from nightcast.models.hybrid.linear import Batch, Tracked, sparse_counts
 from nightcast.models.hybrid.network import Network
+from nightcast.models.hybrid.tracker import LONGEST_FIT
 from nightcast.models.hybrid.window import Pace
 
 _ROWS = 18_000
@@ -21,6 +22,13 @@ _LOSSES = ("auto", "huber", "poisson")
 _FOR_TREES = FeatureSet(
     calendar=("time_of_day", "weekday", "day_of_year"), memory=True, relative=True
 )
+_PLENTY = 1_000_000
+"""With this many actuals over all series, deeper trees on more lags and more rows pay."""
+_USUAL_SIZE = {"n_estimators": 110, "learning_rate": 0.07, "max_depth": 4}
+_LARGE_SIZE = {"n_estimators": 200, "learning_rate": 0.1, "max_depth": 9}
+_FOR_LARGE_TREES = FeatureSet(slope=True, lags=(2, 3, 6, 12), seasonal_lags=3, rolling=True).over(
+    _FOR_TREES
+)
 _FOR_NETWORKS = FeatureSet(
     cyclical=("time_of_day", "weekday", "day_of_year"), memory=True, relative=True
 )
@@ -29,14 +37,14 @@ _FOR_NETWORKS = FeatureSet(
 class Hybrid(Tracked):
     """Boosted trees on top. `loss` is Poisson's where most series are sparse counts.
 
-    The other parameters are XGBoost's.
+    The other parameters are XGBoost's. Those left out follow the amount of data.
     """
 
     def __init__(
         self,
-        n_estimators: int = 110,
-        learning_rate: float = 0.07,
-        max_depth: int = 4,
+        n_estimators: int | None = None,
+        learning_rate: float | None = None,
+        max_depth: int | None = None,
         min_child_weight: float = 10,
         loss: str = "auto",
         knee: float = 0.1,
@@ -45,11 +53,14 @@ class Hybrid(Tracked):
     ) -> None:
         if loss not in _LOSSES:
             raise InputError(f"There is no loss {loss!r}. {suggest(str(loss), _LOSSES)}")
-        super().__init__(True, knee, features.over(_FOR_TREES))
-        self.n_estimators, self.loss, self.seed = n_estimators, loss, seed
+        super().__init__(True, knee, features)
+        self.n_estimators, self.learning_rate, self.max_depth = (
+            n_estimators,
+            learning_rate,
+            max_depth,
+        )
+        self.loss, self.seed = loss, seed
         self.params: dict[str, Any] = {
-            "learning_rate": learning_rate,
-            "max_depth": max_depth,
             "min_child_weight": min_child_weight,
             "max_bin": 32,
             "colsample_bytree": 0.4,
@@ -61,16 +72,25 @@ class Hybrid(Tracked):
     def fit(self, basis: Basis) -> Self:
         import xgboost
 
+        large = np.minimum(basis.target.counts[:, -1], LONGEST_FIT).sum() >= _PLENTY
+        self.features = self.features.over(_FOR_LARGE_TREES if large else _FOR_TREES)
+        trees = {
+            name: getattr(self, name) or default
+            for name, default in (_LARGE_SIZE if large else _USUAL_SIZE).items()
+        }
         self.counts_ = self._counts(basis.panel.target)
         lessons = (self._lesson(*fitted) for fitted in self._fit_batches(basis))
-        clues, target, weights, margin = _sample(lessons, basis, self.seed)
+        clues, target, weights, margin = _sample(
+            lessons, basis, self.seed, _ROWS * (3 if large else 1)
+        )
         size = 1.0 if self.counts_ else _usual_size(target)
         self.gain_ = size * _trust(basis)
         data = xgboost.QuantileDMatrix(
             clues, target / size, weight=weights, base_margin=margin, max_bin=32, nthread=1
         )
         objective = {"objective": "count:poisson" if self.counts_ else "reg:pseudohubererror"}
-        self.trees_ = xgboost.train(self.params | objective, data, self.n_estimators)
+        rounds = int(trees.pop("n_estimators"))
+        self.trees_ = xgboost.train(self.params | trees | objective, data, rounds)
         return self
 
     def _counts(self, target: Floats) -> bool:
@@ -120,7 +140,7 @@ class Neural(Tracked):
             (draft.clues(self.features, detail=True), *_left_over(batch, draft))
             for batch, draft in self._fit_batches(basis)
         )
-        clues, target, weights = _sample(lessons, basis, self.network.seed)
+        clues, target, weights = _sample(lessons, basis, self.network.seed, _ROWS)
         self.gain_ = _usual_size(target) * _trust(basis)
         self.network.fit(clues, target / _usual_size(target), weights)
         return self
@@ -153,12 +173,14 @@ def _usual_size(errors: Floats) -> float:
     return float(np.abs(errors).mean()) + 1e-9
 
 
-def _sample(lessons: Iterator[tuple[Floats, ...]], basis: Basis, seed: int) -> list[Floats]:
+def _sample(
+    lessons: Iterator[tuple[Floats, ...]], basis: Basis, seed: int, most: int
+) -> list[Floats]:
     """Some of the cells that have an actual, from each batch's clues, target and other arrays."""
     rng, count, kept = np.random.default_rng(seed), len(basis.panel.series), []
     for clues, target, *others in lessons:
         rows = np.flatnonzero(~np.isnan(target))
-        quota = int(np.ceil(_ROWS * count**0.35 * len(target) / count))
+        quota = int(np.ceil(most * count**0.35 * len(target) / count))
         rows = np.sort(rng.choice(rows, min(quota, len(rows)), replace=False))
         kept.append((clues[rows], *(values.ravel()[rows] for values in (target, *others))))
     return [np.concatenate(arrays) for arrays in zip(*kept, strict=True)]

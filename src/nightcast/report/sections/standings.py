@@ -104,7 +104,7 @@ def _notes(subject: Subject) -> list[str]:
     notes = [
         f"MAE is the average error in {subject.target}, ± its standard error. Skill is the share "
         f"of naive's error saved. Coverage is the share of actuals inside the {subject.interval}. "
-        "CPU is this run's. Noise is judged by the test that decides promotion. It compares "
+        "CPU is the backtest's. Noise is judged by the test that decides promotion. It compares "
         "models on the same rows, so it can tell them apart even where their ± overlap."
     ]
     if subject.timed and subject.job.data.known:
