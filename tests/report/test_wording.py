@@ -20,7 +20,7 @@ def test_a_number_reads_back_within_half_a_percent(value):
 
 @pytest.mark.parametrize(
     ("frequency", "noun"),
-    [("15min", "step"), ("h", "hour"), ("W-FRI", "week"), ("ME", "month"), ("QS", "quarter")],
+    [("15min", "step"), ("h", "hour"), ("7D", "week"), ("ME", "month"), ("QS", "quarter")],
 )
 def test_steps_are_named(frequency, noun):
     assert wording.step_noun(frequency) == noun
