@@ -67,6 +67,12 @@ def test_a_change_of_units_in_daily_data_is_caught(factor):
     assert [alert.kind for alert in objections(new, panel_of(values[:-1]), A_NIGHT)] == ["units"]
 
 
+def test_counts_that_shrink_into_fractions_are_caught_even_on_an_uneven_day():
+    uneven = scaled(rides(41), "rides", 0.3, day(40.5)).round({"rides": 0})
+    assert kinds(uneven) == []
+    assert kinds(scaled(uneven, "rides", 0.1, day(40))) == ["units"]
+
+
 def test_a_known_column_in_other_units_is_named():
     [alert] = objections(panel(scaled(rides(41), "temp", 10, day(41))), TRUSTED, A_NIGHT)
     assert "'temp'" in alert.message

@@ -53,7 +53,7 @@ def _target_jump(new: Panel, trusted: Panel) -> Iterator[Alert]:
     # The change may have come late in the day, so its last quarter is judged on its own too.
     tail = slice(-max(len(latest) // 4, 4), None)
     rose = [part for part in (slice(None), tail) if _rose(actual[:, part], usual[:, part], before)]
-    if rose or _fell(actual, usual):
+    if rose or _fell(actual, usual, before):
         part = rose[0] if rose else slice(None)
         factor = _factor(actual[:, part], usual[:, part])
         yield _changed(None, f"new actuals are {factor:.3g} times the usual")
@@ -66,8 +66,10 @@ def _rose(actual: Floats, usual: Floats, history: Floats) -> bool:
     return _factor(np.nanmax(np.abs(actual), axis=1), record) > _BEYOND_RECORD
 
 
-def _fell(actual: Floats, usual: Floats) -> bool:
+def _fell(actual: Floats, usual: Floats, history: Floats) -> bool:
     ratios, factor = _ratios(actual, usual), _factor(actual, usual)
+    if factor < 1 / _RESTATED and _has_fractions(actual) and not _has_fractions(history):
+        return True  # No storm turns counts into fractions.
     if not factor < _TENFOLD_DROP:
         return False
     if len(ratios) >= 12:
@@ -75,6 +77,10 @@ def _fell(actual: Floats, usual: Floats) -> bool:
     # Too few values to show that they moved alike, and too few to judge sparse counts at all.
     power = np.log10(factor)
     return abs(power - round(power)) < _NEAR_A_POWER_OF_TEN and not (actual == 0).any()
+
+
+def _has_fractions(values: Floats) -> bool:
+    return bool((values % 1 > 0).any())
 
 
 def _column_jumps(new: Panel, trusted: Panel) -> Iterator[Alert]:
