@@ -80,7 +80,7 @@ def test_a_known_column_in_other_units_is_named():
 
 @pytest.mark.parametrize("factor", [0, 0.3, 2.5])
 def test_a_closed_or_unusual_day_passes(factor):
-    assert kinds(scaled(rides(41), "rides", factor, day(40))) == []
+    assert kinds(scaled(rides(41), "rides", factor, day(40)).round({"rides": 0})) == []
 
 
 def test_an_objection_clears_once_demand_is_back():
@@ -122,7 +122,7 @@ SHOPS = np.random.default_rng(0).poisson(np.geomspace(50, 5000, 40)[:, None], (4
 def test_many_series_pass_a_shock_but_not_a_partly_broken_feed(cells, factor, expected):
     new = SHOPS.copy()
     new[cells] *= factor
-    found = objections(panel_of(new), panel_of(SHOPS[:, :-1]), A_NIGHT)
+    found = objections(panel_of(new.round()), panel_of(SHOPS[:, :-1]), A_NIGHT)
     assert [alert.kind for alert in found] == expected
 
 

@@ -47,5 +47,5 @@ def _lines(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "Backtest", f"MAE {status['backtest_mae']:.4g}"
     if live := status.get("live"):
         scores = f"MAE {live['mae']:.4g}, coverage {live['coverage']:.0%}"
-        yield "Live", f"{scores}, over the last {live['nights']} scored nights"
+        yield "Live", f"{scores}, nights scored: {live['nights']}"
     yield from [("Alert", alert["message"]) for alert in status["alerts"]] or [("Alerts", "none")]
