@@ -40,8 +40,7 @@ def run(
     """The main job, once, as a Prefect flow. `data` stands in for the job's source."""
 
     def prepare(intake: Intake) -> Handover:
-        plan = plan_night(intake, models)
-        return Handover(intake.job, intake, plan, Workload(plan, fresh))
+        return Handover(intake.job, intake, Workload(plan_night(intake, models), fresh))
 
     as_of = None if as_of is None else str(as_of)
     with _launched(job, "retrain", prepare, data, as_of, accept_data) as name:

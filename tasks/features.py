@@ -9,4 +9,5 @@ from nightcast.tasks.stage import stage
 
 @stage
 def build_features(intake: Intake, models: tuple[str, ...]) -> Plan:
-    return handed_over().plan or plan_night(intake, models)
+    workload = handed_over().workload
+    return workload.plan if workload else plan_night(intake, models)

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from nightcast.config.job import Job
 
 if TYPE_CHECKING:
-    from nightcast.evaluation.plan import Plan
     from nightcast.store.intake import Intake
     from nightcast.store.workload import Workload
 
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
 class Handover:
     job: Job | None = None
     intake: "Intake | None" = None
-    plan: "Plan | None" = None
     workload: "Workload | None" = None
 
 
