@@ -9,13 +9,13 @@ import pandas as pd
 from accuracy_cases import Case
 from threadpoolctl import threadpool_limits
 
+from nightcast.backtesting.contestants import contestants
+from nightcast.backtesting.local import backtest
+from nightcast.backtesting.metrics import score, score_interval
 from nightcast.config.job import Job
 from nightcast.config.load import load_job
 from nightcast.data.load import load
-from nightcast.evaluation.contestants import contestants
-from nightcast.evaluation.local import backtest
-from nightcast.evaluation.metrics import score, score_interval
-from nightcast.features.basis import Basis
+from nightcast.features.context import FeatureContext
 from nightcast.models.chronos import Chronos
 
 COVERAGE = 0.8
@@ -45,19 +45,19 @@ def run_mlforecast(case: Case) -> Scores:
 
 def run_chronos(case: Case) -> Scores:
     """With its own quantiles as the interval."""
-    basis = Basis.of(load(job_of(case), case.frame).data)
-    panel, model = basis.panel, Chronos().fit(basis)
+    context = FeatureContext.of(load(job_of(case), case.frame).data)
+    panel, model = context.panel, Chronos().fit(context)
     origins = panel.end - case.horizon * np.arange(case.origins, 0, -1)
-    model.predict(basis.take(slice(1)), origins[:1])  # Loads the weights before the clock starts.
+    model.predict(context.take(slice(1)), origins[:1])  # Loads the weights before the clock starts.
 
     def forecasts() -> pd.DataFrame:
         levels = [0.5, round((1 - COVERAGE) / 2, 6), round((1 + COVERAGE) / 2, 6)]
-        values = model.quantiles(basis, origins, levels).reshape(-1, len(levels))
-        cells = basis.cells(origins)
-        series = np.broadcast_to(cells.series, cells.shape).ravel()
+        values = model.quantiles(context, origins, levels).reshape(-1, len(levels))
+        index = context.index(origins)
+        series = np.broadcast_to(index.series, index.shape).ravel()
         floor = 0 if case.frame["target"].min() >= 0 else None
         rows = pd.DataFrame(values, columns=["forecast", "lower", "upper"]).clip(lower=floor)
-        stamps = panel.stamps(cells.series, cells.column)
+        stamps = panel.stamps(index.series, index.column)
         return rows.assign(series=np.array(panel.series)[series], timestamp=stamps)
 
     return _measure(case, forecasts)

@@ -7,9 +7,9 @@ import sys
 
 import pandas as pd
 
+from nightcast.backtesting.local import backtest
 from nightcast.config.backtest import Backtest
 from nightcast.config.load import load_job
-from nightcast.evaluation.local import backtest
 
 # The real gaps have training days on both sides, so both directions count.
 SPLITS = {"days 13–19": ((1, 12), (13, 19)), "days 1–7": ((8, 19), (1, 7))}

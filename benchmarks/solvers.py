@@ -11,16 +11,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from threadpoolctl import threadpool_limits
 
-from nightcast.config.entry import FeatureSet
 from nightcast.config.load import load_job
+from nightcast.config.model import FeatureSet
 from nightcast.data.load import load
-from nightcast.features.basis import Basis
+from nightcast.features.context import FeatureContext
 from nightcast.features.design import table_design
 from nightcast.features.encoder import Encoder
 from nightcast.features.flatten import actual_cells, flatten
-from nightcast.models.bayesian import Bayesian
 from nightcast.models.linear import Linear
 from nightcast.models.polynomial import Polynomial
+from nightcast.studies.bayes.regression import Bayesian
 
 CASES = [
     ("bike-ablation", "raw", Linear("batch"), LinearRegression()),
@@ -35,9 +35,9 @@ CASES = [
 def matrix(job_name: str, entry_name: str) -> tuple[np.ndarray, np.ndarray]:
     """What that entry's regressor sees."""
     job = load_job(job_name)
-    features = next(entry.features for entry in job.models if entry.name == entry_name)
+    features = next(spec.features for spec in job.models if spec.name == entry_name)
     panel = load(job).data
-    table = flatten(Basis.of(panel), actual_cells(panel), features)
+    table = flatten(FeatureContext.of(panel), actual_cells(panel), features)
     design = table_design(table, FeatureSet())
     return Encoder(features).fit(design).transform(design), table.target
 
@@ -55,8 +55,8 @@ def measure(model, X: np.ndarray, y: np.ndarray) -> tuple[float, float]:
 def main() -> None:
     print("| Fit | Rows × columns | ms | scikit-learn | Its ms | Time ratio | RMSE difference |")
     print("|---|---|---|---|---|---|---|")
-    for job, entry, ours, theirs in CASES:
-        X, y = matrix(job, entry)
+    for job, spec, ours, theirs in CASES:
+        X, y = matrix(job, spec)
         (seconds, rmse), (reference, their_rmse) = measure(ours, X, y), measure(theirs, X, y)
         name = type(theirs[-1] if hasattr(theirs, "steps") else theirs).__name__
         print(

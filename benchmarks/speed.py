@@ -19,7 +19,7 @@ from speed_meter import NIGHTCAST, Cost, measure, resident_megabytes, up
 
 from nightcast.servers.child import Child, free_port
 from nightcast.servers.endpoints import password
-from nightcast.store.database import tracking_uri
+from nightcast.tracking.database import tracking_uri
 from nightcast.workspace import Workspace
 
 BASELINE = [sys.executable, Path(__file__).resolve().with_name("speed_baselines.py")]

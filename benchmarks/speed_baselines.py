@@ -84,18 +84,18 @@ def last_day(contestant: str, file: str) -> None:
         started = time.perf_counter()
         forecast = model.fit(frame, static_features=[], **COLUMNS).predict(24)["forecast"]
     else:
-        from nightcast.config.entry import Entry
         from nightcast.config.load import load_job
+        from nightcast.config.model import ModelSpec
         from nightcast.data.load import load
-        from nightcast.features.basis import Basis
-        from nightcast.models.catalog import build_forecaster
+        from nightcast.features.context import FeatureContext
+        from nightcast.models.catalog import build_model
         from nightcast.models.guarded import Guarded
 
         columns = {"source": file, "time": "timestamp", "series": "series", "target": "target"}
-        model = Guarded(build_forecaster(Entry.model_validate(contestant), seed=0))
+        model = Guarded(build_model(ModelSpec.model_validate(contestant), seed=0))
         started = time.perf_counter()
-        basis = Basis.of(load(load_job({"name": "many", "data": columns}), frame).data)
-        forecast = model.fit(basis).predict(basis, np.array([basis.panel.end])).ravel()
+        context = FeatureContext.of(load(load_job({"name": "many", "data": columns}), frame).data)
+        forecast = model.fit(context).predict(context, np.array([context.panel.end])).ravel()
     print(time.perf_counter() - started, np.abs(np.maximum(forecast, 0) - actual).mean())
 
 

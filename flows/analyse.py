@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from nightcast.analysis.result import BayesianAnalysis
 from nightcast.flows.turn import job_flow, turn_of
+from nightcast.studies.bayes.result import BayesianAnalysis
 from nightcast.tasks.analyse import analyse_posterior
 from nightcast.tasks.ingest import ingest
 

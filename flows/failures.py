@@ -7,7 +7,7 @@ from nightcast.config.job import Job
 from nightcast.config.load import JobLike, load_job
 from nightcast.config.variables import redact
 from nightcast.errors import InputError
-from nightcast.operations.notify import notify
+from nightcast.monitoring.notify import notify
 from nightcast.store.journal import Journal, timestamp
 from nightcast.workspace import Workspace
 

@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
+from nightcast.backtesting.contestants import contestants
 from nightcast.config.load import JobLike
 from nightcast.errors import InputError, SourceUnavailableError
-from nightcast.evaluation.contestants import contestants
 from nightcast.flows.failures import announce_failure, load_announcing
 from nightcast.flows.night import Night
 from nightcast.flows.session import prefect_session
-from nightcast.store.database import open_client
 from nightcast.store.intake import Intake, read_or_error, take_in
 from nightcast.store.workload import Workload, plan_night
 from nightcast.tasks.handover import Handover, handover
+from nightcast.tracking.database import open_client
 from nightcast.workspace import Workspace
 
 if TYPE_CHECKING:
-    from nightcast.analysis.result import BayesianAnalysis
-    from nightcast.evaluation.tuning import Tuning
+    from nightcast.backtesting.tuning import Tuning
+    from nightcast.studies.bayes.result import BayesianAnalysis
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def tune(
     job: JobLike = "bikes", model: str = "xgboost", trials: int = 30, seconds: float | None = None
 ) -> "Tuning":
     """Search one model's parameters. The best enter the next leaderboard as a challenger."""
-    from nightcast.evaluation.tuning import tunable
+    from nightcast.backtesting.tuning import tunable
 
     def prepare(intake: Intake) -> Handover:
         if not tunable(contestants(intake.job, [model])[0]):
@@ -70,7 +70,7 @@ def analyse(
     job: JobLike = "bike-bayes", engine: Literal["exact", "nuts"] | None = None
 ) -> "BayesianAnalysis":
     """The Bayesian analysis of a job, logged to MLflow."""
-    from nightcast.models.nuts import require_pymc
+    from nightcast.studies.bayes.nuts import require_pymc
 
     def prepare(intake: Intake) -> Handover:
         if (settings := intake.job.analysed_by(engine).analysis) and settings.engine == "nuts":

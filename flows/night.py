@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from nightcast.evaluation.leaderboard import Leaderboard
-from nightcast.operations.alert import Alert
+from nightcast.backtesting.leaderboard import Leaderboard
+from nightcast.monitoring.alert import Alert
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """Hyperparameter search."""
 
-from nightcast.evaluation.contestants import contestants
-from nightcast.evaluation.tuning import Tuning
+from nightcast.backtesting.contestants import contestants
+from nightcast.backtesting.tuning import Tuning
 from nightcast.flows.turn import job_flow, turn_of
 from nightcast.tasks.ingest import ingest
 from nightcast.tasks.tune import enter_challenger, search

@@ -1,8 +1,8 @@
 """The Bayesian analysis, with its tables and draws in MLflow."""
 
-from nightcast.analysis.result import BayesianAnalysis
 from nightcast.config.job import Job
 from nightcast.store.intake import Intake
+from nightcast.studies.bayes.result import BayesianAnalysis
 from nightcast.tasks.stage import stage
 from nightcast.tasks.track import run_tags
 from nightcast.workspace import Workspace
@@ -10,8 +10,8 @@ from nightcast.workspace import Workspace
 
 @stage
 def analyse_posterior(job: Job, intake: Intake) -> BayesianAnalysis:
-    from nightcast.analysis.bayesian import analyse
-    from nightcast.store.tracking import Experiment
+    from nightcast.studies.bayes.analysis import analyse
+    from nightcast.tracking.experiment import Experiment
 
     analysis, experiment = analyse(job, intake.data), Experiment(Workspace.current(), job.name)
     tags = run_tags() | {"kind": "analysis", "warnings": " ".join(analysis.warnings) or None}

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from nightcast.backtesting.local import attempt_alone, workers
+from nightcast.backtesting.plan import Attempt, Piece, Plan
+from nightcast.backtesting.threads import one_thread_each
 from nightcast.config.variables import expand, redact
 from nightcast.errors import InputError, NightcastError
-from nightcast.evaluation.local import attempt_alone, workers
-from nightcast.evaluation.plan import Attempt, Piece, Plan
-from nightcast.evaluation.threads import one_thread_each
 
 Attempter = Callable[[Piece], Attempt]
 _WORKER_WAIT_SECONDS = 120

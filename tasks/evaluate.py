@@ -1,9 +1,9 @@
 """Score the forecasts, and rank the models."""
 
+from nightcast.backtesting.leaderboard import Leaderboard
+from nightcast.backtesting.plan import Attempt, Plan
+from nightcast.backtesting.threads import one_thread_each
 from nightcast.errors import NightcastError
-from nightcast.evaluation.leaderboard import Leaderboard
-from nightcast.evaluation.plan import Attempt, Plan
-from nightcast.evaluation.threads import one_thread_each
 from nightcast.tasks.stage import stage
 
 

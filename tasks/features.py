@@ -1,6 +1,6 @@
 """Build what all models share: lag look-ups, the calendar, and the origins to score."""
 
-from nightcast.evaluation.plan import Plan
+from nightcast.backtesting.plan import Plan
 from nightcast.store.intake import Intake
 from nightcast.store.workload import plan_night
 from nightcast.tasks.handover import handed_over

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from nightcast.evaluation.leaderboard import Leaderboard
+from nightcast.backtesting.leaderboard import Leaderboard
+from nightcast.backtesting.promotion import decide
 from nightcast.files import write_csv
-from nightcast.operations.champion import Champion
-from nightcast.operations.promotion import decide
+from nightcast.monitoring.champion import Champion
 from nightcast.store.intake import Intake
 from nightcast.tasks.stage import stage
 from nightcast.workspace import Workspace

@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass
 import pandas as pd
 
 from nightcast.data.panel import Panel
-from nightcast.operations.alert import Alert
-from nightcast.operations.drift import drift_alerts
-from nightcast.operations.live import by_night, live_alerts, summarise, with_actuals
-from nightcast.operations.notify import notify
+from nightcast.monitoring.alert import Alert
+from nightcast.monitoring.drift import drift_alerts
+from nightcast.monitoring.live import by_night, live_alerts, summarise, with_actuals
+from nightcast.monitoring.notify import notify
 from nightcast.store.forecasts import recent_issues
 from nightcast.store.intake import Intake
 from nightcast.store.journal import Journal, timestamp
@@ -37,8 +37,8 @@ def monitor(intake: Intake, reign: Reign, retrained: bool) -> Health:
                 issued[issued["night"] >= (since or issued["night"].min())], intake.data
             )
     if len(live):
-        from nightcast.store.runs import log_live
-        from nightcast.store.tracking import Experiment
+        from nightcast.tracking.experiment import Experiment
+        from nightcast.tracking.runs import log_live
 
         nights = by_night(live)
         log_live(Experiment(workspace, job.name), nights, reign.backtest_mae)

@@ -3,16 +3,16 @@
 import logging
 from dataclasses import dataclass
 
+from nightcast.backtesting.leaderboard import Leaderboard
+from nightcast.backtesting.promotion import Decision, decide, result_of
 from nightcast.data.fingerprint import fingerprint
-from nightcast.evaluation.leaderboard import Leaderboard
-from nightcast.operations.champion import Champion
-from nightcast.operations.promotion import Decision, decide, result_of
+from nightcast.monitoring.champion import Champion
 from nightcast.store.intake import Intake
 from nightcast.store.journal import Journal
 from nightcast.store.manifest import Manifest
-from nightcast.store.registry import Registry, Version
 from nightcast.tasks.stage import stage
 from nightcast.tasks.track import Tracked
+from nightcast.tracking.registry import Registry, Version
 from nightcast.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class Reign:
 @stage
 def choose(intake: Intake, leaderboard: Leaderboard) -> Decision:
     version = intake.champion
-    standing, held = (version.entry, version.held) if version else (None, False)
+    standing, held = (version.spec, version.held) if version else (None, False)
     return decide(leaderboard, standing, held=held, trusted=not intake.refused)
 
 
@@ -43,7 +43,7 @@ def refit(intake: Intake, decision: Decision) -> Champion | None:
     """None without a winner, or where the same data, job and code have stored it already."""
     if (winner := decision.winner) is None:
         return None
-    made_from = Manifest.of(intake.job, winner.entry, fingerprint(intake.data))
+    made_from = Manifest.of(intake.job, winner.spec, fingerprint(intake.data))
     if intake.champion and intake.champion.manifest == made_from:
         return None
     log.info("Refitting %s on all data", winner.name)
@@ -61,12 +61,12 @@ def promote(
     version = intake.champion
     if champion:
         registry = Registry(Workspace.current(), intake.job.name)
-        version = registry.promote(champion, tracked.runs[champion.entry.name], decision.reason)
+        version = registry.promote(champion, tracked.runs[champion.spec.name], decision.reason)
     elif version:
         champion = version.load()
     else:
         return Reign(decision.reason)
-    result = result_of(leaderboard, champion.entry)
+    result = result_of(leaderboard, champion.spec)
     name, mae = (result.name, result.metrics["mae"]) if result else (None, None)
     return Reign(decision.reason, version, champion, name, mae, decision.forced)
 
@@ -79,6 +79,6 @@ def load_champion(intake: Intake) -> Reign:
         status.get("reason", version.reason),
         version,
         version.load(),
-        version.entry.name,
+        version.spec.name,
         status.get("backtest_mae"),
     )

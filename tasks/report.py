@@ -6,16 +6,16 @@ from pathlib import Path
 import pandas as pd
 from prefect.artifacts import create_link_artifact
 
-from nightcast.analysis.result import BayesianAnalysis
+from nightcast.backtesting.leaderboard import Leaderboard
+from nightcast.backtesting.plan import Plan
+from nightcast.backtesting.threads import one_thread_each
 from nightcast.data.panel import Panel
-from nightcast.evaluation.leaderboard import Leaderboard
-from nightcast.evaluation.plan import Plan
-from nightcast.evaluation.threads import one_thread_each
 from nightcast.files import write_text
 from nightcast.report.morning import Morning
 from nightcast.servers.endpoints import mlflow_ui
 from nightcast.store.intake import Intake
 from nightcast.store.journal import Journal
+from nightcast.studies.bayes.result import BayesianAnalysis
 from nightcast.tasks.monitor import Health
 from nightcast.tasks.promote import Reign
 from nightcast.tasks.stage import stage
@@ -60,7 +60,7 @@ def write_report(
 
 @stage
 def link_report(report: Path, job: str, tracked: Tracked, reign: Reign) -> None:
-    from nightcast.store.tracking import Experiment
+    from nightcast.tracking.experiment import Experiment
 
     workspace = Workspace.current()
     experiment = Experiment(workspace, job)

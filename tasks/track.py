@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from prefect.artifacts import create_link_artifact, create_table_artifact
 from prefect.runtime import flow_run
 
-from nightcast.evaluation.leaderboard import Leaderboard
-from nightcast.evaluation.plan import Plan
-from nightcast.evaluation.records import records
+from nightcast.backtesting.leaderboard import Leaderboard
+from nightcast.backtesting.plan import Plan
+from nightcast.backtesting.records import records
 from nightcast.files import write_csv
 from nightcast.servers.endpoints import mlflow_ui, prefect_ui
 from nightcast.store.intake import Intake
@@ -30,8 +30,8 @@ class Tracked:
 
 @stage
 def track(intake: Intake, plan: Plan, leaderboard: Leaderboard) -> Tracked:
-    from nightcast.store.runs import log_leaderboard
-    from nightcast.store.tracking import Experiment
+    from nightcast.tracking.experiment import Experiment
+    from nightcast.tracking.runs import log_leaderboard
 
     workspace, job = Workspace.current(), intake.job
     experiment = Experiment(workspace, job.name)

@@ -5,7 +5,7 @@ from collections import Counter
 
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from nightcast.evaluation.plan import Attempt, Piece, Plan
+from nightcast.backtesting.plan import Attempt, Piece, Plan
 from nightcast.store.workload import Workload
 from nightcast.tasks.cluster import Attempter, compute_for
 from nightcast.tasks.handover import handed_over
@@ -21,22 +21,22 @@ def train(piece: Piece, workload: Workload, attempt: Attempter) -> Attempt:
 
 def train_all(plan: Plan, fresh: bool) -> list[Attempt]:
     workload = handed_over().workload or Workload(plan, fresh)
-    left, attempts = Counter(piece.entry.name for piece in workload.reuse.pending), []
+    left, attempts = Counter(piece.spec.name for piece in workload.reuse.pending), []
     reused = ", reusing earlier nights' origins" if workload.reuse.reused else ""
-    log.info("Backtesting %d models%s", len(plan.entries), reused)
+    log.info("Backtesting %d models%s", len(plan.specs), reused)
     with compute_for(plan) as (attempt, slots), ThreadPoolTaskRunner[Attempt](slots) as runner:
         futures = [
             runner.submit(
-                train.with_options(task_run_name=f"train-{_plain(piece.entry.name)}"),
+                train.with_options(task_run_name=f"train-{_plain(piece.spec.name)}"),
                 {"piece": piece, "workload": workload, "attempt": attempt},
             )
             for piece in workload.reuse.pending
         ]
         for piece, future in zip(workload.reuse.pending, futures, strict=True):
             attempts.append(future.result())
-            left[piece.entry.name] -= 1
-            if not left[piece.entry.name]:
-                log.info("  %s done", piece.entry.name)
+            left[piece.spec.name] -= 1
+            if not left[piece.spec.name]:
+                log.info("  %s done", piece.spec.name)
     return workload.reuse.finish(attempts)
 
 

@@ -9,7 +9,7 @@ from hypothesis import settings
 # Importing nightcast switches telemetry off, before any test imports Prefect or MLflow.
 from nightcast.servers.endpoints import password
 from nightcast.servers.launchers import temporary_prefect
-from nightcast.store.database import open_client
+from nightcast.tracking.database import open_client
 from nightcast.workspace import Workspace
 
 for name in ("PREFECT_API_URL", "PREFECT_API_AUTH_STRING", "MLFLOW_TRACKING_URI"):

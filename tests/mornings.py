@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from nightcast.backtesting.contestants import contestants
+from nightcast.backtesting.local import run_plan
+from nightcast.backtesting.planning import make_plan
+from nightcast.backtesting.production import TimedModel
 from nightcast.config.load import load_job
 from nightcast.data.load import load
 from nightcast.data.panel import Panel
-from nightcast.evaluation.contestants import contestants
-from nightcast.evaluation.local import run_plan
-from nightcast.evaluation.planning import make_plan
-from nightcast.evaluation.production import TimedModel
 from nightcast.report.morning import Morning
 
 
@@ -21,14 +21,14 @@ def morning_of(job, frame=None, models=()):
     board = run_plan(plan)
     best, extras = board.finished[0], {}
     if job.analysis:
-        from nightcast.analysis.bayesian import analyse
+        from nightcast.studies.bayes.analysis import analyse
 
         extras["analysis"] = analyse(job, checked.data)
     if best.method.optimistic:
         return Morning(plan, checked.summary, board, None, None, "No score is honest.", **extras)
     if isinstance(checked.data, Panel):
-        extras["model"] = TimedModel.fit(best.entry, best.learned, plan.basis, job.seed)
-        extras["forecast"] = extras["model"].forecast(plan.basis).assign(version="1")
+        extras["model"] = TimedModel.fit(best.spec, best.learned, plan.context, job.seed)
+        extras["forecast"] = extras["model"].forecast(plan.context).assign(version="1")
     return Morning(plan, checked.summary, board, best.name, "1", "It ranks first.", **extras)
 
 

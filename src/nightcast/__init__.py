@@ -11,7 +11,7 @@ from nightcast.environment import apply_defaults
 from nightcast.errors import InputError, NightcastError
 
 if TYPE_CHECKING:
-    from nightcast.evaluation.local import backtest
+    from nightcast.backtesting.local import backtest
     from nightcast.flows.launch import analyse, run, tune
     from nightcast.store.issue import predict
 
@@ -19,7 +19,7 @@ __all__ = ["InputError", "NightcastError", "analyse", "backtest", "predict", "ru
 
 _HOMES = {
     "analyse": "flows.launch",
-    "backtest": "evaluation.local",
+    "backtest": "backtesting.local",
     "predict": "store.issue",
     "run": "flows.launch",
     "tune": "flows.launch",

@@ -6,7 +6,7 @@ from importlib import metadata
 from pathlib import Path
 
 _LIBRARIES = ("holidays", "numpy", "pandas", "scikit-learn", "scipy", "xgboost", "xgboost-cpu")
-_MODELLING_PACKAGES = ("evaluation", "features", "models")
+_MODELLING_PACKAGES = ("backtesting", "features", "models")
 
 
 @cache

@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from exports import cli, demand, saved, shops
+from nightcast.backtesting.local import backtest
 from nightcast.errors import InputError
-from nightcast.evaluation.local import backtest
 
 
 @pytest.fixture(autouse=True)

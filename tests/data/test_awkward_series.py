@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from exports import demand, job_for, saved, shops
-from nightcast.config.entry import FeatureSet
+from nightcast.backtesting.local import backtest
+from nightcast.config.model import FeatureSet
 from nightcast.data.load import load
-from nightcast.evaluation.local import backtest
 from nightcast.features.design import table_design
 from nightcast.features.encoder import Encoder
 from nightcast.files import write_csv

@@ -64,7 +64,7 @@ def test_known_columns_that_fail_to_arrive_are_observed_that_night():
     assert (checked.demoted, list(checked.data.known)) == (("temp",), ["promo"])
     assert checked.data.observed["temp"].tolist() == [frame.temp[:53].tolist()]
     assert "treated as observed in this run: 1. 'temp'" in notes(checked)
-    assert "without a value of 'promo': 2" in notes(checked)
+    assert "'promo' for 2 steps from 2023-03-01 to 2023-03-02" in notes(checked)
 
 
 @pytest.mark.parametrize("content", [None, "", "t,temp\n", "t,other\n2023-03-03,1\n"])
@@ -109,7 +109,7 @@ def test_as_of_is_the_full_panel_until_that_origin(seed, origin, freq):
     }
     full = read(frame, **roles).data
     then = read(frame, as_of=str(full.times[0, origin]), **roles).data
-    expected = full.until(origin)
+    expected = full.known_at(origin)
     for part in (
         lambda p: p.times,
         lambda p: p.target,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from nightcast.config.entry import FeatureSet
+from nightcast.config.model import FeatureSet
 from nightcast.features.design import Design
 from nightcast.features.encoder import MAX_CATEGORIES, MAX_ONE_HOT, Encoder
 

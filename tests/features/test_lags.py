@@ -6,8 +6,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nightcast.config.entry import FeatureSet
-from nightcast.features.basis import Basis
+from nightcast.config.model import FeatureSet
+from nightcast.features.context import FeatureContext
 from nightcast.features.design import timed_design
 from nightcast.features.history import History
 from nightcast.features.recursion import Lags
@@ -55,9 +55,9 @@ def slow_features(past, origin, step):
 
 @given(targets(), st.lists(st.integers(1, END), min_size=1, max_size=3))
 def test_direct_lags_go_by_time_and_stay_within_their_series(target, origins):
-    basis = Basis.of(panel_of(target, seasons=(SEASON,), horizon=HORIZON))
+    context = FeatureContext.of(panel_of(target, seasons=(SEASON,), horizon=HORIZON))
     features = FeatureSet(memory=True, slope=True, lags=(1, 6), seasonal_lags=2, rolling=(5,))
-    design = timed_design(basis, basis.cells(np.array(origins)), features, np.ones(1))
+    design = timed_design(context, context.index(np.array(origins)), features, np.ones(1))
     expected = [
         slow_features(actuals(row, origin), origin, step)
         for row in target

@@ -15,8 +15,8 @@ import pytest
 
 from browser import browser, visit  # noqa: F401
 from nightcast.servers.child import Child, free_port
-from nightcast.store.database import tracking_uri
-from nightcast.store.tracking import Experiment
+from nightcast.tracking.database import tracking_uri
+from nightcast.tracking.experiment import Experiment
 from nightcast.workspace import Workspace
 from rides import command, eventually, processes_of, rides, write_job
 

@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 import nightcast
 from nightcast.cli.main import cli
-from nightcast.store.registry import Registry
-from nightcast.store.tracking import Experiment
+from nightcast.tracking.experiment import Experiment
+from nightcast.tracking.registry import Registry
 from nightcast.workspace import Workspace
 from rides import day, rides, web_server, write_job
 
@@ -188,8 +188,8 @@ def test_looking_back_leaves_what_real_nights_published(tmp_path, home):
 
 
 def test_a_champion_that_lost_its_column_is_replaced_and_a_broken_job_is_announced(tmp_path):
-    entry = {"model": "linear", "features": {"columns": ["temp"]}}
-    nightcast.run(write_job(tmp_path, models=[entry]))
+    spec = {"model": "linear", "features": {"columns": ["temp"]}}
+    nightcast.run(write_job(tmp_path, models=[spec]))
     with web_server() as (address, posted):
         job = write_job(tmp_path, models=["naive"], data={"known": []}, notify=f"json://{address}")
         assert nightcast.run(job).champion == "naive"

@@ -1,12 +1,12 @@
 import pytest
 
-from nightcast.config.entry import Entry
+from nightcast.config.model import ModelSpec
 from nightcast.errors import InputError
 from nightcast.models.catalog import instantiate
 
 
 def build(model, **params):
-    return instantiate(Entry(name="mine", model=model, params=params), seed=7, timed=True)
+    return instantiate(ModelSpec(name="mine", model=model, params=params), seed=7, timed=True)
 
 
 def test_a_class_is_seeded_only_if_its_own_constructor_takes_a_seed():

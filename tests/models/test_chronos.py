@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nightcast.backtesting.contestants import contestants
 from nightcast.errors import InputError
-from nightcast.evaluation.contestants import contestants
-from nightcast.features.basis import Basis
+from nightcast.features.context import FeatureContext
 from nightcast.models.chronos import Chronos
 from shops import panel_of, shop_job
 
@@ -27,10 +27,10 @@ def test_it_forecasts_as_chronos_does_from_a_frame_that_ends_at_the_origin():
     temp, offer = random.normal(size=(1, 107)), random.integers(2, size=(1, 107)).astype(float)
     sold = (50 + 5 * temp + 20 * offer)[:, :100]
     known, categories = {"temp": temp, "offer": offer}, {"offer": ("none", "sale")}
-    basis = Basis.of(panel_of(sold, known=known, categories=categories))
-    forecast = Chronos().fit(basis.until(80)).predict(basis, np.array([80, 90]))
+    context = FeatureContext.of(panel_of(sold, known=known, categories=categories))
+    forecast = Chronos().fit(context.known_at(80)).predict(context, np.array([80, 90]))
 
-    frame = pd.DataFrame({"item_id": 0, "timestamp": basis.panel.times[0], "temp": temp[0]})
+    frame = pd.DataFrame({"item_id": 0, "timestamp": context.panel.times[0], "temp": temp[0]})
     frame["offer"] = np.where(offer[0], "sale", "none")
     expected = Chronos2Pipeline.from_pretrained("amazon/chronos-2").predict_df(
         frame[:80].assign(target=sold[0, :80]), frame[80:87], prediction_length=7

@@ -1,23 +1,23 @@
 import numpy as np
 
-from nightcast.config.entry import FeatureSet
-from nightcast.features.basis import Basis
+from nightcast.config.model import FeatureSet
+from nightcast.features.context import FeatureContext
 from nightcast.models.closures import Closing
 from shops import panel_of
 
 
 class Mean:
-    def fit(self, basis):
+    def fit(self, context):
         return self
 
-    def predict(self, basis, origins):
-        return np.full(basis.cells(origins).shape, np.nanmean(basis.panel.target))
+    def predict(self, context, origins):
+        return np.full(context.index(origins).shape, np.nanmean(context.panel.target))
 
 
 def forecast(target, flag, **features):
-    basis = Basis.of(panel_of(target, known={"open": flag[None]}))
-    model = Closing(Mean(), FeatureSet(**features)).fit(basis)
-    return model.predict(basis, np.array([len(target)])).ravel()
+    context = FeatureContext.of(panel_of(target, known={"open": flag[None]}))
+    model = Closing(Mean(), FeatureSet(**features)).fit(context)
+    return model.predict(context, np.array([len(target)])).ravel()
 
 
 FLAG = 1.0 * (np.arange(207) % 20 != 3)

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
-from nightcast.config.entry import Entry
+from nightcast.backtesting.local import backtest
+from nightcast.config.model import ModelSpec
 from nightcast.data.load import load
 from nightcast.data.table import Table
-from nightcast.evaluation.local import backtest
-from nightcast.features.basis import Basis
-from nightcast.models.catalog import MODELS, build_forecaster, build_table_model
+from nightcast.features.context import FeatureContext
+from nightcast.models.catalog import MODELS, build_model, build_table_model
 from nightcast.models.guarded import Guarded
 from shops import CATALOG, panel_of, shop_frame, shop_job
 
@@ -21,18 +21,18 @@ ORIGINS = np.array([100, 107, 113])
 
 
 def build(name):
-    return Guarded(build_forecaster(Entry.model_validate(name), seed=1))
+    return Guarded(build_model(ModelSpec.model_validate(name), seed=1))
 
 
 @pytest.fixture(scope="module")
-def basis():
-    return Basis.of(load(shop_job(), shop_frame(120)).data, "US")
+def context():
+    return FeatureContext.of(load(shop_job(), shop_frame(120)).data, "US")
 
 
 @pytest.fixture(scope="module", params=FORECASTERS)
-def fitted(request, basis):
-    model = build(request.param).fit(basis.until(ORIGINS[0]))
-    return request.param, model, model.predict(basis, ORIGINS)
+def fitted(request, context):
+    model = build(request.param).fit(context.known_at(ORIGINS[0]))
+    return request.param, model, model.predict(context, ORIGINS)
 
 
 def test_every_series_origin_and_step_is_forecast(fitted):
@@ -40,29 +40,29 @@ def test_every_series_origin_and_step_is_forecast(fitted):
     assert np.isfinite(fitted[2]).all()
 
 
-def test_the_same_seed_gives_the_same_numbers(fitted, basis):
+def test_the_same_seed_gives_the_same_numbers(fitted, context):
     name, _, forecast = fitted
-    again = build(name).fit(basis.until(ORIGINS[0])).predict(basis, ORIGINS)
+    again = build(name).fit(context.known_at(ORIGINS[0])).predict(context, ORIGINS)
     np.testing.assert_array_equal(again, forecast)
 
 
-def test_a_pickled_model_forecasts_the_same(fitted, basis):
+def test_a_pickled_model_forecasts_the_same(fitted, context):
     _, model, forecast = fitted
     copy = pickle.loads(pickle.dumps(model))
-    np.testing.assert_array_equal(copy.predict(basis, ORIGINS), forecast)
+    np.testing.assert_array_equal(copy.predict(context, ORIGINS), forecast)
 
 
-def test_origins_forecast_together_are_as_if_forecast_alone(fitted, basis):
+def test_origins_forecast_together_are_as_if_forecast_alone(fitted, context):
     _, model, forecast = fitted
-    alone = [model.predict(basis.until(origin), np.array([origin])) for origin in ORIGINS]
+    alone = [model.predict(context.known_at(origin), np.array([origin])) for origin in ORIGINS]
     np.testing.assert_allclose(np.concatenate(alone, axis=1), forecast, rtol=1e-6)
 
 
 @pytest.mark.parametrize("name", FORECASTERS)
 @pytest.mark.parametrize("value", [0.0, 40.0, -40.0])
 def test_a_constant_series_stays_constant(name, value):
-    basis = Basis.of(panel_of(np.full(60, value), horizon=2))
-    forecast = build(name).fit(basis).predict(basis, np.array([60]))
+    context = FeatureContext.of(panel_of(np.full(60, value), horizon=2))
+    forecast = build(name).fit(context).predict(context, np.array([60]))
     np.testing.assert_allclose(forecast, value, atol=0.5)
 
 
@@ -70,7 +70,9 @@ def test_a_constant_series_stays_constant(name, value):
 def test_a_table_model_is_seeded_and_can_be_pickled(name):
     x = np.random.default_rng(0).random(80)
     table = Table(3 * x + np.sin(40 * x), {"x": x})
-    first, second = (build_table_model(Entry.model_validate(name), 1).fit(table) for _ in range(2))
+    first, second = (
+        build_table_model(ModelSpec.model_validate(name), 1).fit(table) for _ in range(2)
+    )
     copy = pickle.loads(pickle.dumps(second))
     np.testing.assert_array_equal(copy.predict(table), first.predict(table))
 
@@ -87,11 +89,11 @@ def test_a_regressor_named_by_import_path_predicts_as_scikit_learn_does():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(60, 2)), columns=["a", "b"])
     target = (20 + frame @ [2, -1] + random.normal(size=60)).to_numpy()
-    entry = Entry(
+    spec = ModelSpec(
         model="sklearn.linear_model.Ridge", params={"alpha": 30}, features={"scale": "none"}
     )
     table = Table(target, {name: frame[name].to_numpy() for name in frame})
     np.testing.assert_allclose(
-        build_table_model(entry, 0).fit(table).predict(table),
+        build_table_model(spec, 0).fit(table).predict(table),
         Ridge(alpha=30).fit(frame, target).predict(frame),
     )

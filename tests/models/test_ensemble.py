@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nightcast.config.entry import Entry
+from nightcast.config.model import ModelSpec
 from nightcast.errors import InputError
 from nightcast.models.catalog import instantiate
 from nightcast.models.weights import weigh
@@ -37,4 +37,4 @@ def test_a_squared_metric_favours_the_mean_and_an_absolute_one_the_median():
 @pytest.mark.parametrize("members", [[], "hybrid", ["naive", "naive"], ["ensemble"], [3], 3])
 def test_wrong_members_are_refused(members):
     with pytest.raises(InputError, match="list of models"):
-        instantiate(Entry(name="e", model="ensemble", params={"members": members}), 0, True)
+        instantiate(ModelSpec(name="e", model="ensemble", params={"members": members}), 0, True)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression, QuantileRegressor, Ridge
 from sklearn.preprocessing import scale
 
-from nightcast.evaluation.local import backtest
+from nightcast.backtesting.local import backtest
 from nightcast.models.linear import Linear
 from nightcast.models.moments import Moments
 from regressions import flats, flats_job, one_hot_problem, problem
@@ -87,8 +87,8 @@ def test_failure_to_converge_is_reported_with_the_cost_curve():
 @pytest.mark.parametrize("scaling", ["minmax", "zscore"])
 def test_coefficients_come_by_name_scaled_and_in_the_data_s_units(scaling):
     frame = flats()
-    entry = {"model": "linear", "features": {"columns": ["area"], "scale": scaling}}
-    job = flats_job(models=[entry], backtest={"method": "in_sample"})
+    spec = {"model": "linear", "features": {"columns": ["area"], "scale": scaling}}
+    job = flats_job(models=[spec], backtest={"method": "in_sample"})
     table = backtest(job, data=frame)["linear"].findings.tables["coefficients"]
     slope, intercept = np.polyfit(frame["area"], frame["rent"], 1)
     unit = np.ptp(frame["area"]) if scaling == "minmax" else frame["area"].std(ddof=0)

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.preprocessing import PolynomialFeatures, minmax_scale
 
-from nightcast.evaluation.local import backtest
+from nightcast.backtesting.local import backtest
 from nightcast.models.polynomial import Polynomial
 from regressions import flats, flats_job, one_hot_problem
 
@@ -37,8 +37,8 @@ def test_with_many_columns_only_the_strongest_are_multiplied():
 
 
 def test_limiting_the_products_is_reported():
-    entry = {"model": "polynomial", "params": {"max_terms": 3}}
-    (warning,) = backtest(flats_job(models=[entry]), data=flats())["polynomial"].findings.warnings
+    spec = {"model": "polynomial", "params": {"max_terms": 3}}
+    (warning,) = backtest(flats_job(models=[spec]), data=flats())["polynomial"].findings.warnings
     assert warning.startswith("Only the 2 strongest of 4 features")
 
 

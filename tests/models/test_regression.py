@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
-from nightcast.config.entry import FeatureSet
+from nightcast.config.model import FeatureSet
 from nightcast.data.table import Table
 from nightcast.errors import InputError
 from nightcast.features.design import Design

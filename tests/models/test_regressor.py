@@ -2,9 +2,9 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from nightcast.errors import InputError
-from nightcast.models.bayesian import Bayesian
 from nightcast.models.linear import Linear
 from nightcast.models.polynomial import Polynomial
+from nightcast.studies.bayes.regression import Bayesian
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 import pytest
 
 from mornings import demand, job, morning_of
-from nightcast.evaluation.leaderboard import Result
+from nightcast.backtesting.leaderboard import Result
 from nightcast.report.outline import FIRST_SCREEN, SECTIONS
 from nightcast.report.page import render
 from nightcast.report.subject import Subject
@@ -78,7 +78,7 @@ def test_charts_follow_plotlys_schema_and_label_their_axes(request, kind):
 
 def test_a_night_on_which_every_model_failed_still_shows_the_forecast(single):
     board = single.leaderboard
-    failed = tuple(Result(r.entry, r.method, error="out of memory") for r in board.results)
+    failed = tuple(Result(r.spec, r.method, error="out of memory") for r in board.results)
     text = render(replace(single, leaderboard=replace(board, results=failed)))
     assert "Expect rides to average" in text
     assert text.count("out of memory") == len(failed)

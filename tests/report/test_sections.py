@@ -66,9 +66,9 @@ def test_live_accuracy_has_a_point_for_each_night(single):
 def test_only_a_gap_that_the_paired_test_finds_is_called_clear(single):
     best, naive = single.leaderboard.results
     jitter = np.random.default_rng(0).normal(0, 0.01, len(best.forecast))
-    twin = best.entry.model_copy(update={"name": "twin"})
+    twin = best.spec.model_copy(update={"name": "twin"})
     morning = with_results(
-        single, best, replace(best, entry=twin, forecast=best.forecast + jitter), naive
+        single, best, replace(best, spec=twin, forecast=best.forecast + jitter), naive
     )
 
     def verdicts(champion):

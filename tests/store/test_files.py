@@ -11,10 +11,10 @@ from nightcast.data.load import load
 from nightcast.data.table import Table
 from nightcast.errors import NightcastError
 from nightcast.files import replacing, write_csv, write_text
-from nightcast.store.database import database_file, open_client
 from nightcast.store.forecasts import publish, recent_issues
 from nightcast.store.manifest import public_document
 from nightcast.store.snapshot import load_snapshot, save_snapshot
+from nightcast.tracking.database import database_file, open_client
 from nightcast.workspace import Workspace
 from shops import panel_of, shop_frame, shop_job
 

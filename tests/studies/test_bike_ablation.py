@@ -1,6 +1,6 @@
 import pytest
 
-from nightcast.evaluation.local import backtest
+from nightcast.backtesting.local import backtest
 
 SCORES = {
     "raw": (106.10, 141.96, 0.387),
@@ -62,7 +62,7 @@ def test_one_hot_weights_are_on_the_target_s_scale(board):
 
 def test_batch_descent_reaches_least_squares(board, study):
     job = study("bike-ablation")
-    exact = board["raw"].entry.model_copy(update={"params": {"solver": "normal"}})
+    exact = board["raw"].spec.model_copy(update={"params": {"solver": "normal"}})
     best = backtest(job.model_copy(update={"models": (exact,)}))["raw"].metrics["rmse"]
     assert board["raw"].metrics["rmse"] == pytest.approx(best, rel=1e-4)
 

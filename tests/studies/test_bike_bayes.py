@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from nightcast.analysis.bayesian import analyse
+from nightcast.backtesting.local import backtest
 from nightcast.data.load import load
-from nightcast.evaluation.local import backtest
+from nightcast.studies.bayes.analysis import analyse
 
 # Means, then SDs, of the intercept, temp, hum and σ.
 POSTERIORS = {

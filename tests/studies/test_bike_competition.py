@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import root_mean_squared_log_error
 
-from nightcast.evaluation.local import backtest
+from nightcast.backtesting.local import backtest
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 import pytest
 
-from nightcast.evaluation.local import backtest
+from nightcast.backtesting.local import backtest
 
 
 @pytest.fixture(scope="module")

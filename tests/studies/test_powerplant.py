@@ -1,6 +1,6 @@
 import pytest
 
-from nightcast.evaluation.local import backtest
+from nightcast.backtesting.local import backtest
 
 SQUARED = [502.6995, -69.8062, -13.1461, 2.5088, -11.7908], 3.625, 4.557, 0.929
 ABSOLUTE = [504.09, -71.91, -13.00, 1.38, -11.74], 3.613, 4.574, 0.928

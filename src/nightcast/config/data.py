@@ -36,8 +36,9 @@ Source = Annotated[
 
 
 class Data(Section):
-    source: Source
-    """A file or glob relative to the job file, an HTTP(S) URL, or `{sql: ..., url: ...}`."""
+    source: Source | None = None
+    """A file or glob relative to the job file, an HTTP(S) URL, or `{sql: ..., url: ...}`. Not
+    needed when Python passes a data frame."""
     target: Names = Field(min_length=1)
     """The column to forecast. A list makes each column a series."""
     time: Names = ()

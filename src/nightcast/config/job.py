@@ -11,13 +11,13 @@ from pydantic import Field, PositiveInt, PrivateAttr, field_validator
 from nightcast.config.analysis import Analysis
 from nightcast.config.backtest import Backtest
 from nightcast.config.data import Data
-from nightcast.config.entry import Entry
+from nightcast.config.model import ModelSpec
 from nightcast.config.section import Names, Section
 
 Metric = Literal["mae", "rmse", "mse", "r2", "mape", "wape", "mase", "rmsle"]
 
 
-class Forecast(Section):
+class ForecastSettings(Section):
     horizon: PositiveInt | None = None
     """Steps to forecast. Default: a day of sub-daily data, a week of daily data, and so on."""
     interval: float = Field(0.8, gt=0, lt=1)
@@ -45,9 +45,9 @@ class Job(Section):
     description: str = ""
     """A line about the job."""
     data: Data
-    forecast: Forecast = Forecast()
+    forecast: ForecastSettings = ForecastSettings()
     backtest: Backtest = Backtest()
-    models: tuple[Entry, ...] = ()
+    models: tuple[ModelSpec, ...] = ()
     """The contestants. Default: every built-in model that fits the data, except `chronos`."""
     metric: Metric = "mae"
     """Ranks the leaderboard and decides promotion."""
@@ -64,8 +64,8 @@ class Job(Section):
 
     @field_validator("models")
     @classmethod
-    def _names_differ(cls, models: tuple[Entry, ...]) -> tuple[Entry, ...]:
-        for name, count in Counter(entry.name for entry in models).items():
+    def _names_differ(cls, models: tuple[ModelSpec, ...]) -> tuple[ModelSpec, ...]:
+        for name, count in Counter(spec.name for spec in models).items():
             if count > 1:
                 raise ValueError(f"{count} entries are named {name!r}; give each its own `name`")
         return models

@@ -29,9 +29,9 @@ This page and `conf/job.schema.json` are made from the models in `src/nightcast/
 def schema() -> Schema:
     document = Job.model_json_schema()
     # An entry completes itself: it may be a bare name, or lack either `name` or `model`.
-    entry = document["$defs"]["Entry"]
-    entry["anyOf"] = [{"required": [key]} for key in entry.pop("required")]
-    entry["type"] = ["object", "string"]
+    spec = document["$defs"]["ModelSpec"]
+    spec["anyOf"] = [{"required": [key]} for key in spec.pop("required")]
+    spec["type"] = ["object", "string"]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **document}
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nightcast.arrays import Floats, Ints
+from nightcast.arrays import Ints
 from nightcast.config.job import Job
+from nightcast.data.align import extended_to, grid_of
 from nightcast.data.cells import Cells
 from nightcast.data.grid import Grid
 from nightcast.data.ledger import Ledger
@@ -19,7 +20,7 @@ from nightcast.data.timeline.ends import Spans
 from nightcast.data.timeline.future import read_like, second_source
 from nightcast.data.timeline.placing import Timing, place
 from nightcast.data.timeline.rows import Rows, read_rows
-from nightcast.data.timeline.window import Window, overlay, with_zeros
+from nightcast.data.timeline.window import overlay, with_zeros
 from nightcast.errors import InputError, suggest
 
 
@@ -42,13 +43,13 @@ def with_rows(panel: Panel, job: Job, frame: pd.DataFrame) -> Panel:
     spec, ledger = job.data.model_copy(update=panel.inferred), Ledger()
     columns = Columns(_cells(frame, job, spec.identifiers), spec, ledger)
     inputs = read_like(columns, [*panel.known, *panel.observed], list(panel.categories))
-    grid = _grid(panel)
+    grid = grid_of(panel)
     rows = read_rows(columns, spec, inputs, ledger)
     for name in sorted(set(rows.names).difference(panel.series)) if spec.series else ():
         raise InputError(f"The model knows no series {name!r}. {suggest(name, panel.series[:100])}")
     timing = Timing(grid, regular=spec.absent != "zero")
     rows = place(rows.among(panel.series), timing, spec, ledger)
-    wider, window, moved = _moved_to(panel, grid, _lasts(panel, grid, rows, spec.ends == "own"))
+    wider, window, moved = extended_to(panel, grid, _lasts(panel, grid, rows, spec.ends == "own"))
     positions = window.columns(rows.series, rows.times)
     extended = overlay(wider, rows, positions)
     if spec.absent == "zero":
@@ -57,13 +58,6 @@ def with_rows(panel: Panel, job: Job, frame: pd.DataFrame) -> Panel:
     return replace(
         extended, ended=panel.ended - {panel.series[s] for s in np.unique(rows.series[recent])}
     )
-
-
-def with_gap(panel: Panel, gap: np.timedelta64) -> Panel:
-    """The panel with every series' origin that much later, and nothing known of the new steps."""
-    grid = _grid(panel)
-    times = np.broadcast_to(panel.times, (len(panel.series), panel.times.shape[1]))
-    return _moved_to(panel, grid, grid.floor(times[:, panel.end] + gap) - 1)[0]
 
 
 def table_rows(table: Table, job: Job, frame: pd.DataFrame) -> Table:
@@ -85,10 +79,6 @@ def _cells(frame: pd.DataFrame, job: Job, required: tuple[str, ...]) -> Cells:
     return cells
 
 
-def _grid(panel: Panel) -> Grid:
-    return Grid(panel.frequency, panel.times[0, -1], panel.timezone, panel.open_steps)
-
-
 def _lasts(panel: Panel, grid: Grid, rows: Rows, own_ends: bool) -> Ints:
     """Each series' last step once the rows' actuals are in."""
     counted = rows.has_actual & grid.is_open(grid.floor(rows.times))
@@ -96,34 +86,3 @@ def _lasts(panel: Panel, grid: Grid, rows: Rows, own_ends: bool) -> Ints:
         grid.floor(panel.times[:, panel.end - 1]), Spans.of(rows.take(counted), grid).lasts
     )
     return lasts if own_ends else np.full_like(lasts, lasts.max())
-
-
-def _moved_to(panel: Panel, grid: Grid, lasts: Ints) -> tuple[Panel, Window, Ints]:
-    """The panel widened to those last steps, its window, and how far each series' end moved."""
-    times = np.broadcast_to(panel.times, (len(panel.series), panel.times.shape[1]))
-    window = Window.of(grid, grid.floor(times[:, 0]), lasts, panel.horizon)
-    window.check_size(1 + len(panel.known) + len(panel.observed))
-    moved = window.ends - np.searchsorted(window.steps, times[:, panel.end - 1], side="right")
-    return _widened(panel, window, moved), window, moved
-
-
-def _widened(panel: Panel, window: Window, moved: Ints) -> Panel:
-    starts = moved.max() - moved
-
-    def widen(values: Floats) -> Floats:
-        height = len(panel.series) if starts.any() else len(values)
-        wider = np.full((height, values.shape[1] + moved.max()), np.nan)
-        for start in np.unique(starts):
-            rows = starts[:height] == start
-            wider[rows, start : start + values.shape[1]] = (
-                values[rows] if len(values) > 1 else values
-            )
-        return wider
-
-    return replace(
-        panel,
-        times=window.times,
-        target=widen(panel.target),
-        known={name: widen(values) for name, values in panel.known.items()},
-        observed={name: widen(values) for name, values in panel.observed.items()},
-    )

@@ -23,11 +23,13 @@ from nightcast.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
-class Checked:
+class LoadedData:
     data: Panel | Table
     summary: Summary
     demoted: tuple[str, ...] = ()
     """Known columns that had no values for the horizon, and are observed in `data`."""
+    future_error: InputError | None = None
+    """Why `data.future` could not be read. `data` then lacks its values."""
 
 
 def load(
@@ -36,7 +38,7 @@ def load(
     as_of: str | None = None,
     *,
     forecasting: bool = False,
-) -> Checked:
+) -> LoadedData:
     """Read the job's source, or `frame` in its place. `as_of` hides all that was unknown then.
 
     Known columns without values for the horizon become observed. Unless `forecasting`, a source
@@ -55,7 +57,7 @@ def load(
 
 def check(
     job: Job, columns: Columns, ledger: Ledger, as_of: str | None = None, *, demoting: bool | None
-) -> Checked:
+) -> LoadedData:
     """`demoting=None` demotes only if the job supplies rows for the horizon."""
     spec, demoted = job.data, tuple[str, ...]()
     refuse_idle_target(columns, spec)
@@ -77,4 +79,4 @@ def check(
         known = {name: column.values for name, column in inputs.items()}
         data = Table(columns.numbers(spec.target[0]), known, categories)
         ledger.count("Rows without a target, to be predicted", np.isnan(data.target).sum())
-    return Checked(data, summarise(data, columns, spec, ledger), demoted)
+    return LoadedData(data, summarise(data, columns, spec, ledger), demoted)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from nightcast.arrays import Floats, Ints, Times
+from nightcast.arrays import Flags, Floats, Ints, Times
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,12 @@ class Panel:
     def horizon(self) -> int:
         return int(self.times.shape[1]) - self.end
 
-    def until(self, origin: int) -> "Panel":
+    @property
+    def active(self) -> Flags:
+        """[series]: those that have not ended."""
+        return np.array([name not in self.ended for name in self.series])
+
+    def known_at(self, origin: int) -> "Panel":
         """What was known at `origin`, as views."""
         ahead = origin + self.horizon
         return replace(
@@ -82,6 +87,15 @@ class Panel:
         """The times of those cells, flattened, in the panel's time zone."""
         stamps = pd.DatetimeIndex(pick(self.times, series, columns).ravel())
         return stamps.tz_localize("UTC").tz_convert(self.timezone) if self.timezone else stamps
+
+    def time_text(self, series: int, column: int) -> str:
+        """A step's local time for a message: `2024-05-31`, or `2024-05-31 14:00`."""
+        stamp = self.stamps(np.array([series]), np.array([column]))[0]
+        return str(stamp.strftime("%Y-%m-%d %H:%M" if self.is_sub_daily else "%Y-%m-%d"))
+
+    @property
+    def is_sub_daily(self) -> bool:
+        return self.frequency.endswith(("s", "min", "h"))
 
 
 def pick(values: np.ndarray, series: Ints, columns: Ints) -> np.ndarray:

@@ -1,21 +1,71 @@
-"""What known columns were in the steps before the one forecast: roads stay wet after rain."""
+"""What every model builds its features from, computed once per run and shared."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from nightcast.arrays import Floats
-from nightcast.config.entry import FeatureSet
+from nightcast.arrays import Floats, Ints
 from nightcast.data.panel import Panel
-from nightcast.features.basis import Cells
+from nightcast.features.calendar import calendar_of
 from nightcast.features.history import History
 
 
-def known_means(panel: Panel, cells: Cells, features: FeatureSet) -> Iterator[tuple[str, Floats]]:
-    for name, values in panel.known.items() if features.known_means else ():
-        if name in panel.categories or not features.uses(name):
-            continue
-        history = History.of(values)
-        series = cells.series if len(values) > 1 else np.zeros_like(cells.series)
-        for window in features.known_means:
-            yield f"{name} mean of {window}", history.mean(series, cells.column, window)
+@dataclass(frozen=True, eq=False)
+class FeatureContext:
+    panel: Panel
+    calendar: Mapping[str, Floats]
+    target: History
+    observed: Mapping[str, History]
+
+    @classmethod
+    def of(cls, panel: Panel, country: str | None = None) -> "FeatureContext":
+        observed = {name: History.of(values) for name, values in panel.observed.items()}
+        return cls(panel, calendar_of(panel, country), History.of(panel.target), observed)
+
+    def known_at(self, origin: int) -> "FeatureContext":
+        """What was known at `origin`, as views. Later actuals are not reachable from it."""
+        ahead = origin + self.panel.horizon
+        return FeatureContext(
+            self.panel.known_at(origin),
+            {name: values[:, :ahead] for name, values in self.calendar.items()},
+            self.target.known_at(origin),
+            {name: history.known_at(origin) for name, history in self.observed.items()},
+        )
+
+    def take(self, rows: slice) -> "FeatureContext":
+        """Some of the series, as views."""
+        return FeatureContext(
+            self.panel.take(rows),
+            {name: v if len(v) == 1 else v[rows] for name, v in self.calendar.items()},
+            self.target.take(rows),
+            {name: history.take(rows) for name, history in self.observed.items()},
+        )
+
+    def recent_level(self, index: "ForecastIndex") -> Floats:
+        """A positive scale for each cell: the target's size in the longest season before it."""
+        return self.target.level(index.series, index.origin, max(self.panel.seasons[-1], 7))
+
+    def index(self, origins: Ints) -> "ForecastIndex":
+        """All that `origins` forecast, as a [series, origin, step] grid."""
+        series = np.arange(len(self.panel.series))[:, None, None]
+        return ForecastIndex(
+            series, origins[None, :, None], np.arange(self.panel.horizon)[None, None, :]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ForecastIndex:
+    """Things to forecast: three index arrays that broadcast together. Steps count from 0."""
+
+    series: Ints
+    origin: Ints
+    step: Ints
+
+    @property
+    def column(self) -> Ints:
+        return self.origin + self.step
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return np.broadcast_shapes(self.series.shape, self.origin.shape, self.step.shape)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from nightcast.arrays import Floats
-from nightcast.config.entry import FeatureSet
+from nightcast.config.model import FeatureSet
 from nightcast.data.panel import pick
 from nightcast.data.table import Table
-from nightcast.features.basis import Basis, Cells
 from nightcast.features.calendar import CODES, PERIODS
-from nightcast.features.context import known_means
+from nightcast.features.context import FeatureContext, ForecastIndex
+from nightcast.features.known_means import known_means
 
 Column = tuple[str, Floats]
 
@@ -32,40 +32,44 @@ def table_design(table: Table, features: FeatureSet) -> Design:
     return _stack(columns, table.target.shape, table.categories)
 
 
-def timed_design(basis: Basis, cells: Cells, features: FeatureSet, level: Floats) -> Design:
+def timed_design(
+    context: FeatureContext, index: ForecastIndex, features: FeatureSet, level: Floats
+) -> Design:
     """Features that derive from the target are divided by `level`."""
-    past = (*_lags(basis, cells, features), *_seasonal_lags(basis, cells, features))
+    past = (*_lags(context, index, features), *_seasonal_lags(context, index, features))
     lags = [(name, values / level) for name, values in past]
-    columns = [*_known(basis, cells, features), *_calendar(basis, cells, features), *lags]
-    columns += known_means(basis.panel, cells, features)
+    columns = [*_known(context, index, features), *_calendar(context, index, features), *lags]
+    columns += known_means(context.panel, index, features)
     if lags:
-        columns += _observed(basis, cells, features)
-        if basis.panel.horizon > 1:
-            columns.append(("step", cells.step + 1.0))
-    return _stack(columns, cells.shape, dict.fromkeys(CODES, ()) | dict(basis.panel.categories))
+        columns += _observed(context, index, features)
+        if context.panel.horizon > 1:
+            columns.append(("step", index.step + 1.0))
+    return _stack(columns, index.shape, dict.fromkeys(CODES, ()) | dict(context.panel.categories))
 
 
-def known_columns(basis: Basis, features: FeatureSet) -> list[str]:
-    return [name for name in basis.panel.known if features.uses(name)]
+def known_columns(context: FeatureContext, features: FeatureSet) -> list[str]:
+    return [name for name in context.panel.known if features.uses(name)]
 
 
-def _known(basis: Basis, cells: Cells, features: FeatureSet) -> Iterator[Column]:
-    for name in known_columns(basis, features):
-        yield name, pick(basis.panel.known[name], cells.series, cells.column)
+def _known(context: FeatureContext, index: ForecastIndex, features: FeatureSet) -> Iterator[Column]:
+    for name in known_columns(context, features):
+        yield name, pick(context.panel.known[name], index.series, index.column)
 
 
-def _calendar(basis: Basis, cells: Cells, features: FeatureSet) -> Iterator[Column]:
+def _calendar(
+    context: FeatureContext, index: ForecastIndex, features: FeatureSet
+) -> Iterator[Column]:
     for term in features.calendar:
-        if not (term in basis.panel.known and features.uses(term)):
-            yield term, pick(basis.calendar[term], cells.series, cells.column)
+        if not (term in context.panel.known and features.uses(term)):
+            yield term, pick(context.calendar[term], index.series, index.column)
     for term in features.cyclical:
-        angle = 2 * np.pi * pick(basis.calendar[term], cells.series, cells.column) / PERIODS[term]
+        angle = 2 * np.pi * pick(context.calendar[term], index.series, index.column) / PERIODS[term]
         yield f"sin({term})", np.sin(angle)
         yield f"cos({term})", np.cos(angle)
 
 
-def _lags(basis: Basis, cells: Cells, features: FeatureSet) -> Iterator[Column]:
-    past, at, seasons = basis.target, (cells.series, cells.origin), basis.panel.seasons
+def _lags(context: FeatureContext, index: ForecastIndex, features: FeatureSet) -> Iterator[Column]:
+    past, at, seasons = context.target, (index.series, index.origin), context.panel.seasons
     if features.memory:
         yield "memory", past.memory(*at)
     if features.slope:
@@ -78,27 +82,29 @@ def _lags(basis: Basis, cells: Cells, features: FeatureSet) -> Iterator[Column]:
         yield f"deviation of {window}", past.deviation(*at, window)
 
 
-def _seasonal_lags(basis: Basis, cells: Cells, features: FeatureSet) -> Iterator[Column]:
-    at, backs = (cells.series, cells.origin, cells.step), range(1, features.seasonal_lags + 1)
-    for season in basis.panel.seasons if backs else ():
-        lags = np.array([basis.target.seasonal(*at, season, back) for back in backs])
+def _seasonal_lags(
+    context: FeatureContext, index: ForecastIndex, features: FeatureSet
+) -> Iterator[Column]:
+    at, backs = (index.series, index.origin, index.step), range(1, features.seasonal_lags + 1)
+    for season in context.panel.seasons if backs else ():
+        lags = np.array([context.target.seasonal(*at, season, back) for back in backs])
         mean = _mean_present(lags)
         for back, lag in zip(backs, lags, strict=True):
             yield f"season {season} lag {back}", np.where(np.isnan(lag), mean, lag)
         if len(lags) > 1:
             yield f"season {season} mean", mean
-    if features.relative and backs and len(basis.panel.seasons) > 1:
-        yield from _like_days(basis, cells)
+    if features.relative and backs and len(context.panel.seasons) > 1:
+        yield from _like_days(context, index)
 
 
-def _like_days(basis: Basis, cells: Cells) -> Iterator[Column]:
+def _like_days(context: FeatureContext, index: ForecastIndex) -> Iterator[Column]:
     """The same time of day lately, on days that were off if the cell's is."""
-    day, off = basis.panel.seasons[0], basis.calendar["day_off"]
-    own, found = pick(off, cells.series, cells.column), []
+    day, off = context.panel.seasons[0], context.calendar["day_off"]
+    own, found = pick(off, index.series, index.column), []
     for back in range(1, _LIKE_DAYS + 1):
-        column = np.maximum(cells.origin - day * back + cells.step % day, 0)
-        lag = basis.target.seasonal(cells.series, cells.origin, cells.step, day, back)
-        found.append(np.where(pick(off, cells.series, column) == own, lag, np.nan))
+        column = np.maximum(index.origin - day * back + index.step % day, 0)
+        lag = context.target.seasonal(index.series, index.origin, index.step, day, back)
+        found.append(np.where(pick(off, index.series, column) == own, lag, np.nan))
     lags = np.array(found)
     yield "mean of like days", _mean_present(lags[: _LIKE_DAYS // 3])
     # Bad weather and holidays pull demand down, so an upper quantile is the steadier guide.
@@ -111,17 +117,19 @@ def _mean_present(lags: Floats) -> Floats:
     return np.asarray(np.nansum(lags, axis=0) / np.where(present, present, np.nan))
 
 
-def _observed(basis: Basis, cells: Cells, features: FeatureSet) -> Iterator[Column]:
-    at, season = (cells.series, cells.origin), basis.panel.seasons[0]
-    for name, past in basis.observed.items():
+def _observed(
+    context: FeatureContext, index: ForecastIndex, features: FeatureSet
+) -> Iterator[Column]:
+    at, season = (index.series, index.origin), context.panel.seasons[0]
+    for name, past in context.observed.items():
         if not features.uses(name):
             continue
-        if name in basis.panel.categories:
+        if name in context.panel.categories:
             yield name, past.memory(*at)
             continue
-        level = past.level(*at, basis.panel.seasons[-1]) if features.relative else 1.0
+        level = past.level(*at, context.panel.seasons[-1]) if features.relative else 1.0
         yield f"{name} memory", past.memory(*at) / level
-        yield f"{name} season {season} lag 1", past.seasonal(*at, cells.step, season, 1) / level
+        yield f"{name} season {season} lag 1", past.seasonal(*at, index.step, season, 1) / level
 
 
 def _stack(

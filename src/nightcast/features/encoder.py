@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats
-from nightcast.config.entry import FeatureSet
+from nightcast.config.model import FeatureSet
 from nightcast.features.design import Design
 
 MAX_CATEGORIES = 64

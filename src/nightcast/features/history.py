@@ -34,7 +34,7 @@ class History:
         squares = _running(filled**2, np.float64)
         return cls(values, latest, _running(present, np.int32), sums, magnitudes, squares)
 
-    def until(self, origin: int) -> "History":
+    def known_at(self, origin: int) -> "History":
         running = (getattr(self, field.name)[:, : origin + 1] for field in fields(self)[1:])
         return History(self.values[:, :origin], *running)
 

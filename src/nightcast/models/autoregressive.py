@@ -7,9 +7,9 @@ import numpy as np
 from xgboost import XGBRegressor
 
 from nightcast.arrays import Floats, Ints
-from nightcast.config.entry import FeatureSet
+from nightcast.config.model import FeatureSet
 from nightcast.errors import InputError
-from nightcast.features.basis import Basis, Cells
+from nightcast.features.context import FeatureContext, ForecastIndex
 from nightcast.features.design import Design, timed_design
 from nightcast.features.recursion import Lags
 from nightcast.models.regression import Regression
@@ -74,49 +74,53 @@ class Autoregressive:
             n_jobs=1,
         )
 
-    def fit(self, basis: Basis) -> Self:
-        panel, end = basis.panel, np.array(basis.panel.end)
+    def fit(self, context: FeatureContext) -> Self:
+        panel, end = context.panel, np.array(context.panel.end)
         self.lags_ = Lags(self.window, self.seasonal_lags, panel.seasons)
-        self.scale_ = basis.target.level(np.arange(len(panel.series)), end, end)
-        cells = self._training_cells(basis)
-        level = self._level(basis, cells)
-        lags = self.lags_.after(basis.target, cells.series, cells.origin, np.empty((len(level), 0)))
+        self.scale_ = context.target.level(np.arange(len(panel.series)), end, end)
+        index = self._training_cells(context)
+        level = self._level(context, index)
+        lags = self.lags_.after(
+            context.target, index.series, index.origin, np.empty((len(level), 0))
+        )
         self.regression_ = Regression(self.regressor, self.features).fit(
-            self._with_lags(timed_design(basis, cells, self.features, level), lags, level),
-            self._encode(panel.target[cells.series, cells.column], level),
-            None if self.log else level / self.scale_[cells.series],
+            self._with_lags(timed_design(context, index, self.features, level), lags, level),
+            self._encode(panel.target[index.series, index.column], level),
+            None if self.log else level / self.scale_[index.series],
         )
         return self
 
-    def predict(self, basis: Basis, origins: Ints) -> Floats:
+    def predict(self, context: FeatureContext, origins: Ints) -> Floats:
         """All series and origins step forward together, so a step costs one call of the model."""
-        rows = np.arange(len(basis.panel.series))
+        rows = np.arange(len(context.panel.series))
         series, origin = np.repeat(rows, len(origins)), np.tile(origins, len(rows))
-        level = self._level(basis, Cells(series, origin, np.array(0)))
-        floor = np.where(basis.target.signed(series, origin), -np.inf, 0.0)
-        path = np.empty((len(series), basis.panel.horizon))
-        for step in range(basis.panel.horizon):
-            known = timed_design(basis, Cells(series, origin, np.array(step)), self.features, level)
-            lags = self.lags_.after(basis.target, series, origin, path[:, :step])
+        level = self._level(context, ForecastIndex(series, origin, np.array(0)))
+        floor = np.where(context.target.signed(series, origin), -np.inf, 0.0)
+        path = np.empty((len(series), context.panel.horizon))
+        for step in range(context.panel.horizon):
+            known = timed_design(
+                context, ForecastIndex(series, origin, np.array(step)), self.features, level
+            )
+            lags = self.lags_.after(context.target, series, origin, path[:, :step])
             encoded = self.regression_.predict(self._with_lags(known, lags, level))
             path[:, step] = np.maximum(self._decode(encoded, level), floor)
-        return path.reshape(basis.cells(origins).shape)
+        return path.reshape(context.index(origins).shape)
 
-    def _training_cells(self, basis: Basis) -> Cells:
+    def _training_cells(self, context: FeatureContext) -> ForecastIndex:
         """Each actual that has one before it, as the first step of a forecast."""
-        usable = ~np.isnan(basis.panel.target) & (basis.target.counts[:, :-1] > 0)
+        usable = ~np.isnan(context.panel.target) & (context.target.counts[:, :-1] > 0)
         actuals = np.flatnonzero(usable)
         most = min(_MOST_ROWS, _MOST_LAG_VALUES // len(self.lags_.names))
         if len(actuals) > most:
             sample = np.random.default_rng(self.seed).choice(actuals, most, replace=False)
             actuals = np.sort(sample)
-        series, column = np.divmod(actuals, basis.panel.end)
-        return Cells(series, column, np.array(0))
+        series, column = np.divmod(actuals, context.panel.end)
+        return ForecastIndex(series, column, np.array(0))
 
-    def _level(self, basis: Basis, cells: Cells) -> Floats:
+    def _level(self, context: FeatureContext, index: ForecastIndex) -> Floats:
         if not self.features.relative:
-            return self.scale_[cells.series]
-        return basis.recent_level(cells)
+            return self.scale_[index.series]
+        return context.recent_level(index)
 
     def _with_lags(self, known: Design, lags: Floats, level: Floats) -> Design:
         values = np.hstack([known.values, self._encode(lags, level[:, None])])

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from nightcast.config.entry import CalendarTerm, Entry, FeatureSet
+from nightcast.config.model import CalendarTerm, FeatureSet, ModelSpec
 from nightcast.errors import InputError, suggest
-from nightcast.models.contract import Forecaster, TableModel
+from nightcast.models.contract import Model, TableModel
 
 _HOLIDAYS: tuple[CalendarTerm, ...] = ("holiday", "before_holiday", "after_holiday", "bridge_day")
 _LAGS = FeatureSet(memory=True, slope=True, seasonal_lags=3, rolling=True, relative=True)
@@ -31,7 +31,7 @@ _FOR_PRODUCTS = FeatureSet(
 @dataclass(frozen=True)
 class Kind:
     path: str
-    """The class: a scikit-learn regressor if there are `features`, otherwise a `Forecaster`."""
+    """The class: a scikit-learn regressor if there are `features`, otherwise a `Model`."""
     params: Mapping[str, Any] = field(default_factory=dict)
     features: FeatureSet | None = None
     table_params: Mapping[str, Any] = field(default_factory=dict)
@@ -90,9 +90,11 @@ MODELS = {
         _FOR_TREES,
         {"n_estimators": 400, "learning_rate": 0.06, "max_depth": 7, "subsample": 0.8},
     ),
-    "bayesian": Kind("nightcast.models.bayesian.Bayesian", features=_FOR_LINES),
+    "bayesian": Kind("nightcast.studies.bayes.regression.Bayesian", features=_FOR_LINES),
     "autoregressive": Kind("nightcast.models.autoregressive.Autoregressive"),
-    "smoothing": Kind("nightcast.models.hybrid.linear.Tracked", {"base": False}, default=False),
+    "smoothing": Kind(
+        "nightcast.models.hybrid.smoothing.Smoothing", {"base": False}, default=False
+    ),
     "neural": Kind("nightcast.models.hybrid.model.Neural", default=False),
     "neural_smoothing": Kind(
         "nightcast.models.hybrid.model.Neural", {"base": False}, default=False
@@ -104,75 +106,75 @@ MODELS = {
 _TABLE_NAIVE = Kind("sklearn.dummy.DummyRegressor", features=FeatureSet())
 
 
-def default_entries(timed: bool) -> tuple[Entry, ...]:
+def default_specs(timed: bool) -> tuple[ModelSpec, ...]:
     return tuple(
-        Entry(name=name, model=name)
+        ModelSpec(name=name, model=name)
         for name, kind in MODELS.items()
         if kind.default and (timed or kind.features or name == "naive")
     )
 
 
-def kind_of(entry: Entry, timed: bool) -> Kind:
-    if entry.model == "naive" and not timed:
+def kind_of(spec: ModelSpec, timed: bool) -> Kind:
+    if spec.model == "naive" and not timed:
         return _TABLE_NAIVE
-    if entry.model not in MODELS:
-        if "." not in entry.model:
-            raise InputError(f"There is no model {entry.model!r}. {suggest(entry.model, MODELS)}")
-        return Kind(entry.model, features=_FOR_LINES)
-    kind = MODELS[entry.model]
+    if spec.model not in MODELS:
+        if "." not in spec.model:
+            raise InputError(f"There is no model {spec.model!r}. {suggest(spec.model, MODELS)}")
+        return Kind(spec.model, features=_FOR_LINES)
+    kind = MODELS[spec.model]
     if not (timed or kind.features):
-        raise InputError(f"The model {entry.model!r} needs timed data, and `data.time` is not set.")
+        raise InputError(f"The model {spec.model!r} needs timed data, and `data.time` is not set.")
     return kind
 
 
-def settings_of(entry: Entry, timed: bool) -> tuple[dict[str, Any], FeatureSet | None]:
+def settings_of(spec: ModelSpec, timed: bool) -> tuple[dict[str, Any], FeatureSet | None]:
     """The entry's parameters and features, with the model's defaults filled in."""
-    kind = kind_of(entry, timed)
-    params = {**(kind.params if timed else kind.table_params), **entry.params}
-    return params, entry.features.over(kind.features) if kind.features else None
+    kind = kind_of(spec, timed)
+    params = {**(kind.params if timed else kind.table_params), **spec.params}
+    return params, spec.features.over(kind.features) if kind.features else None
 
 
-def build_forecaster(entry: Entry, seed: int) -> Forecaster:
+def build_model(spec: ModelSpec, seed: int) -> Model:
     from nightcast.models.closures import Closing
     from nightcast.models.parts import SumOfParts
 
-    if entry.parts:
-        return SumOfParts(build_forecaster(entry.model_copy(update={"parts": False}), seed))
-    kind, features = kind_of(entry, timed=True), settings_of(entry, timed=True)[1]
-    model: Forecaster = instantiate(entry, seed, timed=True)
+    if spec.parts:
+        return SumOfParts(build_model(spec.model_copy(update={"parts": False}), seed))
+    kind, features = kind_of(spec, timed=True), settings_of(spec, timed=True)[1]
+    model: Model = instantiate(spec, seed, timed=True)
     if features is not None:
         from nightcast.models.direct import Direct
         from nightcast.models.regression import Regression
 
         model = Direct(Regression(model, features), kind.max_rows, seed)
-    return model if kind.as_published else Closing(model, entry.features)
+    return model if kind.as_published else Closing(model, spec.features)
 
 
-def build_table_model(entry: Entry, seed: int) -> TableModel:
+def build_table_model(spec: ModelSpec, seed: int) -> TableModel:
     from nightcast.models.regression import Regression, TableRegression
 
-    features = settings_of(entry, timed=False)[1] or FeatureSet()
-    return TableRegression(Regression(instantiate(entry, seed, timed=False), features))
+    features = settings_of(spec, timed=False)[1] or FeatureSet()
+    return TableRegression(Regression(instantiate(spec, seed, timed=False), features))
 
 
-def instantiate(entry: Entry, seed: int, timed: bool) -> Any:
+def instantiate(spec: ModelSpec, seed: int, timed: bool) -> Any:
     """The entry's class with its parameters, seeded and on one thread where it takes either."""
-    path = kind_of(entry, timed).path
+    path = kind_of(spec, timed).path
     try:
         cls = pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"The model {entry.model!r} cannot be imported: {error}") from None
-    if not (inspect.isclass(cls) and (entry.model in MODELS or hasattr(cls, "predict"))):
-        raise InputError(f"{entry.model!r} is not a scikit-learn regressor class.")
+        raise InputError(f"The model {spec.model!r} cannot be imported: {error}") from None
+    if not (inspect.isclass(cls) and (spec.model in MODELS or hasattr(cls, "predict"))):
+        raise InputError(f"{spec.model!r} is not a scikit-learn regressor class.")
     accepted = _parameters(cls)
-    for name in entry.params.keys() - accepted:
-        raise InputError(f"{entry.name!r} has no parameter {name!r}. {suggest(name, accepted)}")
-    engine = {"random_state": seed, "seed": seed, "n_jobs": 1, "features": entry.features}
+    for name in spec.params.keys() - accepted:
+        raise InputError(f"{spec.name!r} has no parameter {name!r}. {suggest(name, accepted)}")
+    engine = {"random_state": seed, "seed": seed, "n_jobs": 1, "features": spec.features}
     given = {name: value for name, value in engine.items() if name in accepted}
     try:
-        model = cls(**given | settings_of(entry, timed)[0])
+        model = cls(**given | settings_of(spec, timed)[0])
     except TypeError as error:
-        raise InputError(f"{entry.name!r} cannot be built: {error}. Check its `params`.") from None
+        raise InputError(f"{spec.name!r} cannot be built: {error}. Check its `params`.") from None
     if hasattr(model, "check_params"):
         model.check_params()
     return model

@@ -11,10 +11,10 @@ from typing import Any, Self
 import numpy as np
 
 from nightcast.arrays import Floats, Ints
-from nightcast.config.entry import FeatureSet
+from nightcast.config.model import FeatureSet
 from nightcast.data.panel import pick
 from nightcast.errors import InputError
-from nightcast.features.basis import Basis
+from nightcast.features.context import FeatureContext
 
 _BATCH = 32
 _loading = threading.Lock()
@@ -37,26 +37,26 @@ class Chronos:
         self.checkpoint, self.context = checkpoint, context
         self.columns = features.columns if features else None
 
-    def fit(self, basis: Basis) -> Self:
-        self.known_ = [n for n in basis.panel.known if self.columns is None or n in self.columns]
-        self.holidays_ = bool(basis.calendar["holiday"].any())
+    def fit(self, context: FeatureContext) -> Self:
+        self.known_ = [n for n in context.panel.known if self.columns is None or n in self.columns]
+        self.holidays_ = bool(context.calendar["holiday"].any())
         return self
 
-    def predict(self, basis: Basis, origins: Ints) -> Floats:
-        return self.quantiles(basis, origins, [0.5])[..., 0]
+    def predict(self, context: FeatureContext, origins: Ints) -> Floats:
+        return self.quantiles(context, origins, [0.5])[..., 0]
 
-    def quantiles(self, basis: Basis, origins: Ints, levels: Sequence[float]) -> Floats:
+    def quantiles(self, context: FeatureContext, origins: Ints, levels: Sequence[float]) -> Floats:
         """[series, origin, step, level], NaN where a series has not started."""
         with _loading:
             pipeline = _pipeline(self.checkpoint)
-        forecast = np.full((*basis.cells(origins).shape, len(levels)), np.nan)
-        pairs = product(range(len(basis.panel.series)), range(len(origins)))
-        started = [(s, o) for s, o in pairs if basis.target.counts[s, origins[o]]]
+        forecast = np.full((*context.index(origins).shape, len(levels)), np.nan)
+        pairs = product(range(len(context.panel.series)), range(len(origins)))
+        started = [(s, o) for s, o in pairs if context.target.counts[s, origins[o]]]
         for first in range(0, len(started), _BATCH):
             batch = started[first : first + _BATCH]
             quantiles, _ = pipeline.predict_quantiles(
-                [self._task(basis, series, origins[origin]) for series, origin in batch],
-                prediction_length=basis.panel.horizon,
+                [self._task(context, series, origins[origin]) for series, origin in batch],
+                prediction_length=context.panel.horizon,
                 quantile_levels=list(levels),
                 batch_size=_BATCH,
             )
@@ -64,16 +64,16 @@ class Chronos:
                 forecast[at] = values[0].numpy()
         return forecast
 
-    def _task(self, basis: Basis, series: int, origin: int) -> dict[str, Any]:
+    def _task(self, context: FeatureContext, series: int, origin: int) -> dict[str, Any]:
         """One series at one origin, as Chronos takes it."""
-        panel, row = basis.panel, np.array(series)
-        start = max(origin - self.context, int(np.argmax(basis.target.counts[series] > 0)) - 1)
+        panel, row = context.panel, np.array(series)
+        start = max(origin - self.context, int(np.argmax(context.target.counts[series] > 0)) - 1)
         columns = np.arange(start, origin + panel.horizon)
         known = {name: pick(panel.known[name], row, columns) for name in self.known_}
         for name in known.keys() & panel.categories.keys():
             known[name] = known[name].astype(str)  # Chronos tells codes from numbers by type.
         if self.holidays_:
-            known["public holiday"] = pick(basis.calendar["holiday"], row, columns)
+            known["public holiday"] = pick(context.calendar["holiday"], row, columns)
         return {
             "target": panel.target[series, start:origin],
             "past_covariates": {name: v[: -panel.horizon] for name, v in known.items()},

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 
 from nightcast.arrays import Flags, Floats, Ints
-from nightcast.config.entry import FeatureSet
+from nightcast.config.model import FeatureSet
 from nightcast.data.panel import Panel
-from nightcast.features.basis import Basis
+from nightcast.features.context import FeatureContext
 from nightcast.features.design import known_columns
 from nightcast.features.history import History
-from nightcast.models.contract import Findings, Forecaster, contributions_of, findings_of
+from nightcast.models.contract import Findings, Model, contributions_of, findings_of
 
 _MOST_VALUES = 8
 _CHANCE = 1e-6
@@ -24,41 +24,43 @@ class Closing:
     The model sees those steps as gaps, so that they drag down neither its level nor its lags.
     """
 
-    def __init__(self, model: Forecaster, features: FeatureSet) -> None:
+    def __init__(self, model: Model, features: FeatureSet) -> None:
         self.model = model
         self.features = features
 
-    def fit(self, basis: Basis) -> Self:
-        self.marks_ = list(_marks(basis.panel, known_columns(basis, self.features)))
-        self.model.fit(self._without_closed(basis))
+    def fit(self, context: FeatureContext) -> Self:
+        self.marks_ = list(_marks(context.panel, known_columns(context, self.features)))
+        self.model.fit(self._without_closed(context))
         return self
 
-    def predict(self, basis: Basis, origins: Ints) -> Floats:
-        forecast = self.model.predict(self._without_closed(basis), origins)
-        return np.where(self._closed(basis)[:, basis.panel.steps(origins)], 0.0, forecast)
+    def predict(self, context: FeatureContext, origins: Ints) -> Floats:
+        forecast = self.model.predict(self._without_closed(context), origins)
+        return np.where(self._closed(context)[:, context.panel.steps(origins)], 0.0, forecast)
 
-    def contributions(self, basis: Basis, origins: Ints) -> dict[str, Floats]:
-        is_open = ~self._closed(basis)[:, basis.panel.steps(origins)]
-        parts = contributions_of(self.model, self._without_closed(basis), origins)
+    def contributions(self, context: FeatureContext, origins: Ints) -> dict[str, Floats]:
+        is_open = ~self._closed(context)[:, context.panel.steps(origins)]
+        parts = contributions_of(self.model, self._without_closed(context), origins)
         return {name: part * is_open for name, part in parts.items()}
 
     def findings(self) -> Findings:
         return findings_of(self.model)
 
-    def _closed(self, basis: Basis) -> Flags:
+    def _closed(self, context: FeatureContext) -> Flags:
         """[series or 1, column], to the end of the horizon."""
-        closed = np.zeros((1, basis.panel.times.shape[1]), bool)
+        closed = np.zeros((1, context.panel.times.shape[1]), bool)
         for name, value in self.marks_:
-            closed = closed | (basis.panel.known[name] == value)
+            closed = closed | (context.panel.known[name] == value)
         return closed
 
-    def _without_closed(self, basis: Basis) -> Basis:
+    def _without_closed(self, context: FeatureContext) -> FeatureContext:
         if not self.marks_:
-            return basis
+            return context
         # A series keeps its first actual, or it would have nothing to be forecast from.
-        hidden = self._closed(basis)[:, : basis.panel.end] & (basis.target.counts[:, :-1] > 0)
-        target = np.where(hidden, np.nan, basis.panel.target)
-        return replace(basis, panel=replace(basis.panel, target=target), target=History.of(target))
+        hidden = self._closed(context)[:, : context.panel.end] & (context.target.counts[:, :-1] > 0)
+        target = np.where(hidden, np.nan, context.panel.target)
+        return replace(
+            context, panel=replace(context.panel, target=target), target=History.of(target)
+        )
 
 
 def _marks(panel: Panel, columns: list[str]) -> Iterator[tuple[str, float]]:

@@ -9,31 +9,31 @@ import pandas as pd
 
 from nightcast.arrays import Floats, Ints
 from nightcast.data.table import Table
-from nightcast.features.basis import Basis
+from nightcast.features.context import FeatureContext
 
 REST = "rest"
 """The contribution that holds whatever a model cannot put down to a cause."""
 
 
-class Forecaster(Protocol):
+class Model(Protocol):
     """A model of timed data. The constructor stores settings; learned state ends in `_`.
 
     It uses one thread, is deterministic given its seed, and can be pickled.
     """
 
-    def fit(self, basis: Basis) -> Self:
-        """Learn from all of `basis`, which the engine has cut at the refit's origin."""
+    def fit(self, context: FeatureContext) -> Self:
+        """Learn from all of `context`, which the engine has cut at the refit's origin."""
 
-    def predict(self, basis: Basis, origins: Ints) -> Floats:
+    def predict(self, context: FeatureContext, origins: Ints) -> Floats:
         """[series, origin, step], for the series of the fit and origins from its end on.
 
-        `basis` runs to the last origin, so each origin's forecast must read the target and the
+        `context` runs to the last origin, so each origin's forecast must read the target and the
         observed columns only before that origin, and known columns only to the end of its horizon.
         """
 
 
 class Fitted(Protocol):
-    def predict(self, basis: Basis, origins: Ints) -> Floats: ...
+    def predict(self, context: FeatureContext, origins: Ints) -> Floats: ...
 
 
 class TableModel(Protocol):
@@ -59,7 +59,7 @@ class HasFindings(Protocol):
 
 @runtime_checkable
 class HasContributions(Protocol):
-    def contributions(self, basis: Basis, origins: Ints) -> dict[str, Floats]:
+    def contributions(self, context: FeatureContext, origins: Ints) -> dict[str, Floats]:
         """Named parts, each [series, origin, step] in the target's units, that sum to `predict`.
 
         Empty if the model cannot say.
@@ -70,8 +70,8 @@ def findings_of(model: object) -> Findings:
     return model.findings() if isinstance(model, HasFindings) else Findings()
 
 
-def contributions_of(model: object, basis: Basis, origins: Ints) -> dict[str, Floats]:
-    return model.contributions(basis, origins) if isinstance(model, HasContributions) else {}
+def contributions_of(model: object, context: FeatureContext, origins: Ints) -> dict[str, Floats]:
+    return model.contributions(context, origins) if isinstance(model, HasContributions) else {}
 
 
 def completed(parts: dict[str, Floats], forecast: Floats) -> dict[str, Floats]:

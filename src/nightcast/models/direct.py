@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from nightcast.arrays import Floats, Ints
-from nightcast.features.basis import Basis, Cells
+from nightcast.features.context import FeatureContext, ForecastIndex
 from nightcast.features.design import timed_design
 from nightcast.models.contract import Findings
 from nightcast.models.regression import Regression
@@ -19,24 +19,24 @@ class Direct:
         self.max_rows = max_rows
         self.seed = seed
 
-    def fit(self, basis: Basis) -> Self:
-        panel, features = basis.panel, self.regression.features
+    def fit(self, context: FeatureContext) -> Self:
+        panel, features = context.panel, self.regression.features
         rows, end = np.arange(len(panel.series)), np.array(panel.end)
-        self.scale_ = basis.target.level(rows, end, end)
-        cells = training_cells(basis, self.max_rows, self.seed)
-        level = self._level(basis, cells)
+        self.scale_ = context.target.level(rows, end, end)
+        index = training_index(context, self.max_rows, self.seed)
+        level = self._level(context, index)
         self.regression.fit(
-            timed_design(basis, cells, features, level),
-            panel.target[cells.series, cells.column] / level,
-            level / self.scale_[cells.series] if features.relative else None,
+            timed_design(context, index, features, level),
+            panel.target[index.series, index.column] / level,
+            level / self.scale_[index.series] if features.relative else None,
         )
         return self
 
-    def predict(self, basis: Basis, origins: Ints) -> Floats:
-        cells = basis.cells(origins)
-        level = self._level(basis, cells)
-        design = timed_design(basis, cells, self.regression.features, level)
-        return self.regression.predict(design).reshape(cells.shape) * level
+    def predict(self, context: FeatureContext, origins: Ints) -> Floats:
+        index = context.index(origins)
+        level = self._level(context, index)
+        design = timed_design(context, index, self.regression.features, level)
+        return self.regression.predict(design).reshape(index.shape) * level
 
     def findings(self) -> Findings:
         if self.regression.features.relative:
@@ -44,18 +44,18 @@ class Direct:
         many = len(self.scale_) > 1
         return self.regression.findings("target / series mean" if many else "target")
 
-    def _level(self, basis: Basis, cells: Cells) -> Floats:
+    def _level(self, context: FeatureContext, index: ForecastIndex) -> Floats:
         if self.regression.features.relative:
-            return basis.recent_level(cells)
-        return self.scale_[cells.series] if len(self.scale_) > 1 else np.ones(1)
+            return context.recent_level(index)
+        return self.scale_[index.series] if len(self.scale_) > 1 else np.ones(1)
 
 
-def training_cells(basis: Basis, max_rows: int, seed: int) -> Cells:
+def training_index(context: FeatureContext, max_rows: int, seed: int) -> ForecastIndex:
     """Each actual, as it would have been forecast from origins one horizon apart.
 
     A short history is used several times, from shifted origins; a long one is sampled.
     """
-    panel = basis.panel
+    panel = context.panel
     actuals = np.flatnonzero(~np.isnan(panel.target))
     if len(actuals) > max_rows:
         actuals = np.sort(np.random.default_rng(seed).choice(actuals, max_rows, replace=False))
@@ -64,5 +64,5 @@ def training_cells(basis: Basis, max_rows: int, seed: int) -> Cells:
     series, column = np.divmod(np.tile(actuals, phases), panel.end)
     step = (column - panel.end + shifts) % panel.horizon
     origin = column - step
-    usable = basis.target.count(series, np.maximum(origin, 0)) > 0
-    return Cells(series[usable], origin[usable], step[usable])
+    usable = context.target.count(series, np.maximum(origin, 0)) > 0
+    return ForecastIndex(series[usable], origin[usable], step[usable])

@@ -8,9 +8,9 @@ import pandas as pd
 from pydantic import ValidationError
 
 from nightcast.arrays import Floats, Ints
-from nightcast.config.entry import Entry
+from nightcast.config.model import ModelSpec
 from nightcast.errors import InputError
-from nightcast.features.basis import Basis
+from nightcast.features.context import FeatureContext
 from nightcast.models.contract import Findings, Fitted, completed, contributions_of
 
 _MEMBERS = ("hybrid", "neural", "neural_smoothing", "smoothing")
@@ -21,7 +21,7 @@ class Ensemble:
 
     def __init__(self, members: Sequence[Any] = _MEMBERS) -> None:
         try:
-            self.members = tuple(Entry.model_validate(member) for member in members)
+            self.members = tuple(ModelSpec.model_validate(member) for member in members)
         except (ValidationError, TypeError):
             self.members = ()
         names = {member.name for member in self.members if member.model != "ensemble"}
@@ -39,25 +39,25 @@ class Blend:
         self.members = members
         self.weights = weights
 
-    def forecasts(self, basis: Basis, origins: Ints) -> Floats:
+    def forecasts(self, context: FeatureContext, origins: Ints) -> Floats:
         """[member, series, origin, step]."""
-        return np.array([member.predict(basis, origins) for member in self.members.values()])
+        return np.array([member.predict(context, origins) for member in self.members.values()])
 
-    def predict(self, basis: Basis, origins: Ints) -> Floats:
-        return np.asarray((self.weights * self.forecasts(basis, origins)).sum(axis=0))
+    def predict(self, context: FeatureContext, origins: Ints) -> Floats:
+        return np.asarray((self.weights * self.forecasts(context, origins)).sum(axis=0))
 
-    def contributions(self, basis: Basis, origins: Ints) -> dict[str, Floats]:
+    def contributions(self, context: FeatureContext, origins: Ints) -> dict[str, Floats]:
         """The calendar's and known columns' effects, as the first member that can say sees them.
 
         What the other members add to or take from its forecast goes to the rest.
         """
         for member in self.members.values():
-            if parts := contributions_of(member, basis, origins):
-                return completed(parts, self.predict(basis, origins))
+            if parts := contributions_of(member, context, origins):
+                return completed(parts, self.predict(context, origins))
         return {}
 
 
-def weights_table(members: Sequence[Entry], weights: Floats) -> Findings:
+def weights_table(members: Sequence[ModelSpec], weights: Floats) -> Findings:
     """Each member's weight, averaged over the series and steps."""
     names, means = [member.name for member in members], weights.mean(axis=(1, 2, 3))
     table = pd.DataFrame({"member": names, "weight": means})

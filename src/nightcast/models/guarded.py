@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 
 from nightcast.arrays import Flags, Floats, Ints
-from nightcast.features.basis import Basis
-from nightcast.models.contract import Findings, Forecaster, completed, contributions_of, findings_of
+from nightcast.features.context import FeatureContext
+from nightcast.models.contract import Findings, Model, completed, contributions_of, findings_of
 from nightcast.models.naive import SeasonalNaive
 
 FALLBACK = "naive (fallback)"
@@ -15,45 +15,45 @@ FALLBACK = "naive (fallback)"
 class Guarded:
     """A series too short to learn gets the naive forecast, and none goes below its floor."""
 
-    def __init__(self, model: Forecaster) -> None:
+    def __init__(self, model: Model) -> None:
         self.model = model
 
-    def fit(self, basis: Basis) -> Self:
-        self.short_ = too_short(basis)
+    def fit(self, context: FeatureContext) -> Self:
+        self.short_ = too_short(context)
         if self.short_.all():
             self.model = SeasonalNaive()
-        self.model.fit(basis)
+        self.model.fit(context)
         return self
 
-    def predict(self, basis: Basis, origins: Ints) -> Floats:
-        forecast = self.model.predict(basis, origins)
+    def predict(self, context: FeatureContext, origins: Ints) -> Floats:
+        forecast = self.model.predict(context, origins)
         if self.short_.any():
-            naive = SeasonalNaive().predict(basis, origins)
+            naive = SeasonalNaive().predict(context, origins)
             forecast = np.where(self.short_[:, None, None], naive, forecast)
-        return np.maximum(forecast, floor(basis, origins))
+        return np.maximum(forecast, floor(context, origins))
 
-    def contributions(self, basis: Basis, origins: Ints) -> dict[str, Floats]:
+    def contributions(self, context: FeatureContext, origins: Ints) -> dict[str, Floats]:
         learned = ~self.short_[:, None, None]
-        parts = contributions_of(self.model, basis, origins)
+        parts = contributions_of(self.model, context, origins)
         parts = {name: part * learned for name, part in parts.items()}
-        return completed(parts, self.predict(basis, origins))
+        return completed(parts, self.predict(context, origins))
 
     def findings(self) -> Findings:
         return findings_of(self.model)
 
 
-def shortest_history(basis: Basis) -> int:
+def shortest_history(context: FeatureContext) -> int:
     """The fewest actuals that a model learns a series from."""
-    return max(min(basis.panel.seasons[0], 24) + basis.panel.horizon, 8)
+    return max(min(context.panel.seasons[0], 24) + context.panel.horizon, 8)
 
 
-def too_short(basis: Basis) -> Flags:
-    """[series]: those that a fit on `basis` leaves to the fallback."""
-    short: Flags = basis.target.counts[:, -1] < shortest_history(basis)
+def too_short(context: FeatureContext) -> Flags:
+    """[series]: those that a fit on `context` leaves to the fallback."""
+    short: Flags = context.target.counts[:, -1] < shortest_history(context)
     return short
 
 
-def floor(basis: Basis, origins: Ints) -> Floats:
+def floor(context: FeatureContext, origins: Ints) -> Floats:
     """[series, origin, 1]: zero, unless the series has been negative before."""
-    cells = basis.cells(origins)
-    return np.where(basis.target.signed(cells.series, cells.origin), -np.inf, 0.0)
+    index = context.index(origins)
+    return np.where(context.target.signed(index.series, index.origin), -np.inf, 0.0)

@@ -9,9 +9,9 @@ from nightcast.arrays import Floats, Ints
 from nightcast.errors import InputError
 from nightcast.features.encoder import Encoder
 from nightcast.models.contract import Findings
-from nightcast.models.descent import Descent, RowDescent, Schedule, descend_on_moments
 from nightcast.models.moments import Moments
 from nightcast.models.regressor import LinearRegressor
+from nightcast.studies.descent import Descent, RowDescent, Schedule, descend_on_moments
 
 _MOST_ITERATIONS = {"batch": 100_000, "stochastic": 500, "lasso": 10_000}
 

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from nightcast.arrays import Floats, Ints
-from nightcast.features.basis import Basis
+from nightcast.features.context import FeatureContext
 
 _SEASONS_BACK = 4
 
@@ -19,16 +19,16 @@ class SeasonalNaive:
     def __init__(self, season: int | None = None) -> None:
         self.season = season
 
-    def fit(self, basis: Basis) -> Self:
+    def fit(self, context: FeatureContext) -> Self:
         return self
 
-    def predict(self, basis: Basis, origins: Ints) -> Floats:
-        cells, past = basis.cells(origins), basis.target
-        forecast = np.full(cells.shape, np.nan)
-        for season in [self.season] if self.season else reversed(basis.panel.seasons):
+    def predict(self, context: FeatureContext, origins: Ints) -> Floats:
+        index, past = context.index(origins), context.target
+        forecast = np.full(index.shape, np.nan)
+        for season in [self.season] if self.season else reversed(context.panel.seasons):
             for back in range(1, _SEASONS_BACK + 1):
-                lag = past.seasonal(cells.series, cells.origin, cells.step, season, back)
+                lag = past.seasonal(index.series, index.origin, index.step, season, back)
                 forecast = np.where(np.isnan(forecast), lag, forecast)
                 if not np.isnan(forecast).any():
                     return forecast
-        return np.where(np.isnan(forecast), past.memory(cells.series, cells.origin), forecast)
+        return np.where(np.isnan(forecast), past.memory(index.series, index.origin), forecast)

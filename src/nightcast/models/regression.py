@@ -12,7 +12,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.utils.validation import has_fit_parameter
 
 from nightcast.arrays import Floats
-from nightcast.config.entry import FeatureSet
+from nightcast.config.model import FeatureSet
 from nightcast.data.table import Table
 from nightcast.errors import InputError
 from nightcast.features.design import Design, table_design

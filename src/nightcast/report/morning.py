@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from nightcast.analysis.result import BayesianAnalysis
+from nightcast.backtesting.leaderboard import Leaderboard
+from nightcast.backtesting.plan import Plan
+from nightcast.backtesting.production import TimedModel
 from nightcast.data.summary import Summary
-from nightcast.evaluation.leaderboard import Leaderboard
-from nightcast.evaluation.plan import Plan
-from nightcast.evaluation.production import TimedModel
+from nightcast.studies.bayes.result import BayesianAnalysis
 
 
 @dataclass(frozen=True, eq=False)

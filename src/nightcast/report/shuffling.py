@@ -11,11 +11,11 @@ from joblib import cpu_count
 
 from nightcast.arrays import Floats, Ints
 from nightcast.data.table import Table
-from nightcast.features.basis import Basis
+from nightcast.features.context import FeatureContext
 from nightcast.features.history import History
 from nightcast.models.contract import TableModel
 
-Data = TypeVar("Data", Basis, Table)
+Data = TypeVar("Data", FeatureContext, Table)
 Rises = list[tuple[str, float]]
 
 CALENDAR = "Calendar"
@@ -62,29 +62,38 @@ def table_trial(model: TableModel, table: Table) -> Trial[Table]:
 
 
 def timed_trial(
-    predict: Callable[[Basis, Ints], Floats], basis: Basis, origins: Ints
-) -> Trial[Basis]:
+    predict: Callable[[FeatureContext, Ints], Floats], context: FeatureContext, origins: Ints
+) -> Trial[FeatureContext]:
     """Stand-in values come from the last few seasons, so that even one origin has a choice."""
-    basis = basis.until(origins[-1])
-    panel, first = basis.panel, int(origins[0])
+    context = context.known_at(origins[-1])
+    panel, first = context.panel, int(origins[0])
     start = max(first - _SEASONS_BACK * max(panel.seasons[-1], 7), 0)
 
-    def shuffled(random: np.random.Generator) -> Iterator[tuple[str, Basis]]:
+    def shuffled(random: np.random.Generator) -> Iterator[tuple[str, FeatureContext]]:
         ahead = random.permutation(np.arange(start, panel.end + panel.horizon))[first - start :]
         past = random.permutation(np.arange(start, panel.end))
-        terms = {name: _ending(values, ahead) for name, values in basis.calendar.items()}
-        yield CALENDAR, replace(basis, calendar=terms)
+        terms = {name: _ending(values, ahead) for name, values in context.calendar.items()}
+        yield CALENDAR, replace(context, calendar=terms)
         target = _ending(panel.target, past)
-        yield RECENT, replace(basis, panel=replace(panel, target=target), target=History.of(target))
+        yield (
+            RECENT,
+            replace(context, panel=replace(panel, target=target), target=History.of(target)),
+        )
         for name in panel.known:
-            yield name, replace(basis, panel=replace(panel, known=_with(panel.known, name, ahead)))
+            yield (
+                name,
+                replace(context, panel=replace(panel, known=_with(panel.known, name, ahead))),
+            )
         for name in panel.observed:
             observed = _with(panel.observed, name, past)
-            histories = {**basis.observed, name: History.of(observed[name])}
-            yield name, replace(basis, panel=replace(panel, observed=observed), observed=histories)
+            histories = {**context.observed, name: History.of(observed[name])}
+            yield (
+                name,
+                replace(context, panel=replace(panel, observed=observed), observed=histories),
+            )
 
     inputs = 2 + len(panel.known) + len(panel.observed)
-    return Trial(lambda data: predict(data, origins), basis, shuffled, inputs)
+    return Trial(lambda data: predict(data, origins), context, shuffled, inputs)
 
 
 def _mae(predicted: Floats, actual: Floats) -> float:

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats, Ints, Times
+from nightcast.backtesting.leaderboard import Result
+from nightcast.backtesting.partitions import Split
+from nightcast.backtesting.rolling import RollingPlan
 from nightcast.config.job import Job
 from nightcast.data.grid import DAY, length_of
 from nightcast.data.panel import Panel, pick
 from nightcast.data.table import Table
-from nightcast.evaluation.leaderboard import Result
-from nightcast.evaluation.partitions import Split
-from nightcast.evaluation.rolling import RollingPlan
-from nightcast.features.basis import Basis
+from nightcast.features.context import FeatureContext
 from nightcast.report.charts import axis, time_axis
 from nightcast.report.marks import Spec
 from nightcast.report.morning import Morning
@@ -48,9 +48,9 @@ class Subject:
         return self.data
 
     @property
-    def basis(self) -> Basis:
+    def context(self) -> FeatureContext:
         """Every plan that has fits of a forecaster has one."""
-        return cast(RollingPlan, self.morning.plan).basis
+        return cast(RollingPlan, self.morning.plan).context
 
     @property
     def many(self) -> bool:

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 
 from nightcast.servers.child import HOST, Child, free_port
 from nightcast.servers.endpoints import password
-from nightcast.store.database import artifact_root, tracking_uri
+from nightcast.tracking.database import artifact_root, tracking_uri
 from nightcast.workspace import Workspace
 
 

@@ -15,7 +15,7 @@ from nightcast.errors import NightcastError
 from nightcast.servers.child import HOST, Child, free_port
 from nightcast.servers.endpoints import Dashboards, external_prefect, mlflow_ui, password
 from nightcast.servers.launchers import mlflow_server, prefect_server, starting
-from nightcast.store.database import external_uri
+from nightcast.tracking.database import external_uri
 from nightcast.workspace import Workspace
 
 log = logging.getLogger(__name__)

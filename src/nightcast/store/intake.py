@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 
 from nightcast.config.job import Job
-from nightcast.data.load import Checked, load
+from nightcast.data.load import LoadedData, load
 from nightcast.data.panel import Panel
 from nightcast.data.summary import Summary
 from nightcast.data.table import Table
 from nightcast.errors import InputError
-from nightcast.operations.alert import Alert
-from nightcast.operations.alignment import has_newer_actuals, last_actual, on_grid, origin_time
-from nightcast.operations.carry import carry_forward
-from nightcast.operations.gate import objections
-from nightcast.store.registry import Registry, Version
+from nightcast.monitoring.alert import Alert
+from nightcast.monitoring.alignment import has_newer_actuals, last_actual, on_grid, origin_time
+from nightcast.monitoring.carry import carry_forward
+from nightcast.monitoring.gate import objections
 from nightcast.store.trusted import Circumstances, Trusted
+from nightcast.tracking.registry import Registry, Version
 from nightcast.workspace import Workspace
 
 _ACCEPT = "If the change is real, run again with --accept-data."
@@ -60,7 +60,9 @@ class Intake:
             raise InputError(f"{self.error} The champion stands, on the last trusted data.")
 
 
-def read_or_error(job: Job, frame: pd.DataFrame | None, as_of: str | None) -> Checked | InputError:
+def read_or_error(
+    job: Job, frame: pd.DataFrame | None, as_of: str | None
+) -> LoadedData | InputError:
     try:
         return load(job, frame, as_of, forecasting=True)
     except InputError as error:
@@ -68,7 +70,7 @@ def read_or_error(job: Job, frame: pd.DataFrame | None, as_of: str | None) -> Ch
 
 
 def take_in(
-    job: Job, read: Checked | InputError, as_of: str | None = None, accept: bool = False
+    job: Job, read: LoadedData | InputError, as_of: str | None = None, accept: bool = False
 ) -> Intake:
     """`read` is the data, or why there is none, which is raised unless a champion can stand in."""
     champion = Registry(Workspace.current(), job.name).champion()
@@ -108,7 +110,7 @@ def _clock(last: Trusted | None, as_of: str | None) -> tuple[np.timedelta64, boo
     return last.age if last else np.timedelta64(0, "s"), False
 
 
-def _trust(read: Checked, last: Trusted | None, as_of: str | None) -> Trusted:
+def _trust(read: LoadedData, last: Trusted | None, as_of: str | None) -> Trusted:
     now = Circumstances(read.summary, str(np.datetime64("now")), replayed=as_of is not None)
     if last is None:
         return Trusted(read.data, now)

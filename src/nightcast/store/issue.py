@@ -10,9 +10,9 @@ from nightcast.config.load import JobLike, load_job
 from nightcast.data.extend import read_frame
 from nightcast.data.table import Table
 from nightcast.errors import InputError, NightcastError
-from nightcast.operations.champion import Champion
+from nightcast.monitoring.champion import Champion
 from nightcast.store.intake import Intake, read_or_error, take_in
-from nightcast.store.registry import Registry
+from nightcast.tracking.registry import Registry
 from nightcast.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ def issue(champion: Champion, version: str, intake: Intake) -> pd.DataFrame:
     if intake.carried and not _whole(forecast):
         forecast = champion.forecast(intake.data)
     if not _whole(forecast):
-        raise NightcastError(f"{champion.entry.name} left steps without a forecast.")
+        raise NightcastError(f"{champion.spec.name} left steps without a forecast.")
     label = FROM_TRUSTED if intake.refused else ""
     return forecast.assign(model=forecast["model"] + label, version=version)
 

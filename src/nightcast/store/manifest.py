@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nightcast.config.entry import Entry
 from nightcast.config.job import Job
+from nightcast.config.model import ModelSpec
 from nightcast.config.variables import public
 from nightcast.provenance import code_versions
 
@@ -14,13 +14,13 @@ from nightcast.provenance import code_versions
 @dataclass(frozen=True)
 class Manifest:
     job: dict[str, Any]
-    entry: dict[str, Any]
+    spec: dict[str, Any]
     fingerprint: str
     versions: dict[str, str]
 
     @classmethod
-    def of(cls, job: Job, entry: Entry, fingerprint: str) -> "Manifest":
-        recipe = entry.model_dump(mode="json", exclude_unset=True)
+    def of(cls, job: Job, spec: ModelSpec, fingerprint: str) -> "Manifest":
+        recipe = spec.model_dump(mode="json", exclude_unset=True)
         return cls(public_document(job), recipe, fingerprint, code_versions())
 
     @classmethod

@@ -17,7 +17,7 @@ from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from nightcast.errors import InputError, NightcastError
 from nightcast.files import with_iso_times
-from nightcast.operations.champion import Champion
+from nightcast.monitoring.champion import Champion
 from nightcast.provenance import library_versions
 from nightcast.store.bundle import load_bundle, save_bundle
 
@@ -50,7 +50,7 @@ def save_model(champion: Champion, folder: Path) -> None:
         )
     reloaded = mlflow.pyfunc.load_model(str(folder)).unwrap_python_model().champion.trial()
     if not np.allclose(reloaded[_NUMBERS], expected[_NUMBERS]):
-        raise NightcastError(f"{champion.entry.name} gave missing or other numbers once stored.")
+        raise NightcastError(f"{champion.spec.name} gave missing or other numbers once stored.")
 
 
 def _signature(champion: Champion, output: pd.DataFrame) -> ModelSignature:

@@ -5,8 +5,8 @@ from nightcast.store.forecasts import publish
 from nightcast.store.intake import Intake, read_or_error, take_in
 from nightcast.store.issue import issue
 from nightcast.store.journal import Journal
-from nightcast.store.registry import Registry, Version
 from nightcast.store.trusted import Trusted
+from nightcast.tracking.registry import Registry, Version
 from nightcast.workspace import Workspace
 
 
@@ -15,7 +15,7 @@ def roll_back(job: Job, to: int | None) -> Version:
     workspace = Workspace.current()
     with workspace.turn(job.name):
         version, champion = Registry(workspace, job.name).roll_back(to)
-        reason = f"{champion.entry.name} was restored by a rollback to version {version.number}."
+        reason = f"{champion.spec.name} was restored by a rollback to version {version.number}."
         Journal(workspace, job.name).update("status", {"reason": reason})
         last = Trusted.load(job)
         intake = (

@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype
 
-from nightcast.config.entry import Entry
+from nightcast.backtesting.contestants import contestants
+from nightcast.backtesting.plan import Attempt, Piece, Plan
+from nightcast.backtesting.planning import make_plan
+from nightcast.backtesting.promotion import with_champion
+from nightcast.backtesting.reuse import Reuse
+from nightcast.backtesting.threads import one_thread_each
 from nightcast.config.job import Job
+from nightcast.config.model import ModelSpec
 from nightcast.errors import InputError
-from nightcast.evaluation.contestants import contestants
-from nightcast.evaluation.plan import Attempt, Piece, Plan
-from nightcast.evaluation.planning import make_plan
-from nightcast.evaluation.reuse import Reuse
-from nightcast.evaluation.threads import one_thread_each
-from nightcast.operations.promotion import with_champion
 from nightcast.store.intake import Intake
 from nightcast.store.journal import Journal
 from nightcast.workspace import Workspace
@@ -24,28 +24,28 @@ def plan_night(intake: Intake, only: Sequence[str]) -> Plan:
     job, champion = intake.job, intake.champion
     tuned = Journal(Workspace.current(), job.name).read("tuned")
     listed = [name for name in only if name not in tuned]
-    entries = contestants(job, listed) if listed or not only else ()
-    taken = {entry.name for entry in entries}
+    specs = contestants(job, listed) if listed or not only else ()
+    taken = {spec.name for spec in specs}
     challengers = [
-        (Entry.model_validate(found["entry"]), found["seen_until"])
+        (ModelSpec.model_validate(found["entry"]), found["seen_until"])
         for name, found in tuned.items()
         if name not in taken and (name in only or not only)
     ]
 
-    def plan_with(extra: Sequence[Entry]) -> Plan:
-        standing = champion.entry if champion and _can_run(champion.entry, job) else None
-        field = with_champion((*entries, *(e for e in extra if _can_run(e, job))), standing)
+    def plan_with(extra: Sequence[ModelSpec]) -> Plan:
+        standing = champion.spec if champion and _can_run(champion.spec, job) else None
+        field = with_champion((*specs, *(e for e in extra if _can_run(e, job))), standing)
         return make_plan(job, field, intake.data)
 
-    plan = plan_with([entry for entry, _ in challengers])
-    honest = [entry for entry, seen_until in challengers if _unseen(plan.rows, seen_until)]
+    plan = plan_with([spec for spec, _ in challengers])
+    honest = [spec for spec, seen_until in challengers if _unseen(plan.rows, seen_until)]
     return plan if len(honest) == len(challengers) else plan_with(honest)
 
 
-def _can_run(entry: Entry, job: Job) -> bool:
+def _can_run(spec: ModelSpec, job: Job) -> bool:
     """A recipe from an earlier night may name a library or a column that is gone."""
     try:
-        contestants(job.model_copy(update={"models": (entry,)}))
+        contestants(job.model_copy(update={"models": (spec,)}))
     except InputError:
         return False
     return True

@@ -3,21 +3,21 @@ import pandas as pd
 import pytest
 from dateutil.easter import easter
 
-from nightcast.config.entry import Entry
+from nightcast.config.model import ModelSpec
 from nightcast.errors import InputError
-from nightcast.features.basis import Basis
-from nightcast.models.catalog import build_forecaster
+from nightcast.features.context import FeatureContext
+from nightcast.models.catalog import build_model
 from nightcast.models.guarded import Guarded
-from nightcast.models.hybrid import linear
+from nightcast.models.hybrid import smoothing
 from shops import panel_of
 
 HOURLY = {"frequency": "h", "seasons": (24, 168), "horizon": 24}
 
 
 def fit(panel, model="hybrid", **params):
-    basis = Basis.of(panel)
-    entry = Entry(name=model, model=model, params=params)
-    return Guarded(build_forecaster(entry, 0)).fit(basis), basis, np.array([panel.end])
+    context = FeatureContext.of(panel)
+    spec = ModelSpec(name=model, model=model, params=params)
+    return Guarded(build_model(spec, 0)).fit(context), context, np.array([panel.end])
 
 
 def forecast(panel, model="hybrid", **params):
@@ -84,7 +84,7 @@ def test_sparse_counts_get_their_mean_from_the_hybrid_and_their_median_from_smoo
 
 @pytest.mark.parametrize("model", ["hybrid", "neural", "neural_smoothing", "smoothing"])
 def test_awkward_series_side_by_side_are_each_forecast_on_their_own_scale(model, monkeypatch):
-    monkeypatch.setattr(linear, "_BATCH_CELLS", 1_000)
+    monkeypatch.setattr(smoothing, "_BATCH_CELLS", 1_000)
     target = noisy(np.array([1e9, 1e-4, -50, 0, 30, 30, 30])[:, None] * np.ones(120))
     target[4, :116] = target[5, 60:] = target[6] = np.nan
     codes = np.append(np.arange(120) % 2, [2, np.nan] * 3 + [2])[None]

@@ -15,9 +15,9 @@ from nightcast.errors import NightcastError
 @options.verbose
 def command(job: str, models: list[str], out: Path | None, verbose: bool) -> None:
     """Rank the models, with no server and nothing stored."""
+    from nightcast.backtesting.local import backtest
+    from nightcast.backtesting.records import records
     from nightcast.cli.terminal import print_leaderboard, show_progress
-    from nightcast.evaluation.local import backtest
-    from nightcast.evaluation.records import records
     from nightcast.files import write_csv
 
     show_progress(verbose)

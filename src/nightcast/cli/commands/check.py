@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 @options.as_json
 def command(job: str, as_of: str | None, as_json: bool) -> None:
     """Read the data as a run would, and say what was understood and what is wrong."""
+    from nightcast.backtesting.contestants import contestants
+    from nightcast.backtesting.planning import make_plan
     from nightcast.config.load import load_job
     from nightcast.data.load import load
-    from nightcast.evaluation.contestants import contestants
-    from nightcast.evaluation.planning import make_plan
 
     settings = load_job(job)
     checked = load(settings, as_of=as_of, forecasting=True)

@@ -64,15 +64,15 @@ def _fitting_backtest(
     panel: "Panel", country: str | None, may_shorten: bool
 ) -> dict[str, dict[str, int]]:
     """The horizon is halved until the history holds more than one origin."""
+    from nightcast.backtesting.origins import Origins
     from nightcast.config.backtest import Backtest
-    from nightcast.evaluation.origins import Origins
-    from nightcast.features.basis import Basis
+    from nightcast.features.context import FeatureContext
 
     panel = replace(panel, known={}, observed={}, parts=())
     while True:
         is_last_try = not may_shorten or panel.horizon == 1
         try:
-            origins = Origins.of(Basis.of(panel, country), Backtest())
+            origins = Origins.of(FeatureContext.of(panel, country), Backtest())
             if is_last_try or len(origins.scored) >= _FEWEST_ORIGINS:
                 backtest = {"origins": len(origins.scored), "refit_every": origins.refit_every}
                 return {"forecast": {"horizon": panel.horizon}, "backtest": backtest}

@@ -14,7 +14,7 @@ def command(job: str, keep_days: float, yes: bool) -> None:
     show_progress()
 
     from nightcast.config.load import job_name
-    from nightcast.store.prune import find_prunable, prune
+    from nightcast.tracking.prune import find_prunable, prune
     from nightcast.workspace import Workspace
 
     workspace, name = Workspace.current(), job_name(job)

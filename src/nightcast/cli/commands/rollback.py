@@ -24,6 +24,6 @@ def command(job: str, to: int | None, release: bool) -> None:
     else:
         version = rollback.roll_back(load_job(job), to)
         click.echo(
-            f"The champion is version {version.number} ({version.entry.name}), "
+            f"The champion is version {version.number} ({version.spec.name}), "
             f"held until `nightcast rollback {job} --release`."
         )

@@ -18,7 +18,7 @@ def command(
 
     show_progress(verbose)
 
-    from nightcast.evaluation.records import records
+    from nightcast.backtesting.records import records
     from nightcast.flows.launch import run
     from nightcast.workspace import Workspace
 

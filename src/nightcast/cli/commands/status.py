@@ -14,7 +14,7 @@ def command(job: str, as_json: bool) -> None:
     """Show the champion, freshness, live accuracy and alerts."""
     from nightcast.config.load import job_name
     from nightcast.store.journal import Journal
-    from nightcast.store.registry import Registry
+    from nightcast.tracking.registry import Registry
     from nightcast.workspace import Workspace
 
     workspace, name = Workspace.current(), job_name(job)
@@ -22,7 +22,7 @@ def command(job: str, as_json: bool) -> None:
     status |= Journal(workspace, name).read("status")
     if version := Registry(workspace, name).champion():
         status["champion"] = {
-            "model": version.entry.name,
+            "model": version.spec.name,
             "version": version.number,
             "held": version.held,
         }

@@ -22,5 +22,5 @@ def command(job: str, model: str, trials: int, seconds: float | None, verbose: b
     tuning = tune(job, model, trials, seconds)
     first, best = tuning.trials[0], tuning.best
     click.echo(f"Best of {len(tuning.trials)} trials: {best.score:.5g}, from {first.score:.5g}")
-    click.echo(f"Parameters: {json.dumps(tuning.entry.params)}")
-    click.echo(f"{tuning.entry.name} enters the next leaderboard as a challenger.")
+    click.echo(f"Parameters: {json.dumps(tuning.spec.params)}")
+    click.echo(f"{tuning.spec.name} enters the next leaderboard as a challenger.")

@@ -52,7 +52,7 @@ def command(jobs: tuple[str, ...], prefect_port: int, mlflow_port: int, verbose:
 
 
 def _leaderboard_path(job: str) -> str:
-    from nightcast.store.tracking import Experiment
+    from nightcast.tracking.experiment import Experiment
     from nightcast.workspace import Workspace
 
     return Experiment(Workspace.current(), job).leaderboard_path

@@ -51,7 +51,7 @@ def is_workbook(content: bytes, name: str) -> bool:
     except zipfile.BadZipFile:
         raise InputError(f"{name} is a damaged workbook or archive. Is it complete?") from None
     if found := bool({"[Content_Types].xml", "content.xml"}.intersection(archive.namelist())):
-        _check_size(sum(entry.file_size for entry in archive.infolist()), len(content), name)
+        _check_size(sum(spec.file_size for spec in archive.infolist()), len(content), name)
         _check_sheets(archive, name)
     return found
 

@@ -41,6 +41,8 @@ def is_url(source: str) -> bool:
 
 
 def _pieces(spec: Data, folder: Path, wanted: Collection[str], ledger: Ledger) -> Iterator[Cells]:
+    if spec.source is None:
+        raise InputError("The job has no `data.source`. Set it, or pass a data frame from Python.")
     if isinstance(spec.source, Query):
         from nightcast.data.sources.database import read_query
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from nightcast.arrays import Floats
 from nightcast.config.data import Data
 from nightcast.config.job import Job
 from nightcast.config.variables import redact
+from nightcast.data.known import absent_columns, as_observed, describe_missing, missing_known
 from nightcast.data.ledger import Ledger
 from nightcast.data.panel import Panel
 from nightcast.data.parsing.columns import Column, Columns
@@ -67,29 +67,17 @@ def read_like(columns: Columns, names: list[str], coded: list[str]) -> dict[str,
 
 def demote(panel: Panel, has_horizon_rows: bool, ledger: Ledger) -> tuple[Panel, tuple[str, ...]]:
     """Known columns with no value in the horizon become observed. Returns their names too."""
-    live = ~np.isin(panel.series, list(panel.ended))
-    demoted = {}
-    for name, values in panel.known.items():
-        ahead = values[live if len(values) > 1 else slice(None), panel.end :]
-        # A label that is usually blank, such as the name of an event, is blank for "none".
-        if has_horizon_rows and name in panel.categories and _is_usually_blank(values, panel):
-            continue
-        if np.isnan(ahead).all():
-            demoted[name] = np.array(np.broadcast_to(values[:, : panel.end], panel.target.shape))
-        else:
-            ledger.count(f"Steps of the horizon without a value of {name!r}", np.isnan(ahead).sum())
+    absent = absent_columns(panel, has_horizon_rows)
     ledger.name(
         "Known columns without values for the horizon, treated as observed in this run",
-        list(demoted),
+        list(absent),
         "Add rows with a blank target for the horizon, or name a file of them as `data.future`.",
     )
-    known = {name: values for name, values in panel.known.items() if name not in demoted}
-    return replace(panel, known=known, observed={**panel.observed, **demoted}), tuple(demoted)
-
-
-def _is_usually_blank(values: Floats, panel: Panel) -> bool:
-    actuals = ~np.isnan(panel.target)
-    return bool((np.isnan(values[:, : panel.end]) & actuals).sum() > actuals.sum() / 2)
+    panel = as_observed(panel, absent)
+    incomplete = np.any([*missing_known(panel).values()], axis=0)
+    detail = " ".join(describe_missing(panel))
+    ledger.count("Steps of the horizon that lack a known value", incomplete.sum(), detail)
+    return panel, absent
 
 
 def note_new_labels(panel: Panel, ledger: Ledger) -> None:

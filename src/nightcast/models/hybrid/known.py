@@ -68,7 +68,7 @@ def read_columns(window: Window, names: list[str]) -> Iterator[Code | Number]:
         if len(values) < 2:
             continue
         few = len(values) <= _FEW_VALUES and not (values % 1).any()
-        if few or name in window.basis.panel.categories:
+        if few or name in window.context.panel.categories:
             yield Code(name, values[np.argsort(-counts, kind="stable")[1:_MOST_CODES]], lingers)
         else:
             centre = mean_of(known)

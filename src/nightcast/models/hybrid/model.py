@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from nightcast.arrays import Floats
-from nightcast.config.entry import FeatureSet
+from nightcast.config.model import FeatureSet
 from nightcast.errors import InputError, suggest
-from nightcast.features.basis import Basis
+from nightcast.features.context import FeatureContext
 from nightcast.models.hybrid.draft import Draft
-from nightcast.models.hybrid.linear import Batch, Tracked, sparse_counts
 from nightcast.models.hybrid.network import Network
+from nightcast.models.hybrid.smoothing import Batch, Smoothing, sparse_counts
 from nightcast.models.hybrid.tracker import LONGEST_FIT
 from nightcast.models.hybrid.window import Pace
 
@@ -34,7 +34,7 @@ _FOR_NETWORKS = FeatureSet(
 )
 
 
-class Hybrid(Tracked):
+class Hybrid(Smoothing):
     """Boosted trees on top. `loss` is Poisson's where most series are sparse counts.
 
     The other parameters are XGBoost's. Those left out follow the amount of data.
@@ -69,22 +69,22 @@ class Hybrid(Tracked):
             "seed": seed,
         }
 
-    def fit(self, basis: Basis) -> Self:
+    def fit(self, context: FeatureContext) -> Self:
         import xgboost
 
-        large = np.minimum(basis.target.counts[:, -1], LONGEST_FIT).sum() >= _PLENTY
+        large = np.minimum(context.target.counts[:, -1], LONGEST_FIT).sum() >= _PLENTY
         self.features = self.features.over(_FOR_LARGE_TREES if large else _FOR_TREES)
         trees = {
             name: getattr(self, name) or default
             for name, default in (_LARGE_SIZE if large else _USUAL_SIZE).items()
         }
-        self.counts_ = self._counts(basis.panel.target)
-        lessons = (self._lesson(*fitted) for fitted in self._fit_batches(basis))
+        self.counts_ = self._counts(context.panel.target)
+        lessons = (self._lesson(*fitted) for fitted in self._fit_batches(context))
         clues, target, weights, margin = _sample(
-            lessons, basis, self.seed, _ROWS * (3 if large else 1)
+            lessons, context, self.seed, _ROWS * (3 if large else 1)
         )
         size = 1.0 if self.counts_ else _usual_size(target)
-        self.gain_ = size * _trust(basis)
+        self.gain_ = size * _trust(context)
         data = xgboost.QuantileDMatrix(
             clues, target / size, weight=weights, base_margin=margin, max_bin=32, nthread=1
         )
@@ -102,12 +102,12 @@ class Hybrid(Tracked):
     def _lesson(self, batch: Batch, draft: Draft) -> tuple[Floats, ...]:
         clues = draft.clues(self.features, detail=False)
         if not self.counts_:
-            return clues, *_left_over(batch, draft), np.zeros(draft.cells.shape)
+            return clues, *_left_over(batch, draft), np.zeros(draft.index.shape)
         actual = draft.at(draft.window.actual) / batch.tracker.scale_.unit[:, :, None]
         return clues, actual, np.ones(actual.shape), _log_rate(draft)
 
     def _finish(self, batch: Batch, draft: Draft) -> Floats:
-        clues, shape = draft.clues(self.features, detail=False), draft.cells.shape
+        clues, shape = draft.clues(self.features, detail=False), draft.index.shape
         learned = self.trees_.inplace_predict(
             clues, predict_type="margin", base_margin=np.zeros(len(clues))
         )
@@ -117,7 +117,7 @@ class Hybrid(Tracked):
         return self._expand(batch, draft, draft.forecast + learned * self.gain_ * draft.noise)
 
 
-class Neural(Tracked):
+class Neural(Smoothing):
     """A small network on top. It errs differently from trees, which is its use in an ensemble."""
 
     def __init__(
@@ -131,23 +131,23 @@ class Neural(Tracked):
         super().__init__(base, knee, features.over(_FOR_NETWORKS))
         self.network = Network(epochs, seed)
 
-    def fit(self, basis: Basis) -> Self:
-        if basis.panel.end < 1.05 * Pace.of(basis).year:
+    def fit(self, context: FeatureContext) -> Self:
+        if context.panel.end < 1.05 * Pace.of(context).year:
             # Under a year, the time of year is a trend that a network would carry on.
             cyclical = tuple(term for term in self.features.cyclical if term != "day_of_year")
             self.features = self.features.model_copy(update={"cyclical": cyclical})
         lessons = (
             (draft.clues(self.features, detail=True), *_left_over(batch, draft))
-            for batch, draft in self._fit_batches(basis)
+            for batch, draft in self._fit_batches(context)
         )
-        clues, target, weights = _sample(lessons, basis, self.network.seed, _ROWS)
-        self.gain_ = _usual_size(target) * _trust(basis)
+        clues, target, weights = _sample(lessons, context, self.network.seed, _ROWS)
+        self.gain_ = _usual_size(target) * _trust(context)
         self.network.fit(clues, target / _usual_size(target), weights)
         return self
 
     def _finish(self, batch: Batch, draft: Draft) -> Floats:
         learned = self.network.predict(draft.clues(self.features, detail=True))
-        learned = learned.reshape(draft.cells.shape) * self.gain_
+        learned = learned.reshape(draft.index.shape) * self.gain_
         return self._expand(batch, draft, draft.forecast + learned * draft.noise)
 
 
@@ -163,9 +163,9 @@ def _log_rate(draft: Draft) -> Floats:
     return np.asarray(np.log(np.sinh(np.clip(draft.forecast, 0, 20)) + 0.2))
 
 
-def _trust(basis: Basis) -> float:
+def _trust(context: FeatureContext) -> float:
     """The share of a learner's correction that is used: on few actuals it learns mostly noise."""
-    actuals = float(basis.target.counts[:, -1].sum())
+    actuals = float(context.target.counts[:, -1].sum())
     return actuals**2 / (actuals**2 + _HALF_TRUSTED**2)
 
 
@@ -174,10 +174,10 @@ def _usual_size(errors: Floats) -> float:
 
 
 def _sample(
-    lessons: Iterator[tuple[Floats, ...]], basis: Basis, seed: int, most: int
+    lessons: Iterator[tuple[Floats, ...]], context: FeatureContext, seed: int, most: int
 ) -> list[Floats]:
     """Some of the cells that have an actual, from each batch's clues, target and other arrays."""
-    rng, count, kept = np.random.default_rng(seed), len(basis.panel.series), []
+    rng, count, kept = np.random.default_rng(seed), len(context.panel.series), []
     for clues, target, *others in lessons:
         rows = np.flatnonzero(~np.isnan(target))
         quota = int(np.ceil(most * count**0.35 * len(target) / count))

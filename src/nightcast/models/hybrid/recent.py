@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nightcast.arrays import Floats
-from nightcast.features.basis import Cells
+from nightcast.features.context import ForecastIndex
 from nightcast.features.history import value_at
 from nightcast.features.smoothing import smooth
 from nightcast.models.hybrid.window import Window
@@ -21,25 +21,25 @@ class Recent:
 
     def __init__(self, window: Window, errors: Floats, weights: Floats, off: Floats) -> None:
         self.errors, self.off = errors, np.broadcast_to(off, errors.shape)
-        self.seasons, self.day = window.basis.panel.seasons, max(window.pace.day, 1)
+        self.seasons, self.day = window.context.panel.seasons, max(window.pace.day, 1)
         self.unit = max(self.day, 2)
         size = np.abs(errors - smooth(errors, weights, 4 * self.unit))
         usual = smooth(size, weights, 16 * self.unit) + 1e-9
         self.weights = weights / (1 + (size / usual / _OUTLIER) ** 2)
         self.level = smooth(errors, self.weights, 4 * self.unit)
 
-    def level_at(self, cells: Cells) -> Floats:
-        return np.nan_to_num(value_at(self.level, cells.series, cells.origin - 1))
+    def level_at(self, index: ForecastIndex) -> Floats:
+        return np.nan_to_num(value_at(self.level, index.series, index.origin - 1))
 
-    def readings(self, cells: Cells) -> list[Floats]:
+    def readings(self, index: ForecastIndex) -> list[Floats]:
         """Estimates of each cell's error, less the level at its origin."""
-        level = self.level_at(cells)
-        readings = (*self._at_origin(cells), *self._at_step(cells, level))
+        level = self.level_at(index)
+        readings = (*self._at_origin(index), *self._at_step(index, level))
         return [np.nan_to_num(reading - level, copy=False) for reading in readings]
 
-    def _at_origin(self, cells: Cells) -> Iterator[Floats]:
+    def _at_origin(self, index: ForecastIndex) -> Iterator[Floats]:
         def before(values: Floats, steps: int = 0) -> Floats:
-            return value_at(values, cells.series, cells.origin - 1 - steps)
+            return value_at(values, index.series, index.origin - 1 - steps)
 
         latest = smooth(self.errors, self.weights, 0.1, prior=self._smooth(2))
         quick, slower = self._smooth(max(self.day / 8, 1)), self._smooth(max(self.day / 2, 3))
@@ -55,10 +55,10 @@ class Recent:
             lags = np.array([before(latest, steps) for steps in range(14)])
             yield from (np.median(lags[:5], axis=0), np.median(lags, axis=0))
 
-    def _at_step(self, cells: Cells, level: Floats) -> Iterator[Floats]:
+    def _at_step(self, index: ForecastIndex, level: Floats) -> Iterator[Floats]:
         def seasonal(values: Floats, season: int, back: int = 1) -> Floats:
-            columns = cells.origin - season * back + cells.step % season
-            return value_at(values, cells.series, columns)
+            columns = index.origin - season * back + index.step % season
+            return value_at(values, index.series, columns)
 
         shape = self.errors - self.level
         for season in self.seasons:
@@ -68,7 +68,7 @@ class Recent:
             median = np.clip(last, np.minimum(second, third), np.maximum(second, third))
             yield from (last, second, median, seasonal(self.level, season))
             yield level + seasonal(usual, season)
-        off = self.off[cells.series, cells.column]
+        off = self.off[index.series, index.column]
         for days in 3, 14:
             free, working = (
                 seasonal(smooth(shape, self.weights * kind, days, self.day), self.day)

@@ -68,7 +68,7 @@ def on_days_off(values: Floats, kinds: DayKinds) -> Floats:
 
 def drift(window: Window) -> Term:
     """Slow changes of the past, which are zero by the end. They keep growth out of other terms."""
-    columns, panel = np.arange(window.slot.shape[1]), window.basis.panel
+    columns, panel = np.arange(window.slot.shape[1]), window.context.panel
     length = len(columns) - panel.horizon
     gap = 14 * window.pace.day or max(panel.seasons[-1] / 4, 3)
     count = int(np.clip(length / gap, 1, _MOST_KNOTS))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nightcast.arrays import Floats, Ints
-from nightcast.features.basis import Basis, Cells
+from nightcast.features.context import FeatureContext, ForecastIndex
 from nightcast.features.smoothing import mean_of
 from nightcast.models.hybrid.base import Base, Expected
 from nightcast.models.hybrid.draft import Draft, shifted
@@ -28,12 +28,12 @@ class Tracker:
         self.base = base
         self.knee = knee
 
-    def fit(self, basis: Basis, origins: Ints) -> Draft:
+    def fit(self, context: FeatureContext, origins: Ints) -> Draft:
         """Learns from the forecasts of `origins`, and returns them."""
-        panel = basis.panel
+        panel = context.panel
         remembered = max(_SEASONS_REMEMBERED * panel.seasons[-1], _STEPS_REMEMBERED)
-        self.since_, self.pace_ = panel.times[0, max(panel.end - remembered, 0)], Pace.of(basis)
-        window = Window(basis, max(panel.end - LONGEST_FIT, 0), self.pace_)
+        self.since_, self.pace_ = panel.times[0, max(panel.end - remembered, 0)], Pace.of(context)
+        window = Window(context, max(panel.end - LONGEST_FIT, 0), self.pace_)
         self.scale_ = Scale.of(window.actual, self.knee)
         target = self.scale_.compress(window.actual)
         self.centre_ = mean_of(target)
@@ -47,24 +47,24 @@ class Tracker:
         }
         noise = mean_of(np.abs(recent.errors - recent.level), weights)
         self.noise_ = np.maximum(noise, 1e-6)[:, :, None]
-        cells = basis.cells(origins - window.start)
-        readings = self._readings(expected, recent, cells)
-        goal = (shifted(recent.errors, cells) - recent.level_at(cells)) / self.noise_
-        weights = shifted(weights, cells) * self._origin_weights(basis, origins)
-        features, slot = _as_rows(readings, cells)
+        index = context.index(origins - window.start)
+        readings = self._readings(expected, recent, index)
+        goal = (shifted(recent.errors, index) - recent.level_at(index)) / self.noise_
+        weights = shifted(weights, index) * self._origin_weights(context, origins)
+        features, slot = _as_rows(readings, index)
         each = np.ones(features.shape[-1])
         solver = FusedRidge(int(slot.max()) + 1, _RIDGE * each, _FUSE * each, _POOL, by_noise=True)
         rows = features.shape[:2]
         self.coefficients_ = solver.fit(features, goal.reshape(rows), weights.reshape(rows), slot)
-        return self._draft(window, cells, expected, recent, readings)
+        return self._draft(window, index, expected, recent, readings)
 
-    def draft(self, basis: Basis, origins: Ints) -> Draft:
+    def draft(self, context: FeatureContext, origins: Ints) -> Draft:
         """Reads from a time fixed by the fit, so no forecast depends on which others are made."""
-        start = int(np.searchsorted(basis.panel.times[0], self.since_))
-        window = Window(basis, start if start < origins.min() else 0, self.pace_)
+        start = int(np.searchsorted(context.panel.times[0], self.since_))
+        window = Window(context, start if start < origins.min() else 0, self.pace_)
         expected, recent, _ = self._errors(window)
-        cells = basis.cells(origins - window.start)
-        return self._draft(window, cells, expected, recent, self._readings(expected, recent, cells))
+        index = context.index(origins - window.start)
+        return self._draft(window, index, expected, recent, self._readings(expected, recent, index))
 
     def _errors(self, window: Window) -> tuple[Expected, Recent, Floats]:
         target, expected = self.scale_.compress(window.actual), self.base.expect(window)
@@ -73,42 +73,42 @@ class Tracker:
         off = expected.kinds.off + expected.kinds.likely_off
         return expected, Recent(window, np.nan_to_num(target - base), weights, off), weights
 
-    def _readings(self, expected: Expected, recent: Recent, cells: Cells) -> list[Floats]:
-        readings = recent.readings(cells)
+    def _readings(self, expected: Expected, recent: Recent, index: ForecastIndex) -> list[Floats]:
+        readings = recent.readings(index)
         if self.base.columns:  # People act on the weather that is about to come.
             known, soon = expected.from_known, (1, 2 + self.pace_.day // 24)
-            readings += [shifted(known, cells, steps) - shifted(known, cells) for steps in soon]
+            readings += [shifted(known, index, steps) - shifted(known, index) for steps in soon]
         return [reading / self.noise_ for reading in readings]
 
-    def _origin_weights(self, basis: Basis, origins: Ints) -> Floats:
+    def _origin_weights(self, context: FeatureContext, origins: Ints) -> Floats:
         """[series, origin, 1]. Overlapping origins repeat their actuals, so each counts less."""
-        panel, cells = basis.panel, basis.cells(origins)
-        age = panel.end - cells.origin
+        panel, index = context.panel, context.index(origins)
+        age = panel.end - index.origin
         weights = self.pace_.relevance(age) * np.where(age % panel.horizon, _OTHER_PHASES, 1)
         repeats = max(weights.sum() * panel.horizon / age.max(), 1)
         return np.asarray(
-            weights / repeats**0.7 * (basis.target.count(cells.series, cells.origin) > 0)
+            weights / repeats**0.7 * (context.target.count(index.series, index.origin) > 0)
         )
 
     def _draft(
         self,
         window: Window,
-        cells: Cells,
+        index: ForecastIndex,
         expected: Expected,
         recent: Recent,
         readings: list[Floats],
     ) -> Draft:
-        correction = apply(self.coefficients_, *_as_rows(readings, cells)).reshape(cells.shape)
+        correction = apply(self.coefficients_, *_as_rows(readings, index)).reshape(index.shape)
         centre = self.centre_[:, :, None]
-        base = centre + shifted(expected.total, cells) + recent.level_at(cells)
+        base = centre + shifted(expected.total, index) + recent.level_at(index)
         forecast = base + correction * self.noise_
-        return Draft(window, cells, expected, readings, correction, forecast, centre, self.noise_)
+        return Draft(window, index, expected, readings, correction, forecast, centre, self.noise_)
 
 
-def _as_rows(readings: list[Floats], cells: Cells) -> tuple[Floats, Ints]:
+def _as_rows(readings: list[Floats], index: ForecastIndex) -> tuple[Floats, Ints]:
     """Features and slots for `FusedRidge`. The late steps of a long horizon share slots."""
-    count, origins, horizon = cells.shape
-    features = np.ones((len(readings) + 1, *cells.shape))
+    count, origins, horizon = index.shape
+    features = np.ones((len(readings) + 1, *index.shape))
     for row, reading in zip(features, readings, strict=False):
         row[...] = reading
     slot = np.arange(horizon)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from nightcast.arrays import Floats, Ints
-from nightcast.features.basis import Basis
+from nightcast.features.context import FeatureContext
 
 _MOST_SLOTS = 48
 _DAY = np.timedelta64(1, "D")
@@ -25,11 +25,11 @@ class Pace:
     """How many times of day are told apart."""
 
     @classmethod
-    def of(cls, basis: Basis) -> "Pace":
-        times = basis.panel.times[0]
+    def of(cls, context: FeatureContext) -> "Pace":
+        times = context.panel.times[0]
         usual = _DAY / np.median(np.diff(times))
         year = _YEAR * (len(times) - 1) * (_DAY / (times[-1] - times[0]))
-        per_day = np.unique(basis.calendar["trend"][0], return_counts=True)[1]
+        per_day = np.unique(context.calendar["trend"][0], return_counts=True)[1]
         day = int(np.median(per_day)) if usual > 0.9 else 0
         return cls(day, float(year), int(np.clip(round(usual), 1, _MOST_SLOTS)))
 
@@ -45,7 +45,7 @@ class Pace:
 class Window:
     """Arrays are [series or 1, column], from column `start` to the end of the horizon."""
 
-    basis: Basis
+    context: FeatureContext
     start: int
     pace: Pace
 
@@ -64,12 +64,12 @@ class Window:
     @cached_property
     def actual(self) -> Floats:
         """NaN over the horizon."""
-        panel = self.basis.panel
+        panel = self.context.panel
         ahead = (0, 0), (0, panel.horizon)
         return np.pad(panel.target[:, self.start :], ahead, constant_values=np.nan)
 
     def calendar(self, term: str) -> Floats:
-        return self.basis.calendar[term][:, self.start :]
+        return self.context.calendar[term][:, self.start :]
 
     def known(self, name: str) -> Floats:
-        return self.basis.panel.known[name][:, self.start :]
+        return self.context.panel.known[name][:, self.start :]

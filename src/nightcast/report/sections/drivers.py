@@ -22,7 +22,7 @@ def contributions(subject: Subject) -> Figure | None:
     if published is None:
         return None
     panel = subject.panel
-    parts = contributions_of(published.model, subject.basis, np.array([panel.end]))
+    parts = contributions_of(published.model, subject.context, np.array([panel.end]))
     if not parts:
         return None
     live = np.array([name not in panel.ended for name in panel.series])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from nightcast.backtesting.rolling import Refit
 from nightcast.data.table import Table
-from nightcast.evaluation.rolling import Refit
 from nightcast.report import charts
 from nightcast.report.figure import Figure
 from nightcast.report.shuffling import Rises, TooSlow, table_trial, timed_trial
@@ -47,7 +47,7 @@ def _of_panel(subject: Subject) -> Figure:
         origins = result.fold.origins[-count:]
         actual = panel.target[:, panel.steps(origins)]
         if (rows := int(np.isfinite(actual).sum())) >= _FEWEST_ROWS:
-            trial = timed_trial(result.model.predict, subject.basis, origins)
+            trial = timed_trial(result.model.predict, subject.context, origins)
             return _on_backtest(subject, trial.importance(actual, _seconds(subject)), rows)
     return _on_forecast(subject)
 
@@ -85,7 +85,7 @@ def _on_forecast(subject: Subject) -> Figure:
     published = subject.morning.model
     if published is None:
         return _no_fit(subject)
-    trial = timed_trial(published.model.predict, subject.basis, np.array([subject.panel.end]))
+    trial = timed_trial(published.model.predict, subject.context, np.array([subject.panel.end]))
     moves = trial.importance(None, _seconds(subject))
     name, move = moves[0]
     caption = f"With “{name}” shuffled, this forecast moves the most: by {number(move)} on average."

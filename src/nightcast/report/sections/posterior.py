@@ -6,12 +6,12 @@ from functools import wraps
 import numpy as np
 import pandas as pd
 
-from nightcast.analysis.result import BayesianAnalysis
 from nightcast.report import charts, marks, style
 from nightcast.report.figure import Figure, Listing
 from nightcast.report.marks import Spec
 from nightcast.report.subject import Subject
 from nightcast.report.wording import number, percent
+from nightcast.studies.bayes.result import BayesianAnalysis
 
 _MOST_PARAMETERS = 8
 _WAYS = {"exact": "Exact", "moment_matched": "Means and SDs only"}

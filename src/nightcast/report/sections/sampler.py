@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from nightcast.analysis.result import BayesianAnalysis
 from nightcast.arrays import Floats
 from nightcast.report import charts, marks, style
 from nightcast.report.charts import Chart
 from nightcast.report.figure import Figure
 from nightcast.report.marks import Spec
 from nightcast.report.sections.posterior import of_analysis, shown_parameters
+from nightcast.studies.bayes.result import BayesianAnalysis
 
 _MOST_CHAINS = 4
 _MOST_DRAWS = 500
@@ -61,7 +61,7 @@ def ranks(analysis: BayesianAnalysis) -> Figure:
 
 @of_analysis
 def autocorrelations(analysis: BayesianAnalysis) -> Figure:
-    from nightcast.models.chains import autocorrelation
+    from nightcast.studies.bayes.chains import autocorrelation
 
     def plot(chains: Floats) -> tuple[list[Spec], Spec, Spec]:
         values = autocorrelation(chains)[:, : _LAGS + 1]

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nightcast.evaluation.leaderboard import Leaderboard, Method, Result
-from nightcast.evaluation.significance import compare, standard_error
+from nightcast.backtesting.leaderboard import Leaderboard, Method, Result
+from nightcast.backtesting.significance import compare, standard_error
 from nightcast.report.figure import Figure
 from nightcast.report.subject import Subject, label_of
 from nightcast.report.wording import listed, number, percent

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nightcast.evaluation.leaderboard import Result
+from nightcast.backtesting.leaderboard import Result
 from nightcast.report import charts, marks, style
 from nightcast.report.figure import Figure, Listing
 from nightcast.report.marks import Spec
@@ -19,7 +19,7 @@ def ablation(subject: Subject) -> Figure | None:
     for result in subject.morning.leaderboard.finished:
         if "features" in result.findings.tables and "r2" in result.metrics:
             protocol = result.method.optimistic or result.method.description
-            families.setdefault((result.entry.model, protocol), []).append(result)
+            families.setdefault((result.spec.model, protocol), []).append(result)
     studied = [
         sorted(family, key=_features)
         for family in families.values()
@@ -37,7 +37,7 @@ def ablation(subject: Subject) -> Figure | None:
         f"{counted(_features(best), 'feature')}. Each value of a one-hot code counts as one."
     )
     chart = charts.chart(traces, x, y, 320, hovermode="closest", showlegend=True)
-    return Figure(caption, [chart], listing=Listing(["Entry", "Features", "R²"], rows))
+    return Figure(caption, [chart], listing=Listing(["ModelSpec", "Features", "R²"], rows))
 
 
 def cost_curves(subject: Subject) -> Figure | None:
@@ -61,7 +61,7 @@ def _features(result: Result) -> int:
 
 def _family(results: list[Result], colour: str) -> Spec:
     first = results[0]
-    name = ", ".join(filter(None, [first.entry.model, first.method.optimistic]))
+    name = ", ".join(filter(None, [first.spec.model, first.method.optimistic]))
     trace = marks.dots(
         [_features(r) for r in results], [r.metrics["r2"] for r in results], name, colour
     )

@@ -1,0 +1,60 @@
+"""Whether one model beats another by more than noise: a paired test over origins."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr
+
+from nightcast.arrays import Floats
+from nightcast.backtesting.leaderboard import Leaderboard
+from nightcast.backtesting.metrics import losses
+
+LEVEL = 0.05
+_MOST_BLOCKS = 60
+"""Beyond this, neighbouring origins are pooled: hour after hour, errors are not independent."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    gain: float
+    """The share of the champion's loss that the challenger saves."""
+    p_value: float
+    """One-sided: the chance of such a gain between equally good models."""
+    blocks: int
+
+    @property
+    def significant(self) -> bool:
+        return self.p_value < LEVEL
+
+
+def compare(leaderboard: Leaderboard, challenger: str, champion: str) -> Comparison:
+    """Both must have been scored on the same rows."""
+    new, old = (_by_block(leaderboard, n, leaderboard.metric) for n in (challenger, champion))
+    saved = old - new
+    gain = float(saved.sum() / old.sum()) if old.sum() > 0 else 0.0
+    if len(saved) < 2 or not saved.any():
+        return Comparison(gain, 1.0, len(saved))
+    with np.errstate(divide="ignore"):
+        t = saved.mean() / _error_of_mean(saved)
+    return Comparison(gain, float(stdtr(len(saved) - 1, -t)), len(saved))
+
+
+def standard_error(leaderboard: Leaderboard, name: str) -> float:
+    """Of the model's MAE; NaN with a single origin."""
+    blocks = _by_block(leaderboard, name, "mae")
+    return _error_of_mean(blocks) if len(blocks) > 1 else np.nan
+
+
+def _error_of_mean(values: Floats) -> float:
+    return float(values.std(ddof=1) / np.sqrt(len(values)))
+
+
+def _by_block(leaderboard: Leaderboard, name: str, metric: str) -> Floats:
+    """Each block's loss, scaled so that the mean over blocks is the mean over rows."""
+    result = leaderboard[name]
+    rows = leaderboard.rows_of(result)
+    loss = losses(metric, rows["actual"].to_numpy(), result.forecast, rows["scale"].to_numpy())
+    block = rows["block"].to_numpy()
+    block = block // -(-(block.max() + 1) // _MOST_BLOCKS)
+    totals = np.bincount(block, loss)[np.bincount(block) > 0]
+    return totals * len(totals) / len(loss)

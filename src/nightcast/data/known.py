@@ -1,0 +1,72 @@
+"""Known columns whose values for the horizon have not arrived."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from nightcast.arrays import Flags, Floats
+from nightcast.data.panel import Panel
+
+_SERIES_NAMED = 5
+
+
+def missing_known(panel: Panel) -> dict[str, Flags]:
+    """For each known column that lacks values in the horizon, where: [series, step].
+
+    In a column that is usually blank, such as the name of an event, a blank means "none".
+    """
+    missing = {}
+    for name, values in panel.known.items():
+        blank = np.isnan(values[:, panel.end :]) & panel.active[:, None]
+        if blank.any() and not _is_usually_blank(values, panel):
+            missing[name] = blank
+    return missing
+
+
+def absent_columns(panel: Panel, has_horizon_rows: bool) -> tuple[str, ...]:
+    """The known columns without a single value for the horizon."""
+    return tuple(
+        name
+        for name, values in panel.known.items()
+        if (np.isnan(values[:, panel.end :]) | ~panel.active[:, None]).all()
+        and not (has_horizon_rows and _is_usually_blank(values, panel))
+    )
+
+
+def as_observed(panel: Panel, names: Collection[str]) -> Panel:
+    """The panel with those known columns cut at the origin, so that only their past is used."""
+    past = {
+        name: np.array(np.broadcast_to(values[:, : panel.end], panel.target.shape))
+        for name, values in panel.known.items()
+        if name in names
+    }
+    known = {name: values for name, values in panel.known.items() if name not in past}
+    return replace(panel, known=known, observed={**panel.observed, **past})
+
+
+def describe_missing(panel: Panel) -> list[str]:
+    """A sentence for each set of columns that lack the same steps, naming series and times."""
+    columns: dict[str, list[str]] = {}
+    for name, blank in missing_known(panel).items():
+        columns.setdefault(_where(panel, blank), []).append(repr(name))
+    return [
+        f"No value of {', '.join(names)} for {where}. Those steps are forecast without it."
+        for where, names in columns.items()
+    ]
+
+
+def _where(panel: Panel, blank: Flags) -> str:
+    rows, places = np.flatnonzero(blank.any(axis=1)), []
+    for row in rows[:_SERIES_NAMED]:
+        steps = panel.end + np.flatnonzero(blank[row])
+        first, last = (panel.time_text(row, step) for step in steps[[0, -1]])
+        span = first if first == last else f"{len(steps):,} steps from {first} to {last}"
+        places.append(f"{panel.series[row]!r}, {span}" if len(panel.series) > 1 else span)
+    more = len(rows) - len(places)
+    return "; ".join(places) + (f"; and {more:,} more series" if more else "")
+
+
+def _is_usually_blank(values: Floats, panel: Panel) -> bool:
+    actuals = ~np.isnan(panel.target)
+    return bool((np.isnan(values[:, : panel.end]) & actuals).sum() > actuals.sum() / 2)

@@ -1,0 +1,83 @@
+"""How published forecasts did, once their actuals arrived."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from nightcast.data.panel import Panel
+from nightcast.monitoring.alert import Alert
+
+_RECENT_NIGHTS = 7
+_FEWEST_NIGHTS = 3
+_FEWEST_ROWS = 24
+_SUSTAINED, _SUDDEN = 1.75, 4.0
+_COVERAGE_LOST = 0.25
+
+
+def with_actuals(issued: pd.DataFrame, panel: Panel) -> pd.DataFrame:
+    """The issued rows that can be scored, with their `actual` and the `naive` forecast."""
+    series = pd.Index(panel.series).get_indexer(issued["series"])
+    issued, series = issued[series >= 0], series[series >= 0]
+    columns, origins = (_columns(panel, series, issued[name]) for name in ("time", "origin"))
+    scorable = (columns >= 0) & (columns < panel.end) & (origins >= 0)
+    issued, series, columns, origins = (x[scorable] for x in (issued, series, columns, origins))
+    season = panel.seasons[-1]
+    earlier = columns - season * ((columns - origins) // season + 1)
+    naive = np.where(earlier >= 0, panel.target[series, np.maximum(earlier, 0)], np.nan)
+    scored = issued.assign(actual=panel.target[series, columns], naive=naive)
+    return scored.dropna(subset="actual").reset_index(drop=True)
+
+
+def by_night(live: pd.DataFrame) -> pd.DataFrame:
+    """`night, rows, mae, bias, coverage, naive_mae`, oldest first."""
+    error = live["forecast"] - live["actual"]
+    rows = live[["night"]].assign(
+        mae=error.abs(),
+        bias=error,
+        coverage=live["actual"].between(live["lower"], live["upper"]),
+        naive_mae=(live["naive"] - live["actual"]).abs(),
+    )
+    nights = rows.groupby("night")
+    return nights.mean().assign(rows=nights.size()).reset_index()
+
+
+def summarise(nights: pd.DataFrame) -> dict[str, float]:
+    recent = nights.tail(4 * _RECENT_NIGHTS)
+    scores = {n: float(np.average(recent[n], weights=recent["rows"])) for n in ("mae", "coverage")}
+    return scores | {"nights": len(recent), "last_mae": float(recent["mae"].iloc[-1])}
+
+
+def live_alerts(nights: pd.DataFrame, backtest_mae: float, interval: float) -> Iterator[Alert]:
+    """Sustained error is judged on the median night, so that one storm alerts once."""
+    recent, last = _latest(nights, _RECENT_NIGHTS), nights.iloc[-1]
+    against = f"against {backtest_mae:.4g} in the backtest"
+    if len(recent) >= _FEWEST_NIGHTS and recent["mae"].median() > _SUSTAINED * backtest_mae > 0:
+        typical = f"{recent['mae'].median():.4g} over the last {len(recent)} nights"
+        yield Alert("error", f"Live error is high: a typical MAE of {typical}, {against}.")
+    elif last["rows"] >= _FEWEST_ROWS // 2 and last["mae"] > _SUDDEN * backtest_mae > 0:
+        yield Alert("error", f"The last forecast missed badly: MAE {last['mae']:.4g}, {against}.")
+    recent = _latest(nights, 2 * _RECENT_NIGHTS)
+    if len(recent) >= _RECENT_NIGHTS:
+        covered = np.average(recent["coverage"], weights=recent["rows"])
+        if covered < interval - _COVERAGE_LOST:
+            held = f"{covered:.0%} of actuals over the last {len(recent)} nights"
+            yield Alert("coverage", f"The {interval:.0%} interval has covered only {held}.")
+
+
+def _latest(nights: pd.DataFrame, count: int) -> pd.DataFrame:
+    """At least `count` nights where there are that many, and enough rows to judge, or none."""
+    rows = nights["rows"][::-1].cumsum().to_numpy()
+    needed = int(np.searchsorted(rows, _FEWEST_ROWS)) + 1
+    return nights.tail(max(count, needed) if needed <= len(nights) else 0)
+
+
+def _columns(panel: Panel, series: np.ndarray, stamps: pd.Series) -> np.ndarray:
+    """Each stamp's column in its series, or -1."""
+    times = (stamps.dt.tz_convert(None) if stamps.dt.tz else stamps).to_numpy()
+    rows = series if len(panel.times) > 1 else np.zeros_like(series)
+    columns = np.full(len(times), -1)
+    for row, at in pd.Series(rows).groupby(rows).indices.items():
+        found = np.minimum(np.searchsorted(panel.times[row], times[at]), panel.end)
+        columns[at] = np.where(panel.times[row, found] == times[at], found, -1)
+    return columns

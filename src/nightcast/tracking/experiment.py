@@ -1,0 +1,115 @@
+"""A job's MLflow experiment: one flat run per model per retrain, and the view that ranks them."""
+
+import json
+import re
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from mlflow.entities import Metric, Param, Run
+
+from nightcast.backtesting.metrics import HIGHER_IS_BETTER
+from nightcast.files import write_csv
+from nightcast.tracking.database import artifact_root, external_uri, open_client
+from nightcast.workspace import Workspace
+
+_VIEW = "board"
+_SHOWN = ("mae", "rmse", "r2")
+_LONGEST_CURVE = 500
+_LARGEST_CSV = 200_000
+
+
+class Experiment:
+    def __init__(self, workspace: Workspace, job: str) -> None:
+        self.client = open_client(workspace)
+        with workspace.lock("mlflow"):
+            found = self.client.get_experiment_by_name(job)
+            if found is None:
+                # A tracking server chooses where artifacts go; a bare database cannot.
+                served = (external_uri() or "").startswith(("http", "databricks"))
+                location = None if served else artifact_root(workspace) + job
+                tags = {"mlflow.experimentKind": "custom_model_development"}
+                self.id: str = self.client.create_experiment(job, location, tags)
+                return
+        self.id = found.experiment_id
+        if found.lifecycle_stage != "active":
+            self.client.restore_experiment(self.id)
+
+    @property
+    def leaderboard_path(self) -> str:
+        query = f"workflowType=machine_learning&viewStateShareKey={_VIEW}"
+        return f"/#/experiments/{self.id}/runs?{query}"
+
+    def show(self, metric: str, retrain: str | None = None) -> None:
+        """Make `leaderboard_path` open on one retrain's runs, best first."""
+        view = {
+            "searchFilter": f"tags.retrain = '{retrain}'" if retrain else "tags.kind = 'model'",
+            "orderByKey": f"metrics.`{metric}`",
+            "orderByAsc": metric not in HIGHER_IS_BETTER,
+            "selectedColumns": [
+                *(f"metrics.`{name}`" for name in dict.fromkeys([metric, *_SHOWN])),
+                "tags.`scoring`",
+            ],
+        }
+        self.client.set_experiment_tag(self.id, f"mlflow.sharedViewState.{_VIEW}", json.dumps(view))
+
+    def find(self, condition: str, limit: int = 1000) -> list[Run]:
+        return list(self.client.search_runs([self.id], condition, max_results=limit))
+
+    def close_open_runs(self) -> None:
+        """Call it during the job's turn, when a run that is still open can only be a dead one."""
+        for run in self.find("attributes.status = 'RUNNING' and tags.kind != ''"):
+            self.client.set_terminated(run.info.run_id, "KILLED")
+
+    @contextmanager
+    def run(self, name: str, tags: Mapping[str, Any], failed: bool = False) -> Iterator[str]:
+        present = {key: str(value) for key, value in tags.items() if value is not None}
+        run_id = self.client.create_run(self.id, tags=present, run_name=name).info.run_id
+        status = "FAILED"
+        try:
+            yield run_id
+            status = "FAILED" if failed else "FINISHED"
+        finally:
+            self.client.set_terminated(run_id, status)
+
+    def log(
+        self,
+        run_id: str,
+        params: Mapping[str, Any] | None = None,
+        metrics: Mapping[str, Any] | None = None,
+        first_step: int = 0,
+    ) -> None:
+        """A metric is a number, or a curve of them by step, of which a long one is thinned."""
+        now, points = int(time.time() * 1000), []
+        for name, value in (metrics or {}).items():
+            curve = np.atleast_1d(np.asarray(value, float))
+            steps = np.unique(
+                np.linspace(0, len(curve) - 1, min(len(curve), _LONGEST_CURVE)).round()
+            )
+            points += [
+                Metric(_key(name), float(curve[step]), now, first_step + step)
+                for step in map(int, steps)
+                if np.isfinite(curve[step])
+            ]
+        settings = [Param(_key(name), str(value)[:6000]) for name, value in (params or {}).items()]
+        self.client.log_batch(run_id, points, settings)
+
+    def log_tables(self, run_id: str, tables: Mapping[str, pd.DataFrame]) -> None:
+        """As CSV, which the UI previews, or as Parquet when large."""
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, table in tables.items():
+                file = Path(scratch, _key(name.removesuffix(".csv")))
+                if len(table) > _LARGEST_CSV:
+                    table.to_parquet(f"{file}.parquet", index=False)
+                else:
+                    write_csv(table, Path(f"{file}.csv"))
+            self.client.log_artifacts(run_id, scratch)
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[^\w. -]|\.\.+", "_", name)[:250]

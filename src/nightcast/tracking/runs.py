@@ -1,0 +1,101 @@
+"""What each kind of MLflow run holds: a model's backtest, live scores, a trial, an analysis."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from nightcast.backtesting.leaderboard import Leaderboard, Result
+from nightcast.backtesting.plan import Plan
+from nightcast.config.job import Job
+from nightcast.config.model import ModelSpec
+from nightcast.data.fingerprint import fingerprint
+from nightcast.data.summary import Summary
+from nightcast.models.catalog import instantiate, settings_of
+from nightcast.provenance import code_versions
+from nightcast.store.manifest import public_document
+from nightcast.tracking.experiment import Experiment
+
+if TYPE_CHECKING:
+    from nightcast.backtesting.tuning import Tuning
+
+Tags = Mapping[str, str | None]
+
+
+def log_leaderboard(
+    experiment: Experiment, plan: Plan, leaderboard: Leaderboard, summary: Summary, tags: Tags
+) -> dict[str, str]:
+    """Returns each model's run id. `tags` must name the `retrain`."""
+    job, runs = plan.job, {}
+    settings = public_document(job)
+    settings.pop("models", None)
+    shared = _flat({"job": settings, "version": code_versions()})
+    shared |= {"data.fingerprint": fingerprint(plan.data), "data.rows": summary.rows}
+    for rank, result in enumerate(leaderboard.results, start=1):
+        own = {"kind": "model", "rank": rank, "error": result.error} | _describe(result)
+        with experiment.run(result.name, {**tags, **own}, bool(result.error)) as run_id:
+            params = shared | _parameters(job, result.spec)
+            metrics = {**result.metrics, **result.timings, **result.findings.curves}
+            experiment.log(run_id, params, metrics)
+            experiment.client.log_text(run_id, json.dumps(asdict(summary), indent=2), "data.json")
+            if result.error is None:
+                tables = {"backtest": leaderboard.forecasts(result.name), **result.findings.tables}
+                if summary.series > 1:
+                    tables["scores_by_series"] = leaderboard.scores_by_series(result.name)
+                experiment.log_tables(run_id, tables)
+        runs[result.name] = run_id
+    experiment.show(job.metric, tags["retrain"])
+    return runs
+
+
+def log_live(experiment: Experiment, nights: pd.DataFrame, backtest_mae: float | None) -> None:
+    """One run charts live accuracy, a step per night. The latest night may be partly scored."""
+    client = experiment.client
+    if not experiment.find("tags.kind = 'live'"):
+        with experiment.run("live accuracy", {"kind": "live"}):
+            pass
+    run = experiment.find("tags.kind = 'live'")[0]
+    last, step = json.loads(run.data.tags.get("last_logged", '["", -1]'))
+    for row in nights.to_dict("records"):
+        if (night := row.pop("night").isoformat()) >= last:
+            step, last = step + (night > last), night
+            metrics = {f"live_{name}": value for name, value in row.items()}
+            experiment.log(run.info.run_id, None, metrics | {"backtest_mae": backtest_mae}, step)
+    client.set_tag(run.info.run_id, "last_logged", json.dumps([last, step]))
+
+
+def log_tuning(experiment: Experiment, job: Job, tuning: "Tuning", tags: Tags) -> None:
+    for trial in tuning.trials:
+        name = f"{tuning.spec.name} trial {trial.number}"
+        with experiment.run(name, {**tags, "kind": "trial"}) as run_id:
+            # Not under the leaderboard's name: trials are scored on earlier origins.
+            scores = {f"tuning_{job.metric}": trial.score, "seconds": trial.seconds}
+            experiment.log(run_id, {"model": tuning.spec.model, **trial.params}, scores)
+
+
+def _describe(result: Result) -> dict[str, Any]:
+    return {
+        "scoring": result.method.optimistic or "out-of-sample",
+        "protocol": result.method.description,
+        "warnings": " ".join(result.findings.warnings) or None,
+    }
+
+
+def _parameters(job: Job, spec: ModelSpec) -> dict[str, Any]:
+    timed = bool(job.data.time)
+    params, features = settings_of(spec, timed)
+    model = instantiate(spec, job.seed, timed)
+    every = model.get_params(deep=False) if hasattr(model, "get_params") else vars(model)
+    own = {"model": spec.model, "seed": job.seed, "parts": spec.parts}
+    given = {name: value for name, value in every.items() if value is not None} | params
+    return _flat(given | own | {"features": features.model_dump() if features else {}})
+
+
+def _flat(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in nested.items():
+        inner = isinstance(value, Mapping)
+        flat |= _flat(value, f"{prefix}{name}.") if inner else {f"{prefix}{name}": value}
+    return flat

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from nightcast.backtesting.contestants import contestants
+from nightcast.backtesting.local import run_plan
+from nightcast.backtesting.planning import make_plan
+from nightcast.backtesting.production import TimedModel
+from nightcast.data.load import load
+from shops import shop_frame, shop_job
+
+FRAME = shop_frame(150)
+
+
+def plan_of(frame=FRAME, models=("ensemble",), **settings):
+    job = shop_job(**settings)
+    return make_plan(job, contestants(job, models), load(job, frame).data)
+
+
+@pytest.fixture(scope="module")
+def plan():
+    return plan_of(models=("ensemble", "hybrid", "naive"))
+
+
+@pytest.fixture(scope="module")
+def board(plan):
+    return run_plan(plan)
+
+
+def test_a_member_that_also_competes_is_fitted_once(plan):
+    fits = [piece for piece in plan.pieces() if piece.spec.model == "hybrid"]
+    assert len(fits) == len(plan.origins.folds())
+
+
+def test_the_ensemble_beats_naive_and_has_bounds_from_the_first_origin(board):
+    result = board["ensemble"]
+    assert result.metrics["skill"] > 0.3
+    assert (result.lower < result.forecast).all()
+    assert (result.forecast < result.upper).all()
+
+
+def test_the_ensemble_reports_its_weights_and_what_moved_its_forecast(plan, board):
+    result, origins = board["ensemble"], np.array([plan.context.panel.end])
+    assert result.findings.tables["weights"]["weight"].sum() == pytest.approx(1)
+    parts = result.model.contributions(plan.context, origins)
+    np.testing.assert_allclose(sum(parts.values()), result.model.predict(plan.context, origins))
+    assert {"calendar", "temp", "offer"} <= set(parts)
+
+
+def test_a_group_is_fitted_as_if_its_series_were_alone():
+    grouped = plan_of(models=["hybrid"], compute={"series_per_group": 2, "workers": 1})
+    alone = plan_of(FRAME[FRAME["shop"] != "west"], models=["hybrid"])
+    rows, published = [], []
+    for each in grouped, alone:
+        board = run_plan(each)
+        model = TimedModel.fit(each.specs[0], board["hybrid"].learned, each.context, seed=0)
+        rows.append(board.forecasts().query("series != 'west'")["forecast"])
+        published.append(model.forecast(each.context).query("series != 'west'")["forecast"])
+    assert len(grouped.pieces()) == 2 * len(alone.pieces())
+    np.testing.assert_allclose(*rows)
+    np.testing.assert_allclose(*published)
+
+
+def test_a_new_series_gets_the_labelled_fallback():
+    new = (FRAME["shop"] != "west") | (FRAME["time"] > FRAME["time"].max() - np.timedelta64(9, "D"))
+    plan = plan_of(FRAME[new], models=["smoothing"])
+    model = TimedModel.fit(plan.specs[0], run_plan(plan)["smoothing"].learned, plan.context, 0)
+    forecast = model.forecast(plan.context)
+    labels = forecast.groupby("series")["model"].first().to_dict()
+    assert labels == {"north": "smoothing", "south": "smoothing", "west": "naive (fallback)"}
+    assert forecast.notna().all(axis=None)
