@@ -15,13 +15,29 @@ def draw(seed, origins):
     return Outlook.of(forecast[None], ALONE, np.full((2, origins, 1), 100.0)), actual
 
 
+def coverage_by_seed(coverage, width):
+    """[seed, series, half of the horizon], of intervals scaled to `width` times their own."""
+    shares = []
+    for seed in range(0, 80, 2):
+        outlook, actual = draw(seed + 1, 200)
+        lower, upper = Calibration.of(*draw(seed, 100), coverage).bounds(outlook)
+        scaled = outlook.forecast + (actual - outlook.forecast) / width
+        shares.append(((lower <= scaled) & (scaled <= upper)).reshape(2, -1, 2, 6).mean((1, 3)))
+    return np.array(shares)
+
+
 @pytest.mark.parametrize("coverage", [0.5, 0.8, 0.95])
-def test_new_actuals_are_covered_as_asked_in_each_series_and_part_of_the_horizon(coverage):
-    calibration = Calibration.of(*draw(0, 100), coverage)
-    outlook, actual = draw(1, 1000)
-    lower, upper = calibration.bounds(outlook)
-    inside = ((lower <= actual) & (actual <= upper)).reshape(2, -1, 2, 6).mean(axis=(1, 3))
-    np.testing.assert_allclose(inside, coverage, atol=0.07)
+def test_new_actuals_are_covered_as_asked(coverage):
+    """Within three standard errors over seeds, once the deliberate 3% of extra width is undone."""
+    shares = coverage_by_seed(coverage, 1 / 1.03).mean(axis=(1, 2))
+    assert shares.mean() == pytest.approx(coverage, abs=3 * shares.std() / np.sqrt(len(shares)))
+
+
+@pytest.mark.parametrize("coverage", [0.5, 0.8, 0.95])
+def test_each_series_and_half_of_the_horizon_has_the_right_width_within_15_percent(coverage):
+    """Conformal intervals promise no coverage per group. Here true widths differ up to 17-fold."""
+    assert (coverage_by_seed(coverage, 0.85).mean(axis=0) < coverage).all()
+    assert (coverage_by_seed(coverage, 1.15).mean(axis=0) > coverage).all()
 
 
 def test_bounds_widen_with_step_and_forecast_and_lean_with_the_errors():
