@@ -84,7 +84,7 @@ def test_sparse_counts_get_their_mean_from_the_hybrid_and_their_median_from_smoo
 
 @pytest.mark.parametrize("model", ["hybrid", "neural", "neural_smoothing", "smoothing"])
 def test_awkward_series_side_by_side_are_each_forecast_on_their_own_scale(model, monkeypatch):
-    monkeypatch.setattr(smoothing, "_BATCH_CELLS", 1_000)
+    monkeypatch.setattr(smoothing, "_BATCH_VALUES", 1_000)
     target = noisy(np.array([1e9, 1e-4, -50, 0, 30, 30, 30])[:, None] * np.ones(120))
     target[4, :116] = target[5, 60:] = target[6] = np.nan
     codes = np.append(np.arange(120) % 2, [2, np.nan] * 3 + [2])[None]
@@ -129,5 +129,5 @@ def test_trees_grow_with_plenty_of_data_unless_their_size_is_given(monkeypatch):
         return fit(panel, **params)[0].model.model.trees_.num_boosted_rounds()
 
     assert rounds() == 110
-    monkeypatch.setattr("nightcast.models.hybrid.model._PLENTY", 600)
+    monkeypatch.setattr("nightcast.models.hybrid.model._LARGE_DATA", 600)
     assert (rounds(), rounds(n_estimators=7)) == (200, 7)

@@ -1,1 +1,1 @@
-"""An additive base, a tracker of its recent errors, and a learner of what both leave."""
+"""An additive model, a regression on its recent residuals, and trees or a network on the rest."""

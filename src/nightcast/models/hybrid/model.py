@@ -1,4 +1,4 @@
-"""The tracked base, with one learner of what it leaves that all series share."""
+"""The linear stage, plus one global model of its errors: boosted trees or a small network."""
 
 from collections.abc import Iterator
 from typing import Any, Self
@@ -9,21 +9,21 @@ from nightcast.arrays import Floats
 from nightcast.config.model import FeatureSet
 from nightcast.errors import InputError, suggest
 from nightcast.features.context import FeatureContext
-from nightcast.models.hybrid.draft import Draft
+from nightcast.models.hybrid.linear_forecast import LinearForecast
+from nightcast.models.hybrid.linear_stage import MAX_HISTORY
 from nightcast.models.hybrid.network import Network
 from nightcast.models.hybrid.smoothing import Batch, Smoothing, sparse_counts
-from nightcast.models.hybrid.tracker import LONGEST_FIT
-from nightcast.models.hybrid.window import Pace
+from nightcast.models.hybrid.timeframe import Resolution
 
 _ROWS = 18_000
-"""For one series. A thousand get about ten times as many."""
-_HALF_TRUSTED = 800
+"""Training rows for one series. A thousand series get about ten times as many."""
+_ACTUALS_FOR_HALF_WEIGHT = 800
 _LOSSES = ("auto", "huber", "poisson")
 _FOR_TREES = FeatureSet(
     calendar=("time_of_day", "weekday", "day_of_year"), memory=True, relative=True
 )
-_PLENTY = 1_000_000
-"""With this many actuals over all series, deeper trees on more lags and more rows pay."""
+_LARGE_DATA = 1_000_000
+"""From this many actuals in all, deeper trees on more lags and more rows are more accurate."""
 _USUAL_SIZE = {"n_estimators": 110, "learning_rate": 0.07, "max_depth": 4}
 _LARGE_SIZE = {"n_estimators": 200, "learning_rate": 0.1, "max_depth": 9}
 _FOR_LARGE_TREES = FeatureSet(slope=True, lags=(2, 3, 6, 12), seasonal_lags=3, rolling=True).over(
@@ -35,9 +35,10 @@ _FOR_NETWORKS = FeatureSet(
 
 
 class Hybrid(Smoothing):
-    """Boosted trees on top. `loss` is Poisson's where most series are sparse counts.
+    """Boosted trees on the linear stage's errors.
 
-    The other parameters are XGBoost's. Those left out follow the amount of data.
+    `loss: auto` is Poisson's where most series are sparse counts. The other parameters are
+    XGBoost's; those left out follow the amount of data.
     """
 
     def __init__(
@@ -72,21 +73,21 @@ class Hybrid(Smoothing):
     def fit(self, context: FeatureContext) -> Self:
         import xgboost
 
-        large = np.minimum(context.target.counts[:, -1], LONGEST_FIT).sum() >= _PLENTY
+        large = np.minimum(context.target.counts[:, -1], MAX_HISTORY).sum() >= _LARGE_DATA
         self.features = self.features.over(_FOR_LARGE_TREES if large else _FOR_TREES)
         trees = {
             name: getattr(self, name) or default
             for name, default in (_LARGE_SIZE if large else _USUAL_SIZE).items()
         }
         self.counts_ = self._counts(context.panel.target)
-        lessons = (self._lesson(*fitted) for fitted in self._fit_batches(context))
-        clues, target, weights, margin = _sample(
-            lessons, context, self.seed, _ROWS * (3 if large else 1)
+        training_sets = (self._training_set(*fitted) for fitted in self._fit_batches(context))
+        inputs, target, weights, margin = _sample(
+            training_sets, context, self.seed, _ROWS * (3 if large else 1)
         )
-        size = 1.0 if self.counts_ else _usual_size(target)
-        self.gain_ = size * _trust(context)
+        size = 1.0 if self.counts_ else _mean_absolute(target)
+        self.output_scale_ = size * _shrinkage(context)
         data = xgboost.QuantileDMatrix(
-            clues, target / size, weight=weights, base_margin=margin, max_bin=32, nthread=1
+            inputs, target / size, weight=weights, base_margin=margin, max_bin=32, nthread=1
         )
         objective = {"objective": "count:poisson" if self.counts_ else "reg:pseudohubererror"}
         rounds = int(trees.pop("n_estimators"))
@@ -99,26 +100,30 @@ class Hybrid(Smoothing):
         sparse = self.loss == "auto" and sparse_counts(target).mean() > 0.5
         return self.loss == "poisson" or bool(sparse and not (target < 0).any())
 
-    def _lesson(self, batch: Batch, draft: Draft) -> tuple[Floats, ...]:
-        clues = draft.clues(self.features, detail=False)
+    def _training_set(self, batch: Batch, linear: LinearForecast) -> tuple[Floats, ...]:
+        inputs = linear.feature_matrix(self.features, detail=False)
         if not self.counts_:
-            return clues, *_left_over(batch, draft), np.zeros(draft.index.shape)
-        actual = draft.at(draft.window.actual) / batch.tracker.scale_.unit[:, :, None]
-        return clues, actual, np.ones(actual.shape), _log_rate(draft)
+            return inputs, *_scaled_errors(batch, linear), np.zeros(linear.index.shape)
+        actual = linear.at(linear.timeframe.actual) / batch.stage.transform_.unit[:, :, None]
+        return inputs, actual, np.ones(actual.shape), _log_rate(linear)
 
-    def _finish(self, batch: Batch, draft: Draft) -> Floats:
-        clues, shape = draft.clues(self.features, detail=False), draft.index.shape
-        learned = self.trees_.inplace_predict(
-            clues, predict_type="margin", base_margin=np.zeros(len(clues))
+    def _predict_batch(self, batch: Batch, linear: LinearForecast) -> Floats:
+        inputs, shape = linear.feature_matrix(self.features, detail=False), linear.index.shape
+        correction = self.trees_.inplace_predict(
+            inputs, predict_type="margin", base_margin=np.zeros(len(inputs))
         )
-        learned = learned.reshape(shape).astype(float)
+        correction = correction.reshape(shape).astype(float)
         if self.counts_:
-            return self._bounded(batch, draft, np.arcsinh(np.exp(_log_rate(draft) + learned)))
-        return self._expand(batch, draft, draft.forecast + learned * self.gain_ * draft.noise)
+            return self._clipped_inverse(
+                batch, linear, np.arcsinh(np.exp(_log_rate(linear) + correction))
+            )
+        return self._to_target_scale(
+            batch, linear, linear.forecast + correction * self.output_scale_ * linear.residual_scale
+        )
 
 
 class Neural(Smoothing):
-    """A small network on top. It errs differently from trees, which is its use in an ensemble."""
+    """A small network on the linear stage's errors. It adds diversity to the ensemble."""
 
     def __init__(
         self,
@@ -132,55 +137,59 @@ class Neural(Smoothing):
         self.network = Network(epochs, seed)
 
     def fit(self, context: FeatureContext) -> Self:
-        if context.panel.end < 1.05 * Pace.of(context).year:
-            # Under a year, the time of year is a trend that a network would carry on.
+        if context.panel.end < 1.05 * Resolution.of(context).year:
+            # Under a year, the time of year is a trend that a network would extrapolate.
             cyclical = tuple(term for term in self.features.cyclical if term != "day_of_year")
             self.features = self.features.model_copy(update={"cyclical": cyclical})
-        lessons = (
-            (draft.clues(self.features, detail=True), *_left_over(batch, draft))
-            for batch, draft in self._fit_batches(context)
+        training_sets = (
+            (linear.feature_matrix(self.features, detail=True), *_scaled_errors(batch, linear))
+            for batch, linear in self._fit_batches(context)
         )
-        clues, target, weights = _sample(lessons, context, self.network.seed, _ROWS)
-        self.gain_ = _usual_size(target) * _trust(context)
-        self.network.fit(clues, target / _usual_size(target), weights)
+        inputs, target, weights = _sample(training_sets, context, self.network.seed, _ROWS)
+        self.output_scale_ = _mean_absolute(target) * _shrinkage(context)
+        self.network.fit(inputs, target / _mean_absolute(target), weights)
         return self
 
-    def _finish(self, batch: Batch, draft: Draft) -> Floats:
-        learned = self.network.predict(draft.clues(self.features, detail=True))
-        learned = learned.reshape(draft.index.shape) * self.gain_
-        return self._expand(batch, draft, draft.forecast + learned * draft.noise)
+    def _predict_batch(self, batch: Batch, linear: LinearForecast) -> Floats:
+        correction = self.network.predict(linear.feature_matrix(self.features, detail=True))
+        correction = correction.reshape(linear.index.shape) * self.output_scale_
+        return self._to_target_scale(
+            batch, linear, linear.forecast + correction * linear.residual_scale
+        )
 
 
-def _left_over(batch: Batch, draft: Draft) -> tuple[Floats, Floats]:
-    """The draft's errors in units of its noise, and their weights."""
-    scale = batch.tracker.scale_
-    actual = scale.compress(draft.at(draft.window.actual))
-    return (actual - draft.forecast) / draft.noise, scale.weights(actual, draft.forecast)
+def _scaled_errors(batch: Batch, linear: LinearForecast) -> tuple[Floats, Floats]:
+    """The linear forecast's errors over its residual scale, and their sample weights."""
+    transform = batch.stage.transform_
+    actual = transform.forward(linear.at(linear.timeframe.actual))
+    return (actual - linear.forecast) / linear.residual_scale, transform.weights(
+        actual, linear.forecast
+    )
 
 
-def _log_rate(draft: Draft) -> Floats:
-    """Where Poisson's fit starts, in the scale's units. A robust draft is too low near zero."""
-    return np.asarray(np.log(np.sinh(np.clip(draft.forecast, 0, 20)) + 0.2))
+def _log_rate(linear: LinearForecast) -> Floats:
+    """The Poisson base margin. The offset lifts a robust fit, which is too low near zero."""
+    return np.asarray(np.log(np.sinh(np.clip(linear.forecast, 0, 20)) + 0.2))
 
 
-def _trust(context: FeatureContext) -> float:
-    """The share of a learner's correction that is used: on few actuals it learns mostly noise."""
+def _shrinkage(context: FeatureContext) -> float:
+    """The share of the correction that is applied: on few actuals it is mostly noise."""
     actuals = float(context.target.counts[:, -1].sum())
-    return actuals**2 / (actuals**2 + _HALF_TRUSTED**2)
+    return actuals**2 / (actuals**2 + _ACTUALS_FOR_HALF_WEIGHT**2)
 
 
-def _usual_size(errors: Floats) -> float:
+def _mean_absolute(errors: Floats) -> float:
     return float(np.abs(errors).mean()) + 1e-9
 
 
 def _sample(
-    lessons: Iterator[tuple[Floats, ...]], context: FeatureContext, seed: int, most: int
+    training_sets: Iterator[tuple[Floats, ...]], context: FeatureContext, seed: int, max_rows: int
 ) -> list[Floats]:
-    """Some of the cells that have an actual, from each batch's clues, target and other arrays."""
+    """Sample the rows that have an actual from each batch's features, target and other arrays."""
     rng, count, kept = np.random.default_rng(seed), len(context.panel.series), []
-    for clues, target, *others in lessons:
+    for inputs, target, *others in training_sets:
         rows = np.flatnonzero(~np.isnan(target))
-        quota = int(np.ceil(most * count**0.35 * len(target) / count))
+        quota = int(np.ceil(max_rows * count**0.35 * len(target) / count))
         rows = np.sort(rng.choice(rows, min(quota, len(rows)), replace=False))
-        kept.append((clues[rows], *(values.ravel()[rows] for values in (target, *others))))
+        kept.append((inputs[rows], *(values.ravel()[rows] for values in (target, *others))))
     return [np.concatenate(arrays) for arrays in zip(*kept, strict=True)]

@@ -1,4 +1,4 @@
-"""The hybrid without a learner, and what every learner builds on."""
+"""The linear stage as a model of its own, and the base class of `Hybrid` and `Neural`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,27 +12,27 @@ from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext
 from nightcast.features.design import known_columns
 from nightcast.models.contract import completed
-from nightcast.models.hybrid.base import Base
-from nightcast.models.hybrid.draft import Draft
-from nightcast.models.hybrid.tracker import LONGEST_FIT, Tracker
+from nightcast.models.hybrid.additive import AdditiveModel
+from nightcast.models.hybrid.linear_forecast import LinearForecast
+from nightcast.models.hybrid.linear_stage import MAX_HISTORY, LinearStage
 
 LEVEL = "recent level"
-_BATCH_CELLS = 200_000
+_BATCH_VALUES = 200_000
 _ENOUGH_ROWS = 20_000
-_MOST_PHASES = 4
+_MAX_SHIFTS = 4
 _SPARSE = 0.3
-_MOST_GROWTH = 10
+_MAX_GROWTH = 10
 """No forecast exceeds the largest actual so far by more than this factor."""
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
     rows: slice
-    tracker: Tracker
+    stage: LinearStage
 
 
 class Smoothing:
-    """A base and a tracker for each series, fitted in batches so that memory stays flat."""
+    """Fits the series in batches, so that memory does not grow with their number."""
 
     def __init__(
         self, base: bool = True, knee: float = 0.2, features: FeatureSet | None = None
@@ -47,63 +47,69 @@ class Smoothing:
         return self
 
     def predict(self, context: FeatureContext, origins: Ints) -> Floats:
-        return np.concatenate([self._finish(*draft) for draft in self._drafts(context, origins)])
+        batches = self._linear_forecasts(context, origins)
+        return np.concatenate([self._predict_batch(batch, linear) for batch, linear in batches])
 
     def contributions(self, context: FeatureContext, origins: Ints) -> dict[str, Floats]:
         """Effects are measured from their mean over the last seasons of the fit."""
         shape = context.index(origins).shape
         parts: dict[str, Floats] = {}
-        for batch, draft in self._drafts(context, origins) if self.base else ():
-            shares = completed(_shares(batch.tracker, draft), self._finish(batch, draft))
+        for batch, linear in self._linear_forecasts(context, origins) if self.base else ():
+            shares = completed(_shares(batch.stage, linear), self._predict_batch(batch, linear))
             for name, share in shares.items():
                 parts.setdefault(name, np.zeros(shape))[batch.rows] = share
         return parts
 
-    def _fit_batches(self, context: FeatureContext) -> Iterator[tuple[Batch, Draft]]:
-        """Yields each batch's forecasts of its own history."""
+    def _fit_batches(self, context: FeatureContext) -> Iterator[tuple[Batch, LinearForecast]]:
+        """Yields each batch's in-sample forecasts."""
         panel, origins = context.panel, training_origins(context)
-        size = max(_BATCH_CELLS // max(panel.end, len(origins) * panel.horizon), 1)
+        size = max(_BATCH_VALUES // max(panel.end, len(origins) * panel.horizon), 1)
         columns = known_columns(context, self.features)
         self.sparse_ = sparse_counts(panel.target)
         self.batches_ = [
-            Batch(slice(first, first + size), Tracker(Base(columns, self.base), self.knee))
+            Batch(
+                slice(first, first + size),
+                LinearStage(AdditiveModel(columns, self.base), self.knee),
+            )
             for first in range(0, len(panel.series), size)
         ]
         for batch in self.batches_:
-            yield batch, batch.tracker.fit(context.take(batch.rows), origins)
+            yield batch, batch.stage.fit(context.take(batch.rows), origins)
 
-    def _drafts(self, context: FeatureContext, origins: Ints) -> Iterator[tuple[Batch, Draft]]:
+    def _linear_forecasts(
+        self, context: FeatureContext, origins: Ints
+    ) -> Iterator[tuple[Batch, LinearForecast]]:
         for batch in self.batches_:
-            yield batch, batch.tracker.draft(context.take(batch.rows), origins)
+            yield batch, batch.stage.predict(context.take(batch.rows), origins)
 
-    def _finish(self, batch: Batch, draft: Draft) -> Floats:
-        return self._expand(batch, draft, draft.forecast)
+    def _predict_batch(self, batch: Batch, linear: LinearForecast) -> Floats:
+        return self._to_target_scale(batch, linear, linear.forecast)
 
-    def _expand(self, batch: Batch, draft: Draft, compressed: Floats) -> Floats:
+    def _to_target_scale(self, batch: Batch, linear: LinearForecast, transformed: Floats) -> Floats:
         """A robust fit aims at the median, which for sparse counts is a whole number."""
-        forecast = self._bounded(batch, draft, compressed)
+        forecast = self._clipped_inverse(batch, linear, transformed)
         return np.where(self.sparse_[batch.rows, None, None], forecast.round(), forecast)
 
-    def _bounded(self, batch: Batch, draft: Draft, compressed: Floats) -> Floats:
-        """Expanding is exponential, so an input far outside the fit must not run away."""
-        scale, sizes = (
-            batch.tracker.scale_,
-            np.abs(np.nan_to_num(draft.window.context.panel.target)),
+    def _clipped_inverse(self, batch: Batch, linear: LinearForecast, transformed: Floats) -> Floats:
+        """The inverse is exponential, so inputs far outside the training range need a cap."""
+        transform, sizes = (
+            batch.stage.transform_,
+            np.abs(np.nan_to_num(linear.timeframe.context.panel.target)),
         )
-        before = np.maximum(draft.index.origin + draft.window.start - 1, 0)
-        largest = np.maximum.accumulate(sizes, axis=1)[draft.index.series, before]
-        limit = scale.compress(_MOST_GROWTH * largest)
-        return scale.expand(np.clip(compressed, -limit, limit))
+        before = np.maximum(linear.index.origin + linear.timeframe.start - 1, 0)
+        largest = np.maximum.accumulate(sizes, axis=1)[linear.index.series, before]
+        limit = transform.forward(_MAX_GROWTH * largest)
+        return transform.inverse(np.clip(transformed, -limit, limit))
 
 
 def training_origins(context: FeatureContext) -> Ints:
     """Origins one horizon apart; for a short history, also some in between."""
     panel = context.panel
     enough = _ENOUGH_ROWS / len(panel.series) ** 0.3
-    phases = int(np.clip(enough // panel.end, 1, min(panel.horizon, _MOST_PHASES)))
-    shifts = np.arange(phases) * panel.horizon // phases
+    shift_count = int(np.clip(enough // panel.end, 1, min(panel.horizon, _MAX_SHIFTS)))
+    shifts = np.arange(shift_count) * panel.horizon // shift_count
     origins = (np.arange(panel.end - panel.horizon, -1, -panel.horizon)[:, None] - shifts).ravel()
-    first = max(panel.end - LONGEST_FIT, 0) + min(panel.seasons[-1], panel.end // 4)
+    first = max(panel.end - MAX_HISTORY, 0) + min(panel.seasons[-1], panel.end // 4)
     return np.sort(origins[origins >= min(first, origins.max())])
 
 
@@ -116,14 +122,14 @@ def sparse_counts(target: Floats) -> Flags:
     return sparse
 
 
-def _shares(tracker: Tracker, draft: Draft) -> dict[str, Floats]:
-    """Effects add up on the compressed scale, so they share the real difference in proportion."""
+def _shares(stage: LinearStage, linear: LinearForecast) -> dict[str, Floats]:
+    """Effects are additive on the asinh scale, so their total is split in proportion."""
     effects = {
-        name: draft.at(effect) - tracker.usual_[name]
-        for name, effect in draft.expected.effects.items()
+        name: linear.at(effect) - stage.mean_effects_[name]
+        for name, effect in linear.components.effects.items()
     }
     total = sum(effects.values())
     total = np.where(np.abs(total) < 1e-6, 1e-6, total)
-    level = tracker.scale_.expand(draft.forecast - total)
-    slope = (tracker.scale_.expand(draft.forecast) - level) / total
+    level = stage.transform_.inverse(linear.forecast - total)
+    slope = (stage.transform_.inverse(linear.forecast) - level) / total
     return {LEVEL: level} | {name: effect * slope for name, effect in effects.items()}

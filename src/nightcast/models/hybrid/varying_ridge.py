@@ -1,6 +1,6 @@
 """Robust ridge regression whose coefficients vary smoothly from one slot to the next.
 
-A slot is a time of day for the base, and a step of the horizon for the tracker.
+A slot is a time of day in the additive model, and a horizon step in the residual regression.
 """
 
 from dataclasses import dataclass
@@ -13,21 +13,21 @@ from nightcast.arrays import Floats, Ints
 
 _POOLED_ROWS = 20_000
 _REWEIGHTINGS = 2
-_BEND = 0.7
+_HUBER_DELTA = 0.7
 """Where Huber's loss turns from squares to absolute values, in mean absolute errors."""
 
 
 @dataclass(frozen=True, eq=False)
-class FusedRidge:
+class VaryingRidge:
     slots: int
     ridge: Floats
-    """[feature]: the pull of each coefficient to zero, in rows' worth of evidence."""
-    fuse: Floats
-    """[feature]: its pull to the coefficient of the next slot."""
-    pool: float = 0.0
-    """A further pull on each series. With many, all pulls are to the fit that they share."""
-    by_noise: bool = False
-    """Count a row for more where its slot's errors are under 1, and for less where over."""
+    """[feature]: the L2 penalty on each coefficient."""
+    smoothness: Floats
+    """[feature]: the L2 penalty on its difference from the next slot's coefficient."""
+    pooling: float = 0.0
+    """With many series, penalties shrink towards their pooled fit, and this adds to `ridge`."""
+    inverse_variance: bool = False
+    """Divide each row's weight by the squared mean absolute error of its slot."""
 
     def fit(self, features: Floats, target: Floats, weights: Floats, slot: Ints) -> Floats:
         """[series, slot, feature], from arrays of [series or 1, row, ...].
@@ -38,41 +38,41 @@ class FusedRidge:
         features = np.broadcast_to(features, (count, *features.shape[1:]))
         slot = np.broadcast_to(slot, target.shape)
         shared: Floats = np.zeros((self.slots, len(self.ridge)))
-        pull = 0.0
+        pooling = 0.0
         if count > 1:
             size = min(_POOLED_ROWS, target.size)
             sample = np.random.default_rng(0).choice(target.size, size, replace=False)
             at = np.divmod(np.sort(sample), length)
             pooled = _Rows.of(self.slots, features[at], target[at], weights[at], slot[at])
-            shared, pull = self._fit_one(pooled, shared, 0.0), self.pool
+            shared, pooling = self._fit_one(pooled, shared, 0.0), self.pooling
         each = (
             _Rows.of(self.slots, *own) for own in zip(features, target, weights, slot, strict=True)
         )
-        return np.array([self._fit_one(rows, shared, pull) for rows in each], np.float32)
+        return np.array([self._fit_one(rows, shared, pooling) for rows in each], np.float32)
 
-    def _fit_one(self, rows: "_Rows", prior: Floats, pull: float) -> Floats:
+    def _fit_one(self, rows: "_Rows", prior: Floats, pooling: float) -> Floats:
         if not len(rows.target):
             return prior
         unexplained = rows.errors(prior)
-        fit = prior + self._solve(rows, unexplained, rows.weights, pull)
+        fit = prior + self._solve(rows, unexplained, rows.weights, pooling)
         for _ in range(_REWEIGHTINGS):
-            fit = prior + self._solve(rows, unexplained, self._trusted(rows, fit), pull)
+            fit = prior + self._solve(rows, unexplained, self._huber_weights(rows, fit), pooling)
         return fit
 
-    def _trusted(self, rows: "_Rows", fit: Floats) -> Floats:
-        """The weights, lowered for the rows that `fit` misses by far."""
+    def _huber_weights(self, rows: "_Rows", fit: Floats) -> Floats:
+        """One step of iteratively reweighted least squares for Huber's loss."""
         errors = np.abs(rows.errors(fit)) * np.sqrt(rows.weights / rows.weights.mean())
         noise, weights = errors.mean() + 1e-12, rows.weights
-        if self.by_noise:
+        if self.inverse_variance:
             in_slot = np.bincount(rows.slot, errors) / np.maximum(np.bincount(rows.slot), 1)
             noise = 0.9 * in_slot[rows.slot] + 0.1 * noise + 1e-3
             weights = weights / noise**2
-        return np.asarray(weights / np.maximum(errors / (_BEND * noise), 1))
+        return np.asarray(weights / np.maximum(errors / (_HUBER_DELTA * noise), 1))
 
-    def _solve(self, rows: "_Rows", target: Floats, weights: Floats, pull: float) -> Floats:
-        """Only neighbouring slots are tied, so the normal equations are a narrow band."""
+    def _solve(self, rows: "_Rows", target: Floats, weights: Floats, pooling: float) -> Floats:
+        """Only neighbouring slots are coupled, so the normal equations are banded."""
         width, root = len(self.ridge), np.sqrt(weights)
-        # Written in rows of 2·width and read in rows one longer, a matrix shears into its band.
+        # Writing rows of 2·width and reading rows one longer gives LAPACK's banded layout.
         flat = np.zeros((self.slots, width * (2 * width + 1)))
         blocks = flat[:, : 2 * width * width].reshape(self.slots, width, 2 * width)
         moments = np.empty((self.slots, width))
@@ -81,25 +81,25 @@ class FusedRidge:
             blocks[slot, :, :width] = weighted.T @ weighted
             moments[slot] = (target[at] * root[at]) @ weighted
         band = flat.reshape(self.slots, width, -1)[:, :, : width + 1].copy()
-        band[:, :, 0] = band[:, :, 0] * (1 + 1e-10) + self.ridge + pull
-        band[:-1, :, 0] += self.fuse
-        band[1:, :, 0] += self.fuse
-        band[:-1, :, width] = -self.fuse
+        band[:, :, 0] = band[:, :, 0] * (1 + 1e-10) + self.ridge + pooling
+        band[:-1, :, 0] += self.smoothness
+        band[1:, :, 0] += self.smoothness
+        band[:-1, :, width] = -self.smoothness
         lower = band.reshape(-1, width + 1).T
         factor = linalg.cholesky_banded(lower, overwrite_ab=True, lower=True, check_finite=False)
         solution: Floats = linalg.cho_solve_banded((factor, True), moments.ravel(), False, False)
         return solution.reshape(self.slots, width)
 
 
-def apply(coefficients: Floats, features: Floats, slot: Ints) -> Floats:
-    """[series, row]: the fit at rows laid out as for `FusedRidge.fit`."""
+def predict_rows(coefficients: Floats, features: Floats, slot: Ints) -> Floats:
+    """[series, row]: the fit at rows laid out as for `VaryingRidge.fit`."""
     series = np.arange(len(coefficients))[:, None]
     return np.asarray(np.einsum("srf,srf->sr", features, coefficients[series, slot], dtype=float))
 
 
 @dataclass(frozen=True, eq=False)
 class _Rows:
-    """Those with any weight, sorted by slot."""
+    """The rows of non-zero weight, sorted by slot."""
 
     features: Floats
     target: Floats

@@ -1,4 +1,4 @@
-"""What the base's errors before an origin say: their level, their last moves and their shape."""
+"""Features of the additive model's residuals before an origin: level, lags and seasonal means."""
 
 from collections.abc import Iterator
 
@@ -8,20 +8,20 @@ from nightcast.arrays import Floats
 from nightcast.features.context import ForecastIndex
 from nightcast.features.history import value_at
 from nightcast.features.smoothing import smooth
-from nightcast.models.hybrid.window import Window
+from nightcast.models.hybrid.timeframe import Timeframe
 
-BROAD = 4
-"""The first so many readings sum up the past; the others add detail."""
+SUMMARY_FEATURES = 4
+"""The first so many features are moving averages at the origin; the others add lags and seasons."""
 _OUTLIER = 2.0
 """An error this many times the usual size counts half."""
 
 
-class Recent:
-    """Arrays are [series, column]. A cell reads `errors` and `weights` only before its origin."""
+class Residuals:
+    """Arrays are [series, column]. A forecast reads residuals only before its origin."""
 
-    def __init__(self, window: Window, errors: Floats, weights: Floats, off: Floats) -> None:
+    def __init__(self, timeframe: Timeframe, errors: Floats, weights: Floats, off: Floats) -> None:
         self.errors, self.off = errors, np.broadcast_to(off, errors.shape)
-        self.seasons, self.day = window.context.panel.seasons, max(window.pace.day, 1)
+        self.seasons, self.day = timeframe.context.panel.seasons, max(timeframe.resolution.day, 1)
         self.unit = max(self.day, 2)
         size = np.abs(errors - smooth(errors, weights, 4 * self.unit))
         usual = smooth(size, weights, 16 * self.unit) + 1e-9
@@ -31,11 +31,11 @@ class Recent:
     def level_at(self, index: ForecastIndex) -> Floats:
         return np.nan_to_num(value_at(self.level, index.series, index.origin - 1))
 
-    def readings(self, index: ForecastIndex) -> list[Floats]:
-        """Estimates of each cell's error, less the level at its origin."""
+    def features(self, index: ForecastIndex) -> list[Floats]:
+        """Estimates of each forecast step's residual, less the level at its origin."""
         level = self.level_at(index)
-        readings = (*self._at_origin(index), *self._at_step(index, level))
-        return [np.nan_to_num(reading - level, copy=False) for reading in readings]
+        residual_features = (*self._at_origin(index), *self._at_step(index, level))
+        return [np.nan_to_num(feature - level, copy=False) for feature in residual_features]
 
     def _at_origin(self, index: ForecastIndex) -> Iterator[Floats]:
         def before(values: Floats, steps: int = 0) -> Floats:

@@ -1,4 +1,4 @@
-"""What a day of the year did in other years: how holidays are found without a calendar."""
+"""Holidays inferred from how the same day behaved in other years."""
 
 from collections.abc import Iterator
 
@@ -9,22 +9,25 @@ from dateutil.easter import easter
 from nightcast.arrays import Floats, Ints
 
 _YEARS_AHEAD = 5
-_STANDS_OUT = 2.7
-"""How many times the median size of a score an echo must reach, if it was seen only once."""
+_THRESHOLD = 2.7
+"""In median absolute scores: what a day seen in only one other year must exceed to count."""
 _FROM_EASTER = (-48, -47, *range(-9, 6), 39, 40, 50, 60)
 """Carnival, the fortnight around Easter, Ascension, Whit Monday and Corpus Christi."""
 
 
-def echoes(scores: Floats, first_day: int) -> Floats:
+def inferred_holidays(scores: Floats, first_day: int) -> Floats:
     """From [kind, day] scores of consecutive days, the same for those days and some years more.
 
-    Each day gets the most striking score of its recurrences, or 0 if none stands out from noise.
-    Its own year is left out, so that a fit learns how far to trust an echo.
+    Each day gets the largest score over the recurrence rules, or 0 if all are within the noise.
+    Its own year is left out, so that the regression sees out-of-sample scores in training too.
     """
     days = first_day + np.arange(scores.shape[1] + 366 * _YEARS_AHEAD)
     dates = pd.DatetimeIndex(days.astype("datetime64[D]"))
     year, rules = dates.year.to_numpy() - dates.year[0], list(_recurrences(dates))
-    found = np.array([[_echo(score, keys, year) for keys in rules] for score in scores], np.float32)
+    found = np.array(
+        [[_score_from_other_years(score, keys, year) for keys in rules] for score in scores],
+        np.float32,
+    )
     return np.take_along_axis(found, np.abs(found).argmax(axis=1, keepdims=True), axis=1)[:, 0]
 
 
@@ -45,8 +48,8 @@ def _recurrences(dates: pd.DatetimeIndex) -> Iterator[Ints]:
     yield np.where(np.isin(offset, _FROM_EASTER), offset - min(_FROM_EASTER) + 1, 0)
 
 
-def _echo(score: Floats, keys: Ints, year: Ints) -> Floats:
-    """Key 0 is for days that the rule says nothing of."""
+def _score_from_other_years(score: Floats, keys: Ints, year: Ints) -> Floats:
+    """The shrunken median score of the days with the same key. Key 0 matches no day."""
     seen = np.flatnonzero(~np.isnan(score))
     if not len(seen):
         return np.zeros(len(keys))
@@ -56,7 +59,7 @@ def _echo(score: Floats, keys: Ints, year: Ints) -> Floats:
     others = table[keys]
     others[np.arange(len(keys)), np.minimum(year, table.shape[1] - 1)] = np.nan
     count = (~np.isnan(others)).sum(axis=1, keepdims=True)
-    others[:, -1] = 0  # A vote for an ordinary day, so that one storm does not make a tradition.
+    others[:, -1] = 0  # Add a zero so that the median ignores a one-off event.
     middle = np.take_along_axis(np.sort(others), np.hstack([count, count + 1]) // 2, axis=1)
-    median, bar = middle.mean(axis=1), _STANDS_OUT * np.median(np.abs(score[seen]))
-    return np.asarray(median * np.maximum(1 - bar**2 / (count[:, 0] * median**2 + 1e-12), 0))
+    median, threshold = middle.mean(axis=1), _THRESHOLD * np.median(np.abs(score[seen]))
+    return np.asarray(median * np.maximum(1 - threshold**2 / (count[:, 0] * median**2 + 1e-12), 0))
