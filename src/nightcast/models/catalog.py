@@ -20,16 +20,16 @@ _FOR_TREES = FeatureSet(
     known_means=(2, 6, 24, 168),
 ).over(_LAGS)
 _FOR_SLOW_TREES = FeatureSet(known_means=(3,), cyclical=()).over(_FOR_TREES)
-_FOR_LINES = FeatureSet(
+_FOR_LINEAR = FeatureSet(
     calendar=("hour", "weekday", *_HOLIDAYS), cyclical=("day_of_year",), scale="zscore"
 ).over(_LAGS)
-_FOR_PRODUCTS = FeatureSet(
+_FOR_POLYNOMIAL = FeatureSet(
     calendar=("hour", "day_off"), seasonal_lags=2, rolling=False, scale="minmax"
-).over(_FOR_LINES)
+).over(_FOR_LINEAR)
 
 
 @dataclass(frozen=True)
-class Kind:
+class ModelInfo:
     path: str
     """The class: a scikit-learn regressor if there are `features`, otherwise a `Model`."""
     params: Mapping[str, Any] = field(default_factory=dict)
@@ -39,18 +39,18 @@ class Kind:
     max_rows: int = 300_000
     """A regressor trains on a seeded sample of timed data beyond this."""
     default: bool = True
-    """Whether it competes when the job lists no models."""
+    """Whether it is backtested when the job lists no models."""
     as_published: bool = False
-    """A yardstick, which gets no help with closed steps."""
+    """A baseline, used unchanged: closures are not inferred for it."""
 
 
 MODELS = {
-    "naive": Kind("nightcast.models.naive.SeasonalNaive", as_published=True),
-    "linear": Kind("nightcast.models.linear.Linear", features=_FOR_LINES),
-    "polynomial": Kind(
-        "nightcast.models.polynomial.Polynomial", features=_FOR_PRODUCTS, max_rows=60_000
+    "naive": ModelInfo("nightcast.models.naive.SeasonalNaive", as_published=True),
+    "linear": ModelInfo("nightcast.models.linear.Linear", features=_FOR_LINEAR),
+    "polynomial": ModelInfo(
+        "nightcast.models.polynomial.Polynomial", features=_FOR_POLYNOMIAL, max_rows=60_000
     ),
-    "gbr": Kind(
+    "gbr": ModelInfo(
         "sklearn.ensemble.GradientBoostingRegressor",
         {
             "n_estimators": 70,
@@ -64,14 +64,14 @@ MODELS = {
         {"n_estimators": 200, "max_depth": 5, "subsample": 0.5, "max_features": 0.5},
         max_rows=50_000,
     ),
-    "random_forest": Kind(
+    "random_forest": ModelInfo(
         "sklearn.ensemble.RandomForestRegressor",
         {"n_estimators": 30, "max_samples": 0.25, "max_features": 0.25, "min_samples_leaf": 4},
         _FOR_SLOW_TREES,
         {"max_features": 0.5, "min_samples_leaf": 2, "max_leaf_nodes": 4096},
         max_rows=50_000,
     ),
-    "xgboost": Kind(
+    "xgboost": ModelInfo(
         "xgboost.XGBRegressor",
         {
             "n_estimators": 240,
@@ -90,20 +90,23 @@ MODELS = {
         _FOR_TREES,
         {"n_estimators": 400, "learning_rate": 0.06, "max_depth": 7, "subsample": 0.8},
     ),
-    "bayesian": Kind("nightcast.studies.bayes.regression.Bayesian", features=_FOR_LINES),
-    "autoregressive": Kind("nightcast.models.autoregressive.Autoregressive"),
-    "smoothing": Kind(
+    # With its default priors it forecasts as `linear` does.
+    "bayesian": ModelInfo(
+        "nightcast.studies.bayes.regression.Bayesian", features=_FOR_LINEAR, default=False
+    ),
+    "autoregressive": ModelInfo("nightcast.models.autoregressive.Autoregressive"),
+    "smoothing": ModelInfo(
         "nightcast.models.hybrid.smoothing.Smoothing", {"base": False}, default=False
     ),
-    "neural": Kind("nightcast.models.hybrid.model.Neural", default=False),
-    "neural_smoothing": Kind(
+    "neural": ModelInfo("nightcast.models.hybrid.model.Neural", default=False),
+    "neural_smoothing": ModelInfo(
         "nightcast.models.hybrid.model.Neural", {"base": False}, default=False
     ),
-    "hybrid": Kind("nightcast.models.hybrid.model.Hybrid"),
-    "chronos": Kind("nightcast.models.chronos.Chronos", default=False, as_published=True),
-    "ensemble": Kind("nightcast.models.ensemble.Ensemble"),
+    "hybrid": ModelInfo("nightcast.models.hybrid.model.Hybrid"),
+    "chronos": ModelInfo("nightcast.models.chronos.Chronos", default=False, as_published=True),
+    "ensemble": ModelInfo("nightcast.models.ensemble.Ensemble"),
 }
-_TABLE_NAIVE = Kind("sklearn.dummy.DummyRegressor", features=FeatureSet())
+_TABLE_NAIVE = ModelInfo("sklearn.dummy.DummyRegressor", features=FeatureSet())
 
 
 def default_specs(timed: bool) -> tuple[ModelSpec, ...]:
@@ -114,13 +117,13 @@ def default_specs(timed: bool) -> tuple[ModelSpec, ...]:
     )
 
 
-def kind_of(spec: ModelSpec, timed: bool) -> Kind:
+def kind_of(spec: ModelSpec, timed: bool) -> ModelInfo:
     if spec.model == "naive" and not timed:
         return _TABLE_NAIVE
     if spec.model not in MODELS:
         if "." not in spec.model:
             raise InputError(f"There is no model {spec.model!r}. {suggest(spec.model, MODELS)}")
-        return Kind(spec.model, features=_FOR_LINES)
+        return ModelInfo(spec.model, features=_FOR_LINEAR)
     kind = MODELS[spec.model]
     if not (timed or kind.features):
         raise InputError(f"The model {spec.model!r} needs timed data, and `data.time` is not set.")
@@ -128,7 +131,7 @@ def kind_of(spec: ModelSpec, timed: bool) -> Kind:
 
 
 def settings_of(spec: ModelSpec, timed: bool) -> tuple[dict[str, Any], FeatureSet | None]:
-    """The entry's parameters and features, with the model's defaults filled in."""
+    """The spec's parameters and features, with the model's defaults filled in."""
     kind = kind_of(spec, timed)
     params = {**(kind.params if timed else kind.table_params), **spec.params}
     return params, spec.features.over(kind.features) if kind.features else None
@@ -158,7 +161,7 @@ def build_table_model(spec: ModelSpec, seed: int) -> TableModel:
 
 
 def instantiate(spec: ModelSpec, seed: int, timed: bool) -> Any:
-    """The entry's class with its parameters, seeded and on one thread where it takes either."""
+    """The spec's class with its parameters, seeded and on one thread where it takes either."""
     path = kind_of(spec, timed).path
     try:
         cls = pkgutil.resolve_name(path)

@@ -3,21 +3,19 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from nightcast.arrays import Floats, Ints
+from nightcast.arrays import Floats
 from nightcast.errors import InputError
 from nightcast.features.encoder import Encoder
 from nightcast.models.contract import Findings
 from nightcast.models.moments import Moments
 from nightcast.models.regressor import LinearRegressor
-from nightcast.studies.descent import Descent, RowDescent, Schedule, descend_on_moments
 
-_MOST_ITERATIONS = {"batch": 100_000, "stochastic": 500, "lasso": 10_000}
+_MAX_ITERATIONS = {"batch": 100_000, "stochastic": 500, "lasso": 10_000}
 
 
 class Linear(LinearRegressor):
-    """Stable on collinear columns: the weights of a code's one-hot columns sum to zero.
+    """Stable on collinear columns: the weights of a category's one-hot columns sum to zero.
 
     Args:
         solver: `normal`, `batch` or `stochastic`. Default: `normal`, or `batch` for absolute loss.
@@ -68,7 +66,7 @@ class Linear(LinearRegressor):
     def fit(self, X: Any, y: Floats, sample_weight: Floats | None = None) -> Self:
         X, y, weights = self._training_rows(X, y, sample_weight)
         solver = self.penalty or self.solver or ("normal" if self.loss == "squared" else "batch")
-        max_iter = self.max_iter or _MOST_ITERATIONS.get(solver, 1)
+        max_iter = self.max_iter or _MAX_ITERATIONS.get(solver, 1)
         self.n_iter_, self.converged_, self.costs_ = 1, True, np.empty(0)
         if self.penalty:
             self._penalise(X, y, weights, max_iter)
@@ -77,12 +75,7 @@ class Linear(LinearRegressor):
             self.coef_ = moments.least_squares()
             self.intercept_ = moments.intercept(self.coef_)
         else:
-            run = self._descend(
-                X, y, weights, Schedule(self.learning_rate, self.tolerance, max_iter)
-            )
-            self.intercept_, self.coef_ = float(run.point[0]), run.point[1:]
-            self.n_iter_, self.converged_ = len(run.costs) - 1, run.converged
-            self.costs_ = np.array(run.costs)
+            self._descend(X, y, weights, max_iter)
         return self
 
     def findings(self, encoder: Encoder) -> Findings:
@@ -93,18 +86,15 @@ class Linear(LinearRegressor):
             () if self.converged_ else (stalled,),
         )
 
-    def _descend(self, X: Any, y: Floats, weights: Floats, schedule: Schedule) -> Descent:
-        moments, stochastic = Moments.of(X, y, weights), self.solver == "stochastic"
-        if not stochastic and self.loss == "squared":
-            return descend_on_moments(moments, schedule)
-        random = check_random_state(self.random_state)
+    def _descend(self, X: Any, y: Floats, weights: Floats, max_iter: int) -> None:
+        from nightcast.studies.descent import StepRule, descend
 
-        def batches() -> list[Ints] | list[slice]:
-            if stochastic:
-                return np.array_split(random.permutation(len(y)), -(-len(y) // self.batch_size))
-            return [slice(None)]
-
-        return RowDescent(X, y, weights, moments).run(schedule, self.loss == "absolute", batches)
+        rule = StepRule(self.learning_rate, self.tolerance, max_iter)
+        batch_size = self.batch_size if self.solver == "stochastic" else None
+        run = descend(X, y, weights, rule, self.loss == "absolute", batch_size, self.random_state)
+        self.intercept_, self.coef_ = float(run.point[0]), run.point[1:]
+        self.n_iter_, self.converged_ = len(run.costs) - 1, run.converged
+        self.costs_ = np.array(run.costs)
 
     def _penalise(self, X: Any, y: Floats, weights: Floats, max_iter: int) -> None:
         from sklearn.linear_model import Lasso, Ridge

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from nightcast.arrays import Floats, Ints
 from nightcast.models.moments import Moments, dense
@@ -25,7 +26,7 @@ class Descent:
 
 
 @dataclass(frozen=True)
-class Schedule:
+class StepRule:
     rate: float
     tolerance: float
     max_iter: int
@@ -56,19 +57,42 @@ class Schedule:
         return Descent(point, costs, converged=False)
 
 
-def descend_on_moments(moments: Moments, schedule: Schedule) -> Descent:
+def descend(
+    X: Any,
+    y: Floats,
+    weights: Floats,
+    rule: StepRule,
+    absolute: bool,
+    batch_size: int | None,
+    random_state: int | None,
+) -> Descent:
+    """Linear regression on squared or `absolute` loss. Without a `batch_size`, batch descent."""
+    moments = Moments.of(X, y, weights)
+    if not (batch_size or absolute):
+        return _descend_on_moments(moments, rule)
+    random = check_random_state(random_state)
+
+    def batches() -> list[Ints] | list[slice]:
+        if batch_size:
+            return np.array_split(random.permutation(len(y)), -(-len(y) // batch_size))
+        return [slice(None)]
+
+    return _RowDescent(X, y, weights, moments).run(rule, absolute, batches)
+
+
+def _descend_on_moments(moments: Moments, rule: StepRule) -> Descent:
     """Batch descent on squared loss. An iteration costs the same whatever the number of rows.
 
     Its point is the intercept, then the coefficients; its cost is the mean squared error.
     """
     units = moments.deviations[:-1]
     covariance = moments.gram / np.outer(units, units) / moments.weight
-    pull = moments.products[:-1, -1] / units / moments.weight
+    cross = moments.products[:-1, -1] / units / moments.weight
     variance = float(moments.products[-1, -1] / moments.weight)
-    run = schedule.descend(
+    run = rule.descend(
         np.zeros(len(units)),
-        lambda point: variance + float(point @ (covariance @ point - 2 * pull)),
-        lambda point, rate: point - rate * (covariance @ point - pull),
+        lambda point: variance + float(point @ (covariance @ point - 2 * cross)),
+        lambda point, rate: point - rate * (covariance @ point - cross),
     )
     # Of the coefficients that predict alike, take those that the other solvers give.
     whitened = moments.whitener.T @ moments.gram @ (run.point / units) / moments.weight
@@ -77,7 +101,7 @@ def descend_on_moments(moments: Moments, schedule: Schedule) -> Descent:
     return Descent(point, run.costs, run.converged)
 
 
-class RowDescent:
+class _RowDescent:
     """Descent that reads the rows: stochastic, or on absolute loss. Features are whitened."""
 
     def __init__(self, X: Any, y: Floats, weights: Floats, moments: Moments) -> None:
@@ -88,12 +112,12 @@ class RowDescent:
         self.target = (y - moments.means[-1]) / self.unit
         self.weights = weights / weights.mean()
 
-    def run(self, schedule: Schedule, absolute: bool, batches: Batches) -> Descent:
+    def run(self, rule: StepRule, absolute: bool, batches: Batches) -> Descent:
         run = Descent(np.zeros(self.features.shape[1]), [], converged=False)
         for smoothing in _SMOOTHINGS if absolute else (None,):
-            left = schedule.max_iter - max(len(run.costs) - 1, 0)
+            left = rule.max_iter - max(len(run.costs) - 1, 0)
             stage = self._stage(
-                Schedule(schedule.rate, schedule.tolerance, left), run.point, smoothing, batches
+                StepRule(rule.rate, rule.tolerance, left), run.point, smoothing, batches
             )
             run = Descent(stage.point, run.costs[:-1] + stage.costs, stage.converged)
         coefficients = self.unit * self.moments.whitener @ run.point[1:]
@@ -103,7 +127,7 @@ class RowDescent:
 
     def _stage(
         self,
-        schedule: Schedule,
+        rule: StepRule,
         start: Floats,
         smoothing: float | None,
         batches: Batches,
@@ -124,4 +148,4 @@ class RowDescent:
                 point = point - rate * ((self.weights[rows] * slopes) @ features)
             return point
 
-        return schedule.descend(start, cost, step)
+        return rule.descend(start, cost, step)
