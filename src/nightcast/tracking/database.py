@@ -1,18 +1,18 @@
-"""The workspace's MLflow database: created once, followed when moved, backed up before upgrades."""
+"""The workspace's MLflow database: created, backed up, restored, upgraded and moved."""
 
 import logging
 import os
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 from datetime import datetime
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from nightcast.errors import NightcastError
 from nightcast.files import replacing
+from nightcast.tracking import mlflow_private, sqlite_files
+from nightcast.tracking.sqlite_files import is_intact, schema_revision, sqlite_url
 from nightcast.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -33,20 +33,25 @@ def external_uri() -> str | None:
     """A relative SQLite path is made absolute, as the servers run in other folders."""
     uri = os.environ.get("MLFLOW_TRACKING_URI") or None
     if uri and uri.startswith("sqlite:///"):
-        return f"sqlite:///{Path(uri.removeprefix('sqlite:///')).resolve()}"
+        path, mark, options = uri.removeprefix("sqlite:///").partition("?")
+        return sqlite_url(Path(unquote(path)).resolve()) + mark + options
     return uri
 
 
 def is_own(workspace: Workspace) -> bool:
-    return tracking_uri(workspace) == f"sqlite:///{database_file(workspace)}"
+    return tracking_uri(workspace) == sqlite_url(database_file(workspace))
 
 
 def database_file(workspace: Workspace) -> Path:
     return workspace.mlruns / "mlflow.db"
 
 
+def backup_file(workspace: Workspace) -> Path:
+    return workspace.mlruns / "backups" / "mlflow.db"
+
+
 def tracking_uri(workspace: Workspace) -> str:
-    return external_uri() or f"sqlite:///{database_file(workspace)}"
+    return external_uri() or sqlite_url(database_file(workspace))
 
 
 def artifact_root(workspace: Workspace) -> str:
@@ -59,14 +64,56 @@ def open_client(workspace: Workspace) -> "MlflowClient":
     uri = tracking_uri(workspace)
     if not is_own(workspace):
         return MlflowClient(uri, uri)
+    file = database_file(workspace)
     with workspace.lock("mlflow"):
-        if not database_file(workspace).exists():
-            _create(database_file(workspace))
+        if schema_revision(file) is None and (message := repair(workspace)):
+            log.warning("%s", message)
+        if schema_revision(file) is None:
+            # Under another name, because a migration that is interrupted cannot be resumed.
+            with replacing(file) as temporary:
+                mlflow_private.create_tables(sqlite_url(temporary))
         # MLflow would refuse some older schemas, and migrate others in place without a backup.
-        if _schema(database_file(workspace)) != _current_schema():
+        if schema_revision(file) != mlflow_private.latest_schema_revision():
             _upgrade(workspace)
         follow_move(workspace)
+        mlflow_private.close_connections(uri)  # Any process may have replaced the file.
         return MlflowClient(uri, uri)
+
+
+def back_up(workspace: Workspace) -> None:
+    """Replace the one rolling backup. A damaged database never replaces it."""
+    if not is_own(workspace):
+        return
+    with workspace.lock("mlflow"):
+        if is_intact(file := database_file(workspace)):
+            with replacing(backup_file(workspace)) as temporary:
+                sqlite_files.copy(file, temporary)
+
+
+def repair(workspace: Workspace) -> str | None:
+    """Restore a missing, empty or damaged database, and say so in a sentence.
+
+    Without a backup no file is left, and `open_client` creates a new one.
+    """
+    if not is_own(workspace):
+        return None
+    file, backup = database_file(workspace), backup_file(workspace)
+    was_used = file.exists() or backup.exists() or (workspace.mlruns / "artifacts").exists()
+    if not was_used:
+        return None
+    with workspace.lock("mlflow"):
+        if is_intact(file):
+            return None
+        fault = f"was damaged, is kept in {workspace.damaged}," if file.exists() else "was missing"
+        sqlite_files.set_aside(workspace, file)
+        mlflow_private.close_connections(sqlite_url(file))
+        if not is_intact(backup):
+            sqlite_files.set_aside(workspace, backup)
+            return f"{file} {fault} and has no usable backup, so runs and versions start anew."
+        with replacing(file) as temporary:
+            sqlite_files.copy(backup, temporary)
+        made = datetime.fromtimestamp(backup.stat().st_mtime)
+        return f"{file} {fault} and was restored from its backup of {made:%Y-%m-%d %H:%M}."
 
 
 def follow_move(workspace: Workspace) -> None:
@@ -74,7 +121,7 @@ def follow_move(workspace: Workspace) -> None:
     root = artifact_root(workspace)
     moved = "instr({0}, :marker) > 0 and substr({0}, 1, length(:root)) != :root"
     values = {"marker": _ARTIFACTS, "root": root}
-    with closing(sqlite3.connect(database_file(workspace), timeout=60)) as database, database:
+    with sqlite_files.connect(database_file(workspace)) as database, database:
         query = f"select 1 from experiments where {moved.format('artifact_location')}"
         if not database.execute(query, values).fetchone():
             return
@@ -86,46 +133,18 @@ def follow_move(workspace: Workspace) -> None:
                 database.execute(f"{change} where {moved.format(column)}", values)
 
 
-def _schema(file: Path) -> str:
-    with closing(sqlite3.connect(file, timeout=60)) as database:
-        return str(database.execute("select version_num from alembic_version").fetchone()[0])
-
-
-@cache
-def _current_schema() -> str:
-    from mlflow.store.db.utils import _get_latest_schema_revision
-
-    return str(_get_latest_schema_revision())
-
-
-def _create(file: Path) -> None:
-    """Under another name, because a migration that is interrupted cannot be resumed."""
-    import sqlalchemy
-    from mlflow.store.db.utils import _initialize_tables
-
-    with replacing(file) as temporary:
-        engine = sqlalchemy.create_engine(f"sqlite:///{temporary}")
-        _initialize_tables(engine)
-        engine.dispose()
-
-
 def _upgrade(workspace: Workspace) -> None:
     file = database_file(workspace)
     backup = workspace.mlruns / "backups" / f"mlflow-{datetime.now():%Y%m%dT%H%M%S}.db"
     log.info("Upgrading MLflow's database; the old one is kept as %s", backup)
     with replacing(backup) as temporary:
-        _copy(file, temporary)
+        sqlite_files.copy(file, temporary)
     with replacing(file) as temporary:
-        _copy(file, temporary)
-        command = [sys.executable, "-m", "mlflow", "db", "upgrade", f"sqlite:///{temporary}"]
+        sqlite_files.copy(file, temporary)
+        command = [sys.executable, "-m", "mlflow", "db", "upgrade", sqlite_url(temporary)]
         if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
             cause = done.stderr.strip().splitlines()[-1]
             raise NightcastError(
                 f"{file} could not be upgraded, and is unchanged: {cause} "
                 "If a newer MLflow wrote it, install that version."
             )
-
-
-def _copy(source: Path, target: Path) -> None:
-    with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(target)) as new:
-        old.backup(new)
