@@ -1,20 +1,23 @@
-"""The job: one table, one target, and the field of models that compete to forecast it."""
+"""The job: one table, one target, and the models that compete to forecast it."""
 
+import re
 from collections import Counter
-from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from cronsim import CronSim, CronSimError
 from pydantic import Field, PositiveInt, PrivateAttr, field_validator
 
 from nightcast.config.analysis import Analysis
 from nightcast.config.backtest import Backtest
 from nightcast.config.data import Data
 from nightcast.config.model import ModelSpec
-from nightcast.config.section import Names, Section
+from nightcast.config.section import Names, Section, StoredSection
+from nightcast.config.variables import without_plain_secrets
 
 Metric = Literal["mae", "rmse", "mse", "r2", "mape", "wape", "mase", "rmsle"]
+
+CRON_LINE = re.compile(r"\s*(\S+(\s+\S+){4}|@(hourly|daily|weekly|monthly|yearly))\s*")
+"""Only the shape. `servers.schedule` checks the fields, with Prefect, which is slow to import."""
 
 
 class ForecastSettings(Section):
@@ -39,7 +42,7 @@ class Compute(Section):
         return self.engine == "dask" or self.scheduler is not None
 
 
-class Job(Section):
+class Job(StoredSection):
     name: str = Field(pattern=r"^\w[\w.-]*$", max_length=100)
     """Names the MLflow experiment, the registered model and the output folders."""
     description: str = ""
@@ -48,7 +51,7 @@ class Job(Section):
     forecast: ForecastSettings = ForecastSettings()
     backtest: Backtest = Backtest()
     models: tuple[ModelSpec, ...] = ()
-    """The contestants. Default: every built-in model that fits the data, except `chronos`."""
+    """The models to compare. Default: every built-in model that fits the data, except `chronos`."""
     metric: Metric = "mae"
     """Ranks the leaderboard and decides promotion."""
     seed: int = Field(0, ge=0)
@@ -73,11 +76,11 @@ class Job(Section):
     @field_validator("schedule")
     @classmethod
     def _is_cron(cls, schedule: str | None) -> str | None:
-        try:
-            if schedule is not None:
-                CronSim(schedule, datetime.now())
-        except CronSimError as error:
-            raise ValueError(f"{schedule!r} is not a cron line like '0 2 * * *': {error}") from None
+        if schedule is not None and not CRON_LINE.fullmatch(schedule):
+            raise ValueError(
+                f"{schedule!r} is not a cron line like '0 2 * * *', which has five fields: "
+                "minute, hour, day, month and weekday"
+            )
         return schedule
 
     @property
@@ -97,6 +100,22 @@ class Job(Section):
         analysis = (self.analysis or Analysis()).model_copy(update={"engine": engine})
         return self.model_copy(update={"analysis": analysis})
 
+    def written_as(self, written: Any) -> Self:
+        # Each entry of `models` remembers its own variables, as it is also stored alone.
+        job, written = self, dict(written)
+        if self.models:
+            specs = tuple(map(ModelSpec.written_as, self.models, written.pop("models")))
+            job = self.model_copy(update={"models": specs})
+        return StoredSection.written_as(job, written)
+
     def document(self) -> dict[str, Any]:
-        """The job as its file would state it, with secrets still written as `${VAR}`."""
-        return self.model_dump(mode="json", exclude_unset=True)
+        specs = {"models": [spec.document() for spec in self.models]} if self.models else {}
+        return super().document() | specs
+
+    def public_document(self) -> dict[str, Any]:
+        """`document` without `notify`, and without credentials that were written in plain."""
+        document = self.document()
+        document.pop("notify", None)
+        for key in document.keys() & {"data", "compute"}:
+            document[key] = without_plain_secrets(document[key])
+        return document

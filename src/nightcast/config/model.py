@@ -1,12 +1,13 @@
-"""One contestant of the `models` list, and the features it is given."""
+"""One entry of the `models` list, and the features it is given."""
 
+import hashlib
 import json
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
 from nightcast.config.backtest import Backtest
-from nightcast.config.section import Names, Section
+from nightcast.config.section import Names, Section, StoredSection
 
 CalendarTerm = Literal[
     "time_of_day",
@@ -78,7 +79,7 @@ class Export(Section):
     """The columns to write, in order, each with its heading in the file."""
 
 
-class ModelSpec(Section):
+class ModelSpec(StoredSection):
     name: str = Field(min_length=1, max_length=100)
     """The name on the leaderboard. Default: the model's."""
     model: str
@@ -99,20 +100,23 @@ class ModelSpec(Section):
     @model_validator(mode="before")
     @classmethod
     def _complete(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            return {"name": value, "model": value}
-        if isinstance(value, dict) and (given := value.get("name") or value.get("model")):
-            return {"name": given, "model": given} | value
-        return value
+        return _with_name_and_model(value)
+
+    def written_as(self, written: Any) -> Self:
+        return super().written_as(_with_name_and_model(written))
 
     @property
     def key(self) -> str:
-        """All that shapes the forecasts, whatever order it was written in."""
+        """A digest of all that shapes the forecasts, whatever order it was written in."""
         settings = self.model_dump(exclude={"name", "export"}, exclude_unset=True)
         stated = {name: value for name, value in settings.items() if value}
         stated["backtest"] = settings.get("backtest")
-        return json.dumps(stated, sort_keys=True, default=repr)
+        return hashlib.sha256(json.dumps(stated, sort_keys=True, default=repr).encode()).hexdigest()
 
-    def document(self) -> dict[str, Any]:
-        """The spec as a job file would state it."""
-        return self.model_dump(mode="json", exclude_unset=True)
+
+def _with_name_and_model(value: Any) -> Any:
+    if isinstance(value, str):
+        return {"name": value, "model": value}
+    if isinstance(value, dict) and (given := value.get("name") or value.get("model")):
+        return {"name": given, "model": given} | value
+    return value
