@@ -43,6 +43,22 @@ def test_epiphany_is_a_holiday_in_bavaria_but_not_in_all_of_germany():
     assert days_with("holiday", calendar("2025-01-01", 10, "DE")) == [1]
 
 
+@pytest.mark.parametrize(
+    ("country", "kept_by_most", "kept_by_few"),
+    [
+        ("GB", ["04-21", "08-25"], ["01-02", "03-17"]),
+        ("CA", ["05-19", "10-13"], ["06-24"]),
+        ("CH", ["04-18", "04-21", "06-09", "12-26"], ["06-19"]),
+        ("AU", ["01-27", "06-09"], ["11-04"]),
+        ("GB-SCT", ["01-02", "08-04"], ["04-21", "08-25"]),
+    ],
+)
+def test_a_bare_country_has_the_days_that_most_of_it_keeps(country, kept_by_most, kept_by_few):
+    terms = calendar("2024-12-01", 420, country)[["holiday", "day_off"]]
+    assert terms.loc[[f"2025-{day}" for day in kept_by_most]].all(axis=None)
+    assert not terms.loc[[f"2025-{day}" for day in kept_by_few]].any(axis=None)
+
+
 def test_a_holiday_starts_at_local_midnight():
     terms = calendar("2024-07-04", 48, "US", "h", "America/New_York")
     assert list(np.flatnonzero(terms["holiday"])) == list(range(4, 28))

@@ -5,7 +5,7 @@ import pandas as pd
 
 from nightcast.arrays import Floats, Ints
 from nightcast.data.panel import Panel
-from nightcast.features.holidays import kinds_of_day
+from nightcast.features.holidays import day_flags
 
 CODES = frozenset({"hour", "weekday", "month"})
 PERIODS = {
@@ -56,14 +56,14 @@ def _days_off(
 ) -> dict[str, Floats]:
     edges = _edges(local, step)
     first = edges.min() - 1
-    kinds = kinds_of_day(np.arange(first, edges.max() + 1).astype("datetime64[D]"), country)
+    flags = day_flags(np.arange(first, edges.max() + 1).astype("datetime64[D]"), country)
     previous, start, stop, following = edges - first
 
-    def share(kind: str, start: Ints, stop: Ints) -> Floats:
-        running = np.cumsum(kinds[kind])
+    def share(flag: str, start: Ints, stop: Ints) -> Floats:
+        running = np.cumsum(flags[flag])
         return np.asarray((running[stop - 1] - running[start - 1]) / (stop - start))
 
-    return {kind: share(kind, start, stop) for kind in kinds} | {
+    return {flag: share(flag, start, stop) for flag in flags} | {
         "before_holiday": share("holiday", stop, following),
         "after_holiday": share("holiday", previous, start),
     }

@@ -1,5 +1,8 @@
 """Public holidays and weekends of a country, day by day."""
 
+from collections import Counter
+from datetime import date
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,14 +37,29 @@ def country_calendar(code: str) -> "HolidayBase":
     return holidays.country_holidays(country, subdiv=regions[subdivision])
 
 
-def kinds_of_day(days: Times, country: str | None) -> dict[str, Flags]:
-    """Facts of consecutive `days`. Those of the first and last lack a neighbour: pad the range."""
+@cache
+def _kept_by_most_subdivisions(country: str, year: int) -> list[date]:
+    """A national calendar has only the days that all keep: GB's lacks Easter Monday."""
+    import holidays
+
+    subdivisions = holidays.country_holidays(country).subdivisions
+    counts = Counter(
+        day for name in subdivisions for day in holidays.country_holidays(country, name, year)
+    )
+    return [day for day, count in counts.items() if 2 * count > len(subdivisions)]
+
+
+def day_flags(days: Times, country: str | None) -> dict[str, Flags]:
+    """Flags of consecutive `days`. Those of the first and last lack a neighbour: pad the range."""
     if country is None:
         holiday, off = np.zeros(len(days), bool), ~np.is_busday(days)
     else:
         calendar, dates = country_calendar(country), days.tolist()
-        holiday = np.array([date in calendar for date in dates])
-        off = np.array([not calendar.is_working_day(date) for date in dates])
+        if calendar.subdiv is None:
+            for year in range(dates[0].year, dates[-1].year + 1):
+                calendar.update(*_kept_by_most_subdivisions(calendar.country, year))
+        holiday = np.array([day in calendar for day in dates])
+        off = np.array([not calendar.is_working_day(day) for day in dates])
     between_days_off = np.roll(off, -1) & np.roll(off, 1)
     beside_holiday = np.roll(holiday, -1) | np.roll(holiday, 1)
     bridge = ~off & between_days_off & beside_holiday
