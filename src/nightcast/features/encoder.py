@@ -1,27 +1,31 @@
-"""One-hot codes, filling and scaling, all learned from training rows only."""
+"""One-hot encoding, imputation and scaling, all fitted on training rows only."""
 
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
 
 from nightcast.arrays import Floats
 from nightcast.config.model import FeatureSet
 from nightcast.features.design import Design
 
 MAX_CATEGORIES = 64
-"""One-hot columns per code. Rarer and unseen values are all zeros."""
+"""One-hot columns per categorical feature. Rarer and unseen values are all zeros."""
 MAX_ONE_HOT = 1_024
-"""One-hot columns in all. Many codes share them equally."""
+"""One-hot columns in all. Many categorical features share them equally."""
+_SCALERS = {"none": FunctionTransformer, "minmax": MinMaxScaler, "zscore": StandardScaler}
 
 
 class Encoder:
     """Turns a design into a finite matrix: numbers first, then one-hot columns.
 
     Features that are constant in training are dropped, and a missing number takes the training
-    mean. Column `i` is `(feature - offset_[i]) / scale_[i]`. Without `one_hot`, a code whose
-    labels are numbers is passed as those numbers. With `baselines`, the first value of each code
-    gets no column, so that the others' weights are differences from it.
+    mean. Without `one_hot`, a categorical feature whose labels are numbers is passed as those
+    numbers. With `baselines`, each one's first category gets no column.
     """
 
     def __init__(self, features: FeatureSet, baselines: bool = False) -> None:
@@ -35,48 +39,46 @@ class Encoder:
         one_hot = codes if self.features.one_hot else []
         self.numbers_ = np.setdiff1d(varies, one_hot).astype(int)
         self.numerals_ = [i for i in codes if not one_hot and _has_numeric_labels(design, i)]
-        most = int(np.clip(MAX_ONE_HOT // max(len(one_hot), 1), 2, MAX_CATEGORIES))
-        self.categories_ = {i: _commonest(values[:, i], most)[self.baselines :] for i in one_hot}
+        limit = int(np.clip(MAX_ONE_HOT // max(len(one_hot), 1), 2, MAX_CATEGORIES))
+        categories = {i: _most_frequent(values[:, i], limit)[self.baselines :] for i in one_hot}
         self.names_ = [design.names[i] for i in self.numbers_] + [
-            _label(design, i, code) for i, kept in self.categories_.items() for code in kept
+            _label(design, i, code) for i, kept in categories.items() for code in kept
         ]
-        numbers = self._numbers(design)
-        self.fill_ = np.nanmean(numbers, axis=0)
-        offset, scale = np.zeros_like(self.fill_), np.ones_like(self.fill_)
-        if self.features.scale == "minmax":
-            offset = np.fmin.reduce(numbers, axis=0)
-            scale = np.fmax.reduce(numbers, axis=0) - offset
-        elif self.features.scale == "zscore":
-            offset, scale = self.fill_, np.nanstd(numbers, axis=0)
-        rest = (0, len(self.names_) - len(self.numbers_))
-        self.offset_ = np.pad(offset, rest)
-        self.scale_ = np.pad(np.where(scale > 0, scale, 1.0), rest, constant_values=1.0)
+        numeric = make_pipeline(_SCALERS[self.features.scale](), SimpleImputer())
+        categorical = OneHotEncoder(
+            categories=list(categories.values()), handle_unknown="ignore", sparse_output=False
+        )
+        self.transformer_ = make_column_transformer(
+            (numeric, self.numbers_), (categorical, one_hot)
+        )
+        if self.names_:
+            self.transformer_.fit(self._values(design))
         return self
 
     def transform(self, design: Design) -> Floats:
-        numbers, start = self._numbers(design), len(self.numbers_)
-        np.copyto(numbers, self.fill_, where=np.isnan(numbers))
-        numbers -= self.offset_[:start]
-        numbers /= self.scale_[:start]
-        blocks = [design.values[:, [i]] == kept for i, kept in self.categories_.items()]
-        return np.hstack([numbers, *blocks]) if blocks else numbers
+        if not self.names_:
+            return np.empty((len(design.values), 0))
+        return np.asarray(self.transformer_.transform(self._values(design)))
 
     def unscaling(self) -> Floats:
         """The matrix that takes an intercept and weights on the columns to the data's units."""
-        matrix = np.diag(np.append(1.0, 1 / self.scale_))
-        matrix[0, 1:] = -self.offset_ / self.scale_
+        matrix, count = np.eye(1 + len(self.names_)), len(self.numbers_)
+        if count:
+            scaler, at = self.transformer_.named_transformers_["pipeline"][0], np.arange(count) + 1
+            offset, one = scaler.inverse_transform(np.array([np.zeros(count), np.ones(count)]))
+            matrix[at, at], matrix[0, at] = 1 / (one - offset), -offset / (one - offset)
         return matrix
 
-    def _numbers(self, design: Design) -> Floats:
-        numbers = design.values[:, self.numbers_].astype(float, copy=False)
+    def _values(self, design: Design) -> Floats:
+        values = design.values.astype(float, copy=bool(self.numerals_))
         for feature in self.numerals_:
-            numbers[:, np.searchsorted(self.numbers_, feature)] = _as_numbers(design, feature)
-        return numbers
+            values[:, feature] = _as_numbers(design, feature)
+        return values
 
 
-def _commonest(codes: Floats, most: int) -> Floats:
+def _most_frequent(codes: Floats, limit: int) -> Floats:
     values, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
-    return np.sort(values[np.argsort(-counts, kind="stable")[:most]])
+    return np.sort(values[np.argsort(-counts, kind="stable")[:limit]])
 
 
 def _as_numbers(design: Design, feature: int) -> Floats:

@@ -8,7 +8,7 @@ from nightcast.config.analysis import Analysis
 from nightcast.config.job import Job
 from nightcast.data.panel import Panel
 from nightcast.data.table import Table
-from nightcast.studies.bayes.chains import Chains, distrust
+from nightcast.studies.bayes.chains import Chains, convergence_warnings
 from nightcast.studies.bayes.classical import checks, describe_sample, least_squares
 from nightcast.studies.bayes.inference import Engine, Inference
 from nightcast.studies.bayes.observations import Observations
@@ -40,7 +40,7 @@ def analyse(job: Job, data: Panel | Table) -> BayesianAnalysis:
     tables = describe_sample(observations) | {
         "least_squares": least_squares(observations, moments),
         "checks": checks(observations, moments),
-        "prior_predictive": _plausibility(simulated, observations.target),
+        "prior_predictive": _prior_predictive_summary(simulated, observations.target),
         "posterior": fits[first].table,
         "sensitivity": _sensitivity(fits, fits[first].table),
         "sequential": pd.concat(updates, ignore_index=True),
@@ -54,19 +54,19 @@ def analyse(job: Job, data: Panel | Table) -> BayesianAnalysis:
         fits[first].chains.draws,
         observations.target[shown],
         simulated[first],
-        observations.notes + _bad_draws(tables),
+        observations.notes + _all_convergence_warnings(tables),
     )
 
 
 def _simulate(prior: Prior, values: Floats, count: int, seed: int) -> Floats:
-    """[draw, row]: the target as the prior alone would have it."""
+    """[draw, row]: prior predictive draws of the target."""
     random = np.random.default_rng(seed)
     draws = prior.draw(count, random)
     noise = draws[:, -1:] * random.standard_normal((count, len(values)))
     return draws[:, :1] + draws[:, 1:-1] @ values.T + noise
 
 
-def _plausibility(simulated: dict[str, Floats], actual: Floats) -> pd.DataFrame:
+def _prior_predictive_summary(simulated: dict[str, Floats], actual: Floats) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "prior": name,
@@ -93,10 +93,10 @@ def _draws(chains: Chains, parameters: tuple[str, ...]) -> pd.DataFrame:
     return pd.DataFrame(chains.pooled, index, parameters).reset_index()
 
 
-def _bad_draws(tables: dict[str, pd.DataFrame]) -> tuple[str, ...]:
+def _all_convergence_warnings(tables: dict[str, pd.DataFrame]) -> tuple[str, ...]:
     warnings: tuple[str, ...] = ()
     for prior, table in tables["sensitivity"].groupby("prior", sort=False):
-        warnings += distrust(table, f"the prior {prior!r}")
+        warnings += convergence_warnings(table, f"the prior {prior!r}")
     for (updating, block), table in tables["sequential"].groupby(["updating", "block"]):
-        warnings += distrust(table, f"block {block} of {updating} updating")
+        warnings += convergence_warnings(table, f"block {block} of {updating} updating")
     return warnings

@@ -26,7 +26,7 @@ def require_pymc() -> None:
 
 
 def sample(prior: Prior, moments: Moments, sampling: Sampling, seed: int) -> Chains:
-    """The rotated form costs the same for any number of rows, and has no ridges to get lost on."""
+    """The rotated coordinates are uncorrelated, and cost the same for any number of rows."""
     require_pymc()
     model = Rotated.of(prior, moments)
     # The sampler starts near 0 with steps near 1, so it is given coordinates of about that size.

@@ -1,4 +1,4 @@
-"""A job's data as one regression: a target, and features that can be told apart."""
+"""A job's data as one regression: a target, and linearly independent features."""
 
 from dataclasses import dataclass
 
@@ -17,14 +17,14 @@ from nightcast.features.flatten import flatten, index_of_actuals
 from nightcast.models.moments import Moments
 from nightcast.models.regression import log_of
 
-_MOST_ROWS = 100_000
-_MOST_FEATURES = 250
+_MAX_ROWS = 100_000
+_MAX_FEATURES = 250
 _RESERVED = frozenset({"intercept", "sigma", "chain", "draw", "column"})
 
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """Rows in time order, or a table's own. Each code's first value is its baseline."""
+    """Rows in time order, or a table's own. Each first category is the baseline."""
 
     target_name: str
     target: Floats
@@ -39,12 +39,12 @@ class Observations:
             raise InputError(
                 f"`analysis.features` has no column {name!r}. {suggest(name, columns)}"
             )
-        features = features.over(_usual_features(data))
+        features = features.over(_default_features(data))
         design, target = _rows(job, data, features)
         encoder = Encoder(features, baselines=True).fit(design)
         _check_size(len(target), len(encoder.names_))
         values = encoder.transform(design)
-        kept = _distinguishable(Moments.of(values, target))
+        kept = _linearly_independent(Moments.of(values, target))
         notes = []
         if aliased := [name for i, name in enumerate(encoder.names_) if i not in kept]:
             notes.append(f"Left out, as earlier features determine them: {', '.join(aliased)}.")
@@ -70,7 +70,7 @@ class Observations:
         return Moments.of(self.values[rows], self.target[rows])
 
 
-def _usual_features(data: Panel | Table) -> FeatureSet:
+def _default_features(data: Panel | Table) -> FeatureSet:
     if isinstance(data, Table):
         return FeatureSet()
     within_weeks = np.diff(data.times[0]).min() < np.timedelta64(6, "D")
@@ -79,7 +79,7 @@ def _usual_features(data: Panel | Table) -> FeatureSet:
 
 def _rows(job: Job, data: Panel | Table, features: FeatureSet) -> tuple[Design, Floats]:
     count = int(np.sum(~np.isnan(data.target)))
-    at = np.sort(np.random.default_rng(job.seed).choice(count, min(count, _MOST_ROWS), False))
+    at = np.sort(np.random.default_rng(job.seed).choice(count, min(count, _MAX_ROWS), False))
     if isinstance(data, Table):
         table = data.take(np.flatnonzero(~np.isnan(data.target))[at])
         return table_design(table, features), table.target
@@ -88,15 +88,15 @@ def _rows(job: Job, data: Panel | Table, features: FeatureSet) -> tuple[Design, 
 
 
 def _check_size(rows: int, features: int) -> None:
-    if features > min(_MOST_FEATURES, rows - 3):
+    if features > min(_MAX_FEATURES, rows - 3):
         raise InputError(
             f"The analysis has {features:,} features and {rows:,} rows. It takes up to "
-            f"{_MOST_FEATURES} features, and needs 3 more rows than features. "
+            f"{_MAX_FEATURES} features, and needs 3 more rows than features. "
             "Name fewer under `analysis.features.columns`."
         )
 
 
-def _distinguishable(moments: Moments) -> list[int]:
+def _linearly_independent(moments: Moments) -> list[int]:
     """The features that are not a combination of earlier ones."""
     deviations, kept = moments.deviations[:-1], []
     left = moments.gram / np.outer(deviations, deviations) / moments.weight

@@ -1,7 +1,7 @@
 """The exact posterior of Gaussian linear regression with Normal and HalfNormal priors.
 
 Given σ the weights are Gaussian, and in rotated coordinates independent. That leaves one integral,
-over σ, which a grid settles to rounding error. Weights are the intercept, then the coefficients.
+over σ, which a grid evaluates to rounding error. Weights are the intercept, then the coefficients.
 """
 
 from dataclasses import dataclass
@@ -119,7 +119,7 @@ class Posterior:
         scales = np.log([np.sqrt(model.residual / model.rows), prior.sigma])
         widest = np.log(np.abs(model.observed).max() + prior.sigma)
         grid = np.linspace(scales.min() - 15, max(scales.max(), widest) + 5, _GRID)
-        # Each pass closes in on where the mass is; a million rows leave it very narrow.
+        # Each pass refines the grid around the mode, which is very narrow with many rows.
         for _ in range(4):
             density = model.log_density(grid)
             inside = np.flatnonzero(density > density.max() - _NEGLIGIBLE)

@@ -13,7 +13,7 @@ from nightcast.models.contract import Findings
 from nightcast.models.moments import Moments
 from nightcast.models.regressor import LinearRegressor
 from nightcast.studies.bayes import nuts
-from nightcast.studies.bayes.chains import distrust
+from nightcast.studies.bayes.chains import convergence_warnings
 from nightcast.studies.bayes.posterior import Posterior, Prior
 
 
@@ -70,7 +70,9 @@ class Bayesian(LinearRegressor):
         unscaling = encoder.unscaling()
         variances = np.diag(unscaling @ self.covariance_[:-1, :-1] @ unscaling.T)
         table = self.weights_table(encoder).assign(unscaled_sd=np.sqrt(variances))
-        warnings = () if self.diagnostics_ is None else distrust(self.diagnostics_, "NUTS")
+        warnings = (
+            () if self.diagnostics_ is None else convergence_warnings(self.diagnostics_, "NUTS")
+        )
         return Findings(tables={"coefficients": table}, warnings=warnings)
 
     def _sampling(self) -> Sampling:

@@ -1,4 +1,4 @@
-"""What the Bayesian analysis hands on: tables to store, and arrays to draw."""
+"""The result of the Bayesian analysis: tables to store, and arrays to plot."""
 
 from dataclasses import dataclass
 
