@@ -43,7 +43,7 @@ def test_a_large_one_hot_matrix_is_fitted_sparse_with_the_same_result(regressor,
     values = np.column_stack([random.integers(30, size=900), random.random(900)])
     rows, y = Design(values, ("shop", "x"), {"shop": ()}), values.prod(axis=1)
     expected = Regression(regressor, FeatureSet()).fit(rows, y).predict(rows)
-    monkeypatch.setattr(regression, "_CELLS_AT_ONCE", 5_000)
+    monkeypatch.setattr(regression, "_VALUES_AT_ONCE", 5_000)
     model = Regression(regressor, FeatureSet()).fit(rows, y)
     assert model._training_matrix(rows).nnz == 2 * 900
     assert model.predict(rows) == pytest.approx(expected)

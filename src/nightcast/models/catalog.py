@@ -79,13 +79,11 @@ MODELS = {
             "max_depth": 6,
             "max_bin": 64,
             "colsample_bytree": 0.5,
+            # The parameters in the target's units are set at each fit: see xgboost_scale.py.
             "objective": "reg:pseudohubererror",
-            "huber_slope": 0.2,
-            "base_score": 1.0,
-            # Far from its target this loss is flat, so a limit on its curvature would stop the fit.
+            # Large errors have almost no Hessian, so any minimum would block their splits.
             "min_child_weight": 0,
             "reg_lambda": 20,
-            "max_delta_step": 0.5,
         },
         _FOR_TREES,
         {"n_estimators": 400, "learning_rate": 0.06, "max_depth": 7, "subsample": 0.8},

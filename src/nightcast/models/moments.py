@@ -10,7 +10,7 @@ from scipy import linalg, sparse
 
 from nightcast.arrays import Floats
 
-_CELLS_AT_ONCE = 2**20
+_VALUES_AT_ONCE = 2**20
 _COLLINEAR = 1e-11
 """A direction with under this share of the largest variance is a rounding error."""
 
@@ -30,7 +30,7 @@ class Moments:
         """`X` is dense or CSR. It is read in slices, so memory does not grow with its rows."""
         weights = np.ones(len(y)) if weights is None else weights
         rows = np.flatnonzero(weights)
-        parts = np.array_split(rows, min(len(rows), 1 + len(rows) * X.shape[1] // _CELLS_AT_ONCE))
+        parts = np.array_split(rows, min(len(rows), 1 + len(rows) * X.shape[1] // _VALUES_AT_ONCE))
         return reduce(add, (cls._of_slice(dense(X[at]), y[at], weights[at]) for at in parts))
 
     @classmethod

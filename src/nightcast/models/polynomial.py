@@ -16,7 +16,7 @@ from nightcast.models.moments import Moments, dense
 from nightcast.models.regressor import Regressor
 
 _ROWS_AT_ONCE = 768
-_CELLS_SORTED_AT_ONCE = 2**21
+_VALUES_SORTED_AT_ONCE = 2**21
 _HIGHEST_DEGREE = 6
 _MOST_TERMS = 10_000
 _REACH = 0.5
@@ -87,7 +87,7 @@ class Polynomial(Regressor):
 
         Rows with the same one-hot columns are taken together, so most terms are skipped.
         """
-        size = max(_CELLS_SORTED_AT_ONCE // X.shape[1], _ROWS_AT_ONCE)
+        size = max(_VALUES_SORTED_AT_ONCE // X.shape[1], _ROWS_AT_ONCE)
         for start in range(0, X.shape[0], size):
             scaled = (dense(X[start : start + size]) - self.low_) / self.span_
             present = scaled[:, self.multiplied_] != 0

@@ -20,8 +20,9 @@ from nightcast.features.encoder import Encoder
 from nightcast.models.contract import Findings
 from nightcast.models.linear import Linear
 from nightcast.models.regressor import Regressor
+from nightcast.models.xgboost_scale import adapt_to_target
 
-_CELLS_AT_ONCE = 2**23
+_VALUES_AT_ONCE = 2**23
 
 
 class Regression:
@@ -42,7 +43,8 @@ class Regression:
         if self.features.linear_base and self.encoder_.names_:
             self.base_ = Linear().fit(matrix, target, weights)
             target = target - self.base_.predict(matrix)
-        self.regressor_.fit(matrix, target, **extra)
+        self.divisor_ = adapt_to_target(self.regressor_, target, weights)
+        self.regressor_.fit(matrix, target / self.divisor_, **extra)
         return self
 
     def predict(self, design: Design) -> Floats:
@@ -61,19 +63,19 @@ class Regression:
         return replace(findings, tables=tables)
 
     def _predict(self, matrix: Floats) -> Floats:
-        predictions = np.ravel(self.regressor_.predict(matrix))
+        predictions = np.ravel(self.regressor_.predict(matrix)) * self.divisor_
         return predictions + self.base_.predict(matrix) if self.base_ else predictions
 
     def _training_matrix(self, design: Design) -> Any:
         """Sparse where it is large and mostly one-hot, for regressors that fit either alike."""
         width, stored = len(self.encoder_.names_), len(design.names)
-        wasteful = width > 4 * stored and len(design.values) * width > _CELLS_AT_ONCE
+        wasteful = width > 4 * stored and len(design.values) * width > _VALUES_AT_ONCE
         if wasteful and isinstance(self.regressor_, Regressor):
             return sparse.vstack([sparse.csr_array(rows) for rows in self._slices(design)], "csr")
         return self.encoder_.transform(design)
 
     def _slices(self, design: Design) -> Iterator[Floats]:
-        size = _CELLS_AT_ONCE // max(len(self.encoder_.names_), 1)
+        size = _VALUES_AT_ONCE // max(len(self.encoder_.names_), 1)
         for start in range(0, len(design.values), size):
             yield self.encoder_.transform(
                 replace(design, values=design.values[start : start + size])
