@@ -1,72 +1,89 @@
 """Freeing disk space, only when the user asks. Published forecasts are never pruned."""
 
-import os
 import shutil
-import subprocess
-import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from nightcast.errors import NightcastError
-from nightcast.tracking.database import tracking_uri
-from nightcast.tracking.experiment import Experiment
-from nightcast.tracking.registry import Registry
+from mlflow import MlflowClient
+
+from nightcast.tracking.database import back_up, open_client, tracking_uri
+from nightcast.tracking.mlflow_private import purge_run
 from nightcast.workspace import Workspace
 
 KEPT_VERSIONS = 3
-_RUNS_AT_ONCE = 1000
+_MOST_RUNS = 50_000
 
 
 @dataclass(frozen=True)
 class Prunable:
-    versions: list[str]
-    runs: list[str]
-    reports: list[Path]
+    versions: set[str]
+    runs: set[str]
+    reports: set[Path]
+
+    def __and__(self, other: "Prunable") -> "Prunable":
+        return Prunable(
+            self.versions & other.versions, self.runs & other.runs, self.reports & other.reports
+        )
+
+    def __str__(self) -> str:
+        return ", ".join(f"{len(items)} {kind}" for kind, items in vars(self).items())
 
 
 def find_prunable(workspace: Workspace, job: str, keep_days: float) -> Prunable:
-    """What is older than `keep_days`, but for the champion, the last versions and last retrain."""
-    cutoff = time.time() - keep_days * 86_400
-    experiment, champion = Experiment(workspace, job), Registry(workspace, job).champion()
-    versions = sorted(
-        experiment.client.search_model_versions(f"name = '{job}'"), key=lambda v: int(v.version)
-    )
-    old = [
-        str(version.version)
-        for version in versions[:-KEPT_VERSIONS]
-        if version.creation_timestamp < cutoff * 1000
-        and not (champion and champion.number == str(version.version))
-    ]
-    in_use = {version.run_id for version in versions if str(version.version) not in old}
-    latest = [run.data.tags["retrain"] for run in experiment.find("tags.kind = 'model'", 1)]
-    aged = f"attributes.start_time < {int(cutoff * 1000)} and tags.kind != 'live'"
-    runs = [
-        run.info.run_id
-        for run in experiment.find(aged, 50_000)
-        if run.info.run_id not in in_use and run.data.tags.get("retrain") not in latest
-    ]
-    reports = sorted(workspace.reports(job).glob("[0-9]*.html"))[:-1]
-    return Prunable(old, runs, [file for file in reports if file.stat().st_mtime < cutoff])
+    """What is older than `keep_days` and no longer in use."""
+    client, cutoff = open_client(workspace), time.time() - keep_days * 86_400
+    versions = _old_versions(client, job, cutoff)
+    reports = sorted((f.stat().st_mtime, f) for f in workspace.reports(job).glob("[0-9]*.html"))
+    old_reports = {file for modified, file in reports[:-1] if modified < cutoff}
+    return Prunable(versions, _old_runs(client, job, cutoff, versions), old_reports)
 
 
 def prune(workspace: Workspace, job: str, found: Prunable) -> None:
-    client, uri = Experiment(workspace, job).client, tracking_uri(workspace)
+    client = open_client(workspace)
     for version in found.versions:
         client.delete_model_version(job, version)
     for run_id in found.runs:
-        client.delete_run(run_id)
+        if tracking_uri(workspace).startswith(("http", "databricks")):
+            client.delete_run(run_id)  # The server's owner frees the space, with `mlflow gc`.
+        else:
+            purge_run(client, run_id)
+        shutil.rmtree(workspace.cache / job / "versions" / run_id, ignore_errors=True)
     for file in found.reports:
         file.unlink()
-    shutil.rmtree(workspace.cache / job, ignore_errors=True)
-    if uri.startswith("http"):
-        return  # The server's owner frees the space, with `mlflow gc`.
-    for start in range(0, len(found.runs), _RUNS_AT_ONCE):
-        ids = ",".join(found.runs[start : start + _RUNS_AT_ONCE])
-        command = [sys.executable, "-m", "mlflow", "gc", "--run-ids", ids]
-        environment = os.environ | {"MLFLOW_TRACKING_URI": uri}
-        done = subprocess.run(command, env=environment, capture_output=True, cwd=workspace.root)
-        if done.returncode:
-            raise NightcastError(
-                "The runs were deleted, but `mlflow gc` could not free their space."
-            )
+    back_up(workspace)  # The old backup lists versions whose files are gone.
+
+
+def _old_versions(client: MlflowClient, job: str, cutoff: float) -> set[str]:
+    """Not the last few, nor any with an alias: the champion's, or one that a user set."""
+    versions = sorted(client.search_model_versions(f"name = '{job}'"), key=lambda v: int(v.version))
+    aliases = client.get_registered_model(job).aliases if versions else {}
+    old = {str(v.version) for v in versions[:-KEPT_VERSIONS] if v.creation_timestamp < cutoff * 1e3}
+    return old - set(map(str, aliases.values()))
+
+
+def _old_runs(client: MlflowClient, job: str, cutoff: float, old_versions: set[str]) -> set[str]:
+    """Not the last leaderboard, the live scores, a user's own runs, or a remaining version's."""
+    if (experiment := client.get_experiment_by_name(job)) is None:
+        return set()
+    ids = [experiment.experiment_id]
+    newest = client.search_runs(ids, "tags.kind = 'model'", max_results=1)
+    last_retrain = [run.data.tags.get("retrain") for run in newest]
+    # This matches only runs that have a `kind`, which nightcast gives to all of its own.
+    aged = f"attributes.start_time < {int(cutoff * 1000)} and tags.kind != 'live'"
+    runs = client.search_runs(ids, aged, max_results=_MOST_RUNS)
+    old = {run.info.run_id for run in runs if run.data.tags.get("retrain") not in last_retrain}
+    return old - _registered_runs(client, job, old_versions)
+
+
+def _registered_runs(client: MlflowClient, job: str, old_versions: set[str]) -> set[str]:
+    """Under any name, as a user may have registered one of the job's models under another."""
+    pages = [client.search_model_versions()]
+    while token := pages[-1].token:
+        pages.append(client.search_model_versions(page_token=token))
+    return {
+        str(version.run_id)
+        for page in pages
+        for version in page
+        if not (version.name == job and str(version.version) in old_versions)
+    }

@@ -20,9 +20,10 @@ def command(job: str, keep_days: float, yes: bool) -> None:
     workspace, name = Workspace.current(), job_name(job)
     with workspace.turn(name):
         found = find_prunable(workspace, name, keep_days)
-    counts = ", ".join(f"{len(items)} {kind}" for kind, items in vars(found).items())
     if not yes:
-        click.confirm(f"Delete {counts}?", abort=True, err=True)
+        click.confirm(f"Delete {found}?", abort=True, err=True)
     with workspace.turn(name):
-        prune(workspace, name, find_prunable(workspace, name, keep_days))
-    click.echo(f"Deleted {counts}.")
+        # A run or a rollback may have happened during the question.
+        found &= find_prunable(workspace, name, keep_days)
+        prune(workspace, name, found)
+    click.echo(f"Deleted {found}.")
