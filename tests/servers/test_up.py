@@ -10,15 +10,15 @@ from subprocess import Popen
 
 import httpx
 import pytest
+from mlflow import MlflowClient, MlflowException
 from playwright.sync_api import expect
 
 from browser import browser  # noqa: F401
-from nightcast.config.load import load_job
-from nightcast.flows.runner import missed
+from nightcast.files import write_text
 from nightcast.servers.child import free_port
-from nightcast.store.journal import Journal
+from nightcast.tracking.database import back_up, database_file, repair
 from nightcast.workspace import Workspace
-from rides import command, document, eventually, processes_of, start, write_job
+from rides import command, eventually, processes_of, start, write_job
 
 PATIENCE = 120_000
 
@@ -34,6 +34,14 @@ class Up:
     @property
     def password(self):
         return (self.home / ".nightcast/password").read_text().strip()
+
+    @property
+    def login(self):
+        return dict(zip(("username", "password"), self.password.split(":"), strict=True))
+
+    @property
+    def mlflow(self):
+        return self.leaderboard.partition("/#")[0]
 
     def post(self, path, body, headers=(), password=True):
         auth = tuple(self.password.split(":"))
@@ -63,11 +71,12 @@ class Up:
 @pytest.fixture(scope="module")
 def up(tmp_path_factory):
     folder = tmp_path_factory.mktemp("up")
-    home, job = folder / "home", write_job(folder / "rides", schedule=None)
+    home, job = folder / "parent" / "a%20b? #c", write_job(folder / "rides", schedule=None)
     soon = datetime.now(UTC) + timedelta(minutes=2)
     timed = {"name": "timed", "schedule": f"{soon.minute} * * * *", "data": {"timezone": "UTC"}}
     late = write_job(folder / "late", name="late", schedule=f"{soon.minute} 0 1 1 *")
-    Journal(Workspace(home), "late").update("status", {"last_retrain": "2020-06-01T00:00+00:00"})
+    status = Workspace(home).state("late") / "status.json"
+    write_text(status, '{"last_retrain": "2020-06-01T00:00+00:00"}')
     ports = ["--prefect-port", free_port(), "--mlflow-port", free_port()]
     process = start(home, "up", job, late, write_job(folder / "timed", **timed), *ports)
     log = home.with_suffix(".log")
@@ -81,6 +90,13 @@ def up(tmp_path_factory):
         process.wait()
 
 
+@pytest.fixture
+def client(up, monkeypatch):
+    for part, value in up.login.items():
+        monkeypatch.setenv(f"MLFLOW_TRACKING_{part.upper()}", value)
+    return MlflowClient(up.mlflow, up.mlflow)
+
+
 def test_a_foreign_origin_or_host_or_no_password_cannot_create_a_deployment(up):
     body = {"name": "new", "flow_id": up.post("/flows/", {"name": "other"}).json()["id"]}
     assert up.post("/deployments/", body, {"Origin": "http://example.com"}).status_code == 403
@@ -89,6 +105,23 @@ def test_a_foreign_origin_or_host_or_no_password_cannot_create_a_deployment(up):
     assert up.post("/deployments/", body, {"Prefect-Csrf-Token": "wrong"}).status_code == 403
     assert up.post("/deployments/", body).status_code == 201
     assert stat.S_IMODE((up.home / ".nightcast/password").stat().st_mode) == 0o600
+
+
+def test_mlflow_needs_the_password_and_its_own_origin(up, client, monkeypatch):
+    client.create_registered_model("with the password")
+    url, auth = f"{up.mlflow}/api/2.0/mlflow/registered-models/search", tuple(up.login.values())
+    assert httpx.get(url).status_code == 401
+    assert httpx.get(url, auth=auth, headers={"Origin": up.prefect}).status_code == 403
+    assert httpx.get(url, auth=auth, headers={"Host": "example.com"}).status_code == 400
+    monkeypatch.setenv("MLFLOW_TRACKING_PASSWORD", "wrong")
+    with pytest.raises(MlflowException, match="401"):
+        client.delete_registered_model("with the password")
+
+
+def test_the_password_is_in_no_command_line_or_log(up):
+    logs = [up.home.with_suffix(".log"), *(up.home / ".nightcast/logs").glob("*.log")]
+    shown = [p.info["cmdline"] for p in processes_of(up.home)] + [log.read_text() for log in logs]
+    assert up.login["password"] not in str(shown)
 
 
 def test_it_listens_on_loopback_only(up):
@@ -105,8 +138,16 @@ def test_a_second_up_and_a_taken_port_get_a_message(up, home):
     assert "--prefect-port" in done.stderr
 
 
-def test_a_retrain_from_the_dashboard_is_ranked_in_mlflow(up, browser):  # noqa: F811
-    page = browser.new_page(viewport={"width": 1500, "height": 900})
+def test_a_schedule_that_prefect_refuses_stops_it_before_anything_starts(tmp_path, home):
+    done = command(home, "up", write_job(tmp_path, schedule="0 2 LW * *"), status=2)
+    assert "`schedule` of rides" in done.stderr
+    assert not (home / ".nightcast/logs").exists()
+
+
+def test_a_retrain_from_the_dashboard_is_ranked_in_mlflow(up, browser, client):  # noqa: F811
+    page = browser.new_page(
+        viewport={"width": 1500, "height": 900}, http_credentials=up.login | {"origin": up.mlflow}
+    )
     page.set_default_timeout(PATIENCE)
     page.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
     page.goto(f"{up.prefect}/v2/deployments")
@@ -125,13 +166,17 @@ def test_a_retrain_from_the_dashboard_is_ranked_in_mlflow(up, browser):  # noqa:
         return page.locator(f'.ag-cell[col-id="{name}"]')
 
     expect(column("attributes.`Run Name`")).to_contain_text(["linear", "naive"], timeout=PATIENCE)
-    ranked = Journal(Workspace(up.home), "rides").read("leaderboard")["models"]
+    experiment = client.get_experiment_by_name("rides").experiment_id
+    runs = client.search_runs([experiment], "tags.kind = 'model'", order_by=["metrics.mae"])
     for metric in ("mae", "rmse", "r2"):
         cells = column(f"metrics.`{metric}`")
         expect(cells.first).to_be_in_viewport(timeout=PATIENCE)
         shown = [float(text) for text in cells.all_inner_texts()]
-        assert shown == pytest.approx([row[metric] for row in ranked])
+        assert shown == pytest.approx([run.data.metrics[metric] for run in runs])
     page.close()
+    where = {"run_uuid": runs[0].info.run_id, "path": "backtest.csv"}
+    rows = httpx.get(f"{up.mlflow}/get-artifact", params=where, auth=tuple(up.login.values()))
+    assert "forecast" in rows.raise_for_status().text
 
 
 def test_run_uses_the_servers_that_are_up(up):
@@ -161,14 +206,32 @@ def test_a_dead_child_is_restarted_and_years_of_downtime_get_one_catch_up(up):
     assert [run["tags"] for run in caught_up.json()] == [["job:late"]]
 
 
+def test_mlflow_serves_and_writes_a_database_that_was_restored(up, client):
+    back_up(workspace := Workspace(up.home))
+    database_file(workspace).unlink()
+    assert "restored" in repair(workspace)
+    client.create_experiment("after the repair")
+    assert client.get_experiment_by_name("rides")
+    assert b"after the repair" in database_file(workspace).read_bytes()
+
+
+def test_damaged_server_files_are_replaced_while_it_runs(up):
+    private, before = up.home / ".nightcast", up.password
+    for name in ("password", "dashboards.json"):
+        (private / name).write_bytes(b"")
+    for file in private.glob("prefect/prefect.db*"):
+        with file.open("rb+") as opened:
+            opened.write(b"\xff" * file.stat().st_size)
+    eventually(lambda: (private / "logs/runner.log").read_text().count("Serving deployments") == 3)
+    assert up.password == before
+    kept = {file.name for file in (private / "damaged").rglob("*")}
+    assert kept >= {"password", "dashboards.json", "prefect.db"}
+    assert len(up.post("/deployments/filter", {}).json()) >= 3
+    assert up.leaderboard in command(up.home, "run", up.job).stdout
+
+
 def test_stopping_leaves_no_process(up):
     up.process.terminate()
     assert up.process.wait(90) == 0
     eventually(lambda: not processes_of(up.home), seconds=5)
-
-
-@pytest.mark.parametrize(("now", "due"), [("07-02T05:59", False), ("07-02T06:01", True)])
-def test_a_missed_night_is_judged_in_the_jobs_time_zone(now, due):
-    job = load_job(document(data={"timezone": "America/New_York"}))
-    moment = datetime.fromisoformat(f"2024-{now}+00:00")
-    assert missed(job, "2024-07-01T06:05+00:00", moment) is due
+    assert [path for path in up.home.parent.iterdir() if path.suffix != ".log"] == [up.home]

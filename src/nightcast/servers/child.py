@@ -41,7 +41,7 @@ class Child:
         self.trim_log()
         python = [sys.executable, "-m"]
         with self.log.open("ab") as log:
-            self.log_start = log.tell()
+            self.log_start = self.log_read = log.tell()
             self.process = subprocess.Popen(
                 [*python, "nightcast.servers.guard", *python, *self.module],
                 stdin=subprocess.PIPE,
@@ -75,6 +75,13 @@ class Child:
                 raise NightcastError(f"The {self.name} process did not start: {last} ({self.log})")
             time.sleep(0.05)
 
+    def new_output(self) -> bytes:
+        """What it has printed since the last call."""
+        with self.log.open("ab+") as log:
+            log.seek(min(self.log_read, log.tell()))
+            output, self.log_read = log.read(), log.tell()
+        return output
+
     def trim_log(self) -> None:
         if self.log.exists() and self.log.stat().st_size > _LARGEST_LOG:
             self.log.write_bytes(self.log.read_bytes()[-_LARGEST_LOG // 10 :])
@@ -88,6 +95,10 @@ class Child:
         with suppress(ProcessLookupError, PermissionError):  # In case the guard itself was killed.
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process = None
+
+
+def own_origins(port: int) -> list[str]:
+    return [f"http://{host}:{port}" for host in (HOST, "localhost")]
 
 
 def free_port(wanted: int = 0) -> int:

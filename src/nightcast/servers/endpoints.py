@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import secrets
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +13,9 @@ from filelock import Timeout
 
 from nightcast.files import replacing, write_text
 from nightcast.workspace import Workspace
+
+_LOGIN = re.compile(r"[ -9;-~]+:[ -~]+")
+_RESTORE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -21,18 +26,39 @@ class Dashboards:
     mlflow: str | None
 
     def announce(self, workspace: Workspace) -> None:
-        write_text(workspace.private / "dashboards.json", json.dumps(vars(self)))
+        """Write `dashboards.json`, unless it already says this."""
+        file = _dashboards_file(workspace)
+        if (found := self._read(file)) == self:
+            return
+        if found is None and file.exists():
+            workspace.set_aside(file)
+        write_text(file, json.dumps(vars(self)))
 
     @classmethod
     def running(cls, workspace: Workspace) -> "Dashboards | None":
-        """The lock tells, and not the file, which outlives a kill and follows a copy."""
-        file, lock = workspace.private / "dashboards.json", workspace.lock("serving")
-        if not file.exists():
+        """None also while the file is damaged, until `up` writes it again."""
+        found = cls._read(_dashboards_file(workspace))
+        return found if found and _is_serving(workspace) else None
+
+    @classmethod
+    def _read(cls, file: Path) -> "Dashboards | None":
+        try:
+            return cls(**json.loads(file.read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
             return None
-        if not lock.is_locked:  # By this very process.
-            with suppress(Timeout), lock.acquire(timeout=0.01, poll_interval=0.005):
-                return None
-        return cls(**json.loads(file.read_bytes()))
+
+
+def _dashboards_file(workspace: Workspace) -> Path:
+    return workspace.private / "dashboards.json"
+
+
+def _is_serving(workspace: Workspace) -> bool:
+    """The lock tells, and not a file, which outlives a kill and follows a copy."""
+    lock = workspace.lock("serving")
+    if not lock.is_locked:  # By this very process.
+        with suppress(Timeout), lock.acquire(timeout=0.01, poll_interval=0.005):
+            return False
+    return True
 
 
 def external_prefect() -> str | None:
@@ -57,12 +83,31 @@ def password_file(workspace: Workspace) -> Path:
 
 
 def password(workspace: Workspace) -> str:
-    """Prefect's `user:password`, made on first use and readable only by its owner."""
+    """Both servers' `user:password`, made on first use and readable only by its owner."""
+    file, deadline = password_file(workspace), time.monotonic() + _RESTORE_SECONDS
+    # Running servers accept only the password they started with, which `up` writes back.
+    while not _read_login(file) and _is_serving(workspace) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return ensure_password(workspace, f"nightcast:{secrets.token_urlsafe(18)}")
+
+
+def ensure_password(workspace: Workspace, default: str) -> str:
+    """The login in the password file, after `default` has replaced a missing or damaged one."""
     file = password_file(workspace)
     with workspace.lock("password"):
-        if not file.exists():
-            with replacing(file) as temporary:
-                temporary.touch(0o600)
-                temporary.write_text(f"nightcast:{secrets.token_urlsafe(18)}\n")
-        file.chmod(0o600)
-    return file.read_text().strip()
+        if file.exists():
+            file.chmod(0o600)
+            if login := _read_login(file):
+                return login
+            workspace.set_aside(file)
+        with replacing(file) as temporary:
+            temporary.touch(0o600)
+            temporary.write_text(f"{default}\n")
+    return default
+
+
+def _read_login(file: Path) -> str | None:
+    with suppress(FileNotFoundError, UnicodeDecodeError):
+        if _LOGIN.fullmatch(login := file.read_text(encoding="ascii").strip()):
+            return login
+    return None

@@ -2,24 +2,34 @@
 
 import logging
 import os
+import re
 import signal
+import sqlite3
 import sys
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from filelock import Timeout
 
 from nightcast.errors import NightcastError
 from nightcast.servers.child import HOST, Child, free_port
-from nightcast.servers.endpoints import Dashboards, external_prefect, mlflow_ui, password
-from nightcast.servers.launchers import mlflow_server, prefect_server, starting
+from nightcast.servers.endpoints import (
+    Dashboards,
+    ensure_password,
+    external_prefect,
+    mlflow_ui,
+    password,
+)
+from nightcast.servers.launchers import mlflow_server, prefect_database, prefect_server, starting
 from nightcast.tracking.database import external_uri
+from nightcast.tracking.sqlite_files import is_intact
 from nightcast.workspace import Workspace
 
 log = logging.getLogger(__name__)
 _PAUSE_SECONDS = 2
+_DATABASE_ERROR = re.compile(rb"malformed|not a database|no such table|unable to open database")
 READY = "Serving deployments"
 """What the runner prints once it is up."""
 
@@ -45,6 +55,7 @@ def serve(
             None if external_prefect() else _address(ports[0], "prefect"),
             None if mlflow_ui(workspace) else _address(ports[1], "mlflow"),
         )
+        login = password(workspace)
         prefect = prefect_server(workspace, ports[0]) if dashboards.prefect else None
         mlflow = mlflow_server(workspace, ports[1]) if dashboards.mlflow else None
         runner = _runner(workspace, jobs, dashboards)
@@ -61,21 +72,48 @@ def serve(
         for child in children:
             child.wait_until_ready()
         on_ready()
-        _keep_alive(children)
+        while True:
+            time.sleep(_PAUSE_SECONDS)
+            with _logging_errors():
+                ensure_password(workspace, login)
+                dashboards.announce(workspace)
+            if prefect:
+                with _logging_errors():
+                    _keep_prefect_alive(workspace, prefect, runner)
+            for child in filter(None, (mlflow, runner)):
+                with _logging_errors():
+                    _keep_alive(child)
 
 
-def _keep_alive(children: Sequence[Child]) -> None:
-    while True:
-        time.sleep(_PAUSE_SECONDS)
-        for child in children:
-            try:
-                child.trim_log()
-                if not child.alive:
-                    log.warning("The %s process died; restarting it (%s)", child.name, child.log)
-                    child.start()
-                    child.wait_until_ready()
-            except (NightcastError, OSError) as error:
-                log.warning("%s", error)
+@contextmanager
+def _logging_errors() -> Iterator[None]:
+    """The next round tries again."""
+    try:
+        yield
+    except (NightcastError, OSError, sqlite3.Error) as error:
+        log.warning("%s", error)
+
+
+def _keep_alive(child: Child) -> None:
+    child.trim_log()
+    if not child.alive:
+        log.warning("The %s process has stopped; restarting it (%s)", child.name, child.log)
+        child.start()
+        child.wait_until_ready()
+
+
+def _keep_prefect_alive(workspace: Workspace, server: Child, runner: Child) -> None:
+    """A server with a damaged database stays up but fails, so its log says when to check."""
+    suspect = _DATABASE_ERROR.search(server.new_output()) or not server.alive
+    server.trim_log()
+    if suspect and not is_intact(prefect_database(workspace)):
+        # The runner creates the deployments again when it restarts.
+        runner.stop()
+        server.stop()
+    if not server.alive:
+        log.warning("The prefect process has stopped; restarting it (%s)", server.log)
+        with starting(workspace, server):
+            pass
 
 
 def _runner(workspace: Workspace, jobs: Sequence[Path], dashboards: Dashboards) -> Child:

@@ -1,3 +1,6 @@
+from collections.abc import Callable, Iterable
+from typing import Any
+
 import click
 
 from nightcast.cli import options
@@ -13,15 +16,13 @@ _PORT = click.IntRange(1, 65535)
 @options.verbose
 def command(jobs: tuple[str, ...], prefect_port: int, mlflow_port: int, verbose: bool) -> None:
     """Serve the Prefect dashboard, the MLflow UI and the schedules."""
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
-
     from nightcast.cli.terminal import shortened, show_progress
 
     show_progress(verbose)
 
     from nightcast.config.load import find_job, load_job
-    from nightcast.servers.endpoints import external_prefect, mlflow_ui, password_file, prefect_ui
+    from nightcast.servers.endpoints import Dashboards, mlflow_ui, password_file, prefect_ui
+    from nightcast.servers.schedule import check_schedule
     from nightcast.servers.supervisor import serve
     from nightcast.workspace import Workspace
 
@@ -29,26 +30,35 @@ def command(jobs: tuple[str, ...], prefect_port: int, mlflow_port: int, verbose:
     loaded = {path: load_job(path) for path in map(find_job, jobs or ["bikes"])}
     if len({job.name for job in loaded.values()}) < len(loaded):
         raise InputError("Two of these jobs have the same `name`. Give each its own.")
+    _map_in_another_process(check_schedule, [job for job in loaded.values() if job.schedule])
     boards: dict[str, str] = {}
 
     def open_experiments() -> None:
-        # In a process of its own, so that this one does not hold MLflow in memory for a year.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            for job in loaded.values():
-                boards[job.name] = pool.submit(_leaderboard_path, job.name).result()
+        names = [job.name for job in loaded.values()]
+        boards.update(zip(names, _map_in_another_process(_leaderboard_path, names), strict=True))
 
     def print_links() -> None:
         click.echo(f"Prefect   {prefect_ui(workspace)}/deployments")
-        if not external_prefect():
-            click.echo(f"          password: the line in {shortened(password_file(workspace))}")
         for job in loaded.values():
             click.echo(f"MLflow    {mlflow_ui(workspace)}{boards[job.name]}")
             when = f"retrains at {job.schedule}" if job.schedule else "has no schedule"
             click.echo(f"          {job.name} {when}")
+        if (own := Dashboards.running(workspace)) and (own.prefect or own.mlflow):
+            click.echo(f"Password  {shortened(password_file(workspace))} holds user:password.")
+            click.echo("          Prefect asks for the whole line, MLflow for its two parts.")
         click.echo("Running until stopped with Ctrl-C.", err=True)
 
     click.echo("Starting Prefect and MLflow", err=True)
     serve(workspace, list(loaded), (prefect_port, mlflow_port), open_experiments, print_links)
+
+
+def _map_in_another_process(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    """So that this process does not hold Prefect and MLflow in memory for a year."""
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return list(pool.map(function, items))
 
 
 def _leaderboard_path(job: str) -> str:
