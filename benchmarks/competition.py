@@ -1,4 +1,4 @@
-"""Compare the entries of `bike-competition` without looking at a day after the 19th.
+"""Compare the models of `bike-competition` without looking at a day after the 19th.
 
 NIGHTCAST_DATA=data python benchmarks/competition.py [JOB]
 """
@@ -7,7 +7,7 @@ import sys
 
 import pandas as pd
 
-from nightcast.backtesting.local import backtest
+from nightcast import backtest
 from nightcast.config.backtest import Backtest
 from nightcast.config.load import load_job
 

@@ -17,7 +17,7 @@ from nightcast.data.load import load
 from nightcast.features.context import FeatureContext
 from nightcast.features.design import table_design
 from nightcast.features.encoder import Encoder
-from nightcast.features.flatten import actual_cells, flatten
+from nightcast.features.flatten import flatten, index_of_actuals
 from nightcast.models.linear import Linear
 from nightcast.models.polynomial import Polynomial
 from nightcast.studies.bayes.regression import Bayesian
@@ -32,12 +32,12 @@ CASES = [
 ]
 
 
-def matrix(job_name: str, entry_name: str) -> tuple[np.ndarray, np.ndarray]:
-    """What that entry's regressor sees."""
+def matrix(job_name: str, model_name: str) -> tuple[np.ndarray, np.ndarray]:
+    """What that model's regressor sees."""
     job = load_job(job_name)
-    features = next(spec.features for spec in job.models if spec.name == entry_name)
+    features = next(spec.features for spec in job.models if spec.name == model_name)
     panel = load(job).data
-    table = flatten(FeatureContext.of(panel), actual_cells(panel), features)
+    table = flatten(FeatureContext.of(panel), index_of_actuals(panel), features)
     design = table_design(table, FeatureSet())
     return Encoder(features).fit(design).transform(design), table.target
 

@@ -1,4 +1,4 @@
-"""What the engine asks of every model in the catalog."""
+"""The contract that every model in the catalog keeps."""
 
 import pickle
 

@@ -43,7 +43,7 @@ class FeatureContext:
         )
 
     def recent_level(self, index: "ForecastIndex") -> Floats:
-        """A positive scale for each cell: the target's size in the longest season before it."""
+        """A positive scale for each forecast: the target's size in the longest season before it."""
         return self.target.level(index.series, index.origin, max(self.panel.seasons[-1], 7))
 
     def index(self, origins: Ints) -> "ForecastIndex":
@@ -56,7 +56,7 @@ class FeatureContext:
 
 @dataclass(frozen=True, eq=False)
 class ForecastIndex:
-    """Things to forecast: three index arrays that broadcast together. Steps count from 0."""
+    """The points to forecast: three index arrays that broadcast together. Steps count from 0."""
 
     series: Ints
     origin: Ints

@@ -1,4 +1,4 @@
-"""The matrix a regressor sees: one row per cell, built for all origins at once."""
+"""The design matrix: one row per series, origin and step, built for all origins at once."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from nightcast.features.known_means import known_means
 
 Column = tuple[str, Floats]
 
-_LIKE_DAYS = 21
+_SIMILAR_DAYS = 21
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Design:
     """[row, feature], NaN where missing."""
     names: tuple[str, ...]
     codes: Mapping[str, tuple[str, ...]]
-    """The features that are codes, with their labels; no labels where the code is its own."""
+    """The categorical features, with the label of each code; none where the code is the label."""
 
 
 def table_design(table: Table, features: FeatureSet) -> Design:
@@ -94,22 +94,25 @@ def _seasonal_lags(
         if len(lags) > 1:
             yield f"season {season} mean", mean
     if features.relative and backs and len(context.panel.seasons) > 1:
-        yield from _like_days(context, index)
+        yield from _similar_days(context, index)
 
 
-def _like_days(context: FeatureContext, index: ForecastIndex) -> Iterator[Column]:
-    """The same time of day lately, on days that were off if the cell's is."""
+def _similar_days(context: FeatureContext, index: ForecastIndex) -> Iterator[Column]:
+    """The same time of day on recent days of the same type: working day or day off."""
     day, off = context.panel.seasons[0], context.calendar["day_off"]
     own, found = pick(off, index.series, index.column), []
-    for back in range(1, _LIKE_DAYS + 1):
+    for back in range(1, _SIMILAR_DAYS + 1):
         column = np.maximum(index.origin - day * back + index.step % day, 0)
         lag = context.target.seasonal(index.series, index.origin, index.step, day, back)
         found.append(np.where(pick(off, index.series, column) == own, lag, np.nan))
     lags = np.array(found)
-    yield "mean of like days", _mean_present(lags[: _LIKE_DAYS // 3])
-    # Bad weather and holidays pull demand down, so an upper quantile is the steadier guide.
+    yield "mean of similar days", _mean_present(lags[: _SIMILAR_DAYS // 3])
+    # Bad weather and holidays only lower demand, so an upper quantile is more stable.
     rank = (~np.isnan(lags)).sum(axis=0, keepdims=True) * 2 // 3
-    yield "good like day", np.take_along_axis(np.sort(lags, axis=0), rank, axis=0)[0]
+    yield (
+        "upper tercile of similar days",
+        np.take_along_axis(np.sort(lags, axis=0), rank, axis=0)[0],
+    )
 
 
 def _mean_present(lags: Floats) -> Floats:

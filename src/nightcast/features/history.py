@@ -1,4 +1,4 @@
-"""Look-ups into the past of one column. Every lag in nightcast goes through here.
+"""Lags and rolling statistics of one column. Every lag in nightcast goes through here.
 
 Each method takes arrays of series rows and origins that broadcast together, and reads only
 columns before the origin. Columns are steps of time, so a gap never shifts a lag.
@@ -74,7 +74,7 @@ class History:
         return np.sqrt(np.maximum(square - self.mean(series, origin, window) ** 2, 0))
 
     def level(self, series: Ints, origin: Ints, window: int | Ints) -> Floats:
-        """A positive scale: the recent mean magnitude, steadied by that of the whole past."""
+        """A positive scale: the recent mean magnitude, shrunk towards that of the whole past."""
         overall = self._average(self.magnitudes, series, origin, origin)
         recent = self._average(self.magnitudes, series, origin, window)
         level = 0.95 * np.where(np.isnan(recent), overall, recent) + 0.05 * overall

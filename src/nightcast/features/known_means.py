@@ -1,4 +1,4 @@
-"""What known columns were in the steps before the one forecast: roads stay wet after rain."""
+"""Rolling means of known columns before the step forecast, for delayed effects such as rain's."""
 
 from collections.abc import Iterator
 

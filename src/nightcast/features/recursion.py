@@ -1,4 +1,4 @@
-"""Lags of the next step, for a model that is fed its own forecasts."""
+"""Lags of the next step, for recursive forecasting."""
 
 from dataclasses import dataclass
 

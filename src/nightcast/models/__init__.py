@@ -1,1 +1,1 @@
-"""The contestants, and the table that names them."""
+"""The models, and the catalog that names them."""

@@ -1,4 +1,4 @@
-"""XGBoost one step ahead, fed its own forecasts in time order."""
+"""XGBoost one step ahead, applied recursively to its own forecasts."""
 
 from dataclasses import replace
 from typing import Self
@@ -20,9 +20,9 @@ _FEATURES = FeatureSet(
     relative=True,
 )
 _LAG_FEATURES = frozenset({"memory", "slope", "lags", "seasonal_lags", "rolling"})
-_MOST_LAGS = 400
-_MOST_ROWS = 200_000
-_MOST_LAG_VALUES = 20_000_000
+_MAX_LAGS = 400
+_MAX_ROWS = 200_000
+_MAX_LAG_VALUES = 20_000_000
 
 
 class Autoregressive:
@@ -47,9 +47,9 @@ class Autoregressive:
         seed: int = 0,
     ) -> None:
         for name, value, least in ("window", window, 1), ("seasonal_lags", seasonal_lags, 0):
-            if not (isinstance(value, int) and least <= value <= _MOST_LAGS):
+            if not (isinstance(value, int) and least <= value <= _MAX_LAGS):
                 raise InputError(
-                    f"`{name}` is {value!r}. Give a whole number from {least} to {_MOST_LAGS}."
+                    f"`{name}` is {value!r}. Give a whole number from {least} to {_MAX_LAGS}."
                 )
         for name in sorted(_LAG_FEATURES & features.model_fields_set):
             raise InputError(
@@ -78,7 +78,7 @@ class Autoregressive:
         panel, end = context.panel, np.array(context.panel.end)
         self.lags_ = Lags(self.window, self.seasonal_lags, panel.seasons)
         self.scale_ = context.target.level(np.arange(len(panel.series)), end, end)
-        index = self._training_cells(context)
+        index = self._training_index(context)
         level = self._level(context, index)
         lags = self.lags_.after(
             context.target, index.series, index.origin, np.empty((len(level), 0))
@@ -106,13 +106,13 @@ class Autoregressive:
             path[:, step] = np.maximum(self._decode(encoded, level), floor)
         return path.reshape(context.index(origins).shape)
 
-    def _training_cells(self, context: FeatureContext) -> ForecastIndex:
+    def _training_index(self, context: FeatureContext) -> ForecastIndex:
         """Each actual that has one before it, as the first step of a forecast."""
         usable = ~np.isnan(context.panel.target) & (context.target.counts[:, :-1] > 0)
         actuals = np.flatnonzero(usable)
-        most = min(_MOST_ROWS, _MOST_LAG_VALUES // len(self.lags_.names))
-        if len(actuals) > most:
-            sample = np.random.default_rng(self.seed).choice(actuals, most, replace=False)
+        max_rows = min(_MAX_ROWS, _MAX_LAG_VALUES // len(self.lags_.names))
+        if len(actuals) > max_rows:
+            sample = np.random.default_rng(self.seed).choice(actuals, max_rows, replace=False)
             actuals = np.sort(sample)
         series, column = np.divmod(actuals, context.panel.end)
         return ForecastIndex(series, column, np.array(0))

@@ -170,8 +170,8 @@ def instantiate(spec: ModelSpec, seed: int, timed: bool) -> Any:
     accepted = _parameters(cls)
     for name in spec.params.keys() - accepted:
         raise InputError(f"{spec.name!r} has no parameter {name!r}. {suggest(name, accepted)}")
-    engine = {"random_state": seed, "seed": seed, "n_jobs": 1, "features": spec.features}
-    given = {name: value for name, value in engine.items() if name in accepted}
+    provided = {"random_state": seed, "seed": seed, "n_jobs": 1, "features": spec.features}
+    given = {name: value for name, value in provided.items() if name in accepted}
     try:
         model = cls(**given | settings_of(spec, timed)[0])
     except TypeError as error:

@@ -1,4 +1,4 @@
-"""Amazon's pretrained Chronos-2, zero-shot, as one more contestant."""
+"""Amazon's pretrained Chronos-2, zero-shot."""
 
 import threading
 from collections.abc import Sequence

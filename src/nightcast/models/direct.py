@@ -59,9 +59,9 @@ def training_index(context: FeatureContext, max_rows: int, seed: int) -> Forecas
     actuals = np.flatnonzero(~np.isnan(panel.target))
     if len(actuals) > max_rows:
         actuals = np.sort(np.random.default_rng(seed).choice(actuals, max_rows, replace=False))
-    phases = int(np.clip(_ENOUGH_ROWS // max(len(actuals), 1), 1, panel.horizon))
-    shifts = np.repeat(np.arange(phases) * panel.horizon // phases, len(actuals))
-    series, column = np.divmod(np.tile(actuals, phases), panel.end)
+    shift_count = int(np.clip(_ENOUGH_ROWS // max(len(actuals), 1), 1, panel.horizon))
+    shifts = np.repeat(np.arange(shift_count) * panel.horizon // shift_count, len(actuals))
+    series, column = np.divmod(np.tile(actuals, shift_count), panel.end)
     step = (column - panel.end + shifts) % panel.horizon
     origin = column - step
     usable = context.target.count(series, np.maximum(origin, 0)) > 0

@@ -1,4 +1,8 @@
-"""All that a linear model with squared loss needs to know of its rows."""
+"""The sufficient statistics of linear regression with squared loss.
+
+Solving from them takes a third of `LinearRegression`'s CPU (benchmarks/solvers.py), and the
+polynomial and Bayesian models share them.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -69,7 +73,7 @@ class Moments:
         """[feature, direction]: maps centred features to uncorrelated ones of unit variance.
 
         Collinear directions are left out. Features are first divided by their range, so the
-        weights of a code's one-hot columns sum to zero and units do not matter.
+        weights of a category's one-hot columns sum to zero and units do not matter.
         """
         span = np.where(self.high > self.low, self.high - self.low, 1.0)[:-1]
         variances, axes = linalg.eigh(self.gram / np.outer(span, span) / self.weight)

@@ -1,4 +1,4 @@
-"""The forecast to beat."""
+"""The seasonal naive baseline."""
 
 from typing import Self
 

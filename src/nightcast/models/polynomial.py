@@ -1,4 +1,8 @@
-"""Ridge regression on products of the features."""
+"""Ridge regression on products of the features.
+
+`PolynomialFeatures` with `Ridge` takes five times the CPU (benchmarks/solvers.py): it also builds
+the products of one-hot columns that are all zero.
+"""
 
 import math
 from collections.abc import Iterator
@@ -17,10 +21,10 @@ from nightcast.models.regressor import Regressor
 
 _ROWS_AT_ONCE = 768
 _VALUES_SORTED_AT_ONCE = 2**21
-_HIGHEST_DEGREE = 6
-_MOST_TERMS = 10_000
-_REACH = 0.5
-"""Products follow a feature this far beyond its training range, and no further."""
+_MAX_DEGREE = 6
+_MAX_TERMS = 10_000
+_MAX_EXTRAPOLATION = 0.5
+"""In products, a feature is clipped this many training ranges beyond its training range."""
 
 
 class Polynomial(Regressor):
@@ -40,7 +44,7 @@ class Polynomial(Regressor):
 
     def check_params(self) -> None:
         self._require_positive("alpha")
-        for name, limit in ("degree", _HIGHEST_DEGREE), ("max_terms", _MOST_TERMS):
+        for name, limit in ("degree", _MAX_DEGREE), ("max_terms", _MAX_TERMS):
             self._require_positive(name, whole=True)
             if getattr(self, name) > limit:
                 raise InputError(f"`{name}` is {getattr(self, name):,}. The limit is {limit:,}.")
@@ -52,17 +56,17 @@ class Polynomial(Regressor):
         self.span_ = np.where(span > 0, span, 1.0)
         self.multiplied_ = _strongest(moments, self.degree, self.max_terms)
         self.terms_ = _terms(self.multiplied_, _is_flag(moments), self.degree)
-        gram, pull = np.zeros((len(self.terms_),) * 2), np.zeros(len(self.terms_))
+        gram, cross = np.zeros((len(self.terms_),) * 2), np.zeros(len(self.terms_))
         root, centred = np.sqrt(weights), y - moments.means[-1]
         for rows, active, values in self._blocks(X):
             values *= root[rows]
             gram[np.ix_(active, active)] += values @ values.T
-            pull[active] += values @ (root[rows] * centred[rows])
+            cross[active] += values @ (root[rows] * centred[rows])
         seen = np.diag(gram) > 0
-        self.terms_, gram, pull = self.terms_[seen], gram[np.ix_(seen, seen)], pull[seen]
+        self.terms_, gram, cross = self.terms_[seen], gram[np.ix_(seen, seen)], cross[seen]
         # The first term is the constant, which is not penalised.
         np.einsum("ii->i", gram)[1:] += max(self.alpha, 1e-12 * moments.weight)
-        self.weights_ = linalg.cho_solve(linalg.cho_factor(gram.T, overwrite_a=True), pull)
+        self.weights_ = linalg.cho_solve(linalg.cho_factor(gram.T, overwrite_a=True), cross)
         self.weights_[0] += moments.means[-1]
         return self
 
@@ -98,7 +102,11 @@ class Polynomial(Regressor):
 
     def _expand(self, scaled: Floats) -> tuple[Ints, Floats]:
         factors = np.vstack(
-            [scaled, np.clip(scaled, -_REACH, 1 + _REACH), np.ones(scaled.shape[1])]
+            [
+                scaled,
+                np.clip(scaled, -_MAX_EXTRAPOLATION, 1 + _MAX_EXTRAPOLATION),
+                np.ones(scaled.shape[1]),
+            ]
         )
         active = np.flatnonzero(np.take(factors.any(axis=1), self.terms_).all(axis=1))
         first, *others = self.terms_[active].T

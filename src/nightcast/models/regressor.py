@@ -23,7 +23,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         return tags
 
     def check_params(self) -> None:
-        """Raise `InputError` on a wrong setting. The engine calls this before any work starts."""
+        """Raise `InputError` on a wrong setting. Called before any fit starts."""
 
     def _training_rows(self, X: Any, y: Any, weights: Any) -> tuple[Any, Floats, Floats]:
         self.check_params()
