@@ -45,3 +45,24 @@ def visits_job(**keys):
     data = {"source": "visits.csv", "time": "day", "target": "visits", "known": ["temp"]}
     data |= {"parts": ["members", "guests"]}
     return {"name": "visits", "data": data, "models": ["linear"]} | keys
+
+
+def posterior_by_quadrature(X, y, prior_mean, prior_sd, sigma_scale, sigmas):
+    """Means and SDs of the weights and σ, from the textbook formulas on an even grid of σ."""
+    A = np.column_stack([np.ones(len(y)), X])
+    prior_mean, prior_sd = np.broadcast_arrays(prior_mean, prior_sd, A[0])[:2]
+    logs, means, squares = [], [], []
+    for sigma in sigmas:
+        covariance = np.linalg.inv(A.T @ A / sigma**2 + np.diag(1 / prior_sd**2))
+        mean = covariance @ (A.T @ y / sigma**2 + prior_mean / prior_sd**2)
+        # The evidence is likelihood times prior over posterior, at any weights.
+        misfit = np.sum((y - A @ mean) ** 2) / sigma**2 + np.sum(
+            ((mean - prior_mean) / prior_sd) ** 2
+        )
+        evidence = (np.linalg.slogdet(covariance)[1] - misfit) / 2 - len(y) * np.log(sigma)
+        logs.append(evidence - (sigma / sigma_scale) ** 2 / 2)
+        means.append(np.append(mean, sigma))
+        squares.append(means[-1] ** 2 + np.append(np.diag(covariance), 0))
+    mass = np.exp(logs - np.max(logs))
+    mean = np.average(means, 0, mass)
+    return mean, np.sqrt(np.average(squares, 0, mass) - mean**2)

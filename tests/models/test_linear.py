@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression, QuantileRegressor, Ridge
 from sklearn.preprocessing import scale
 
-from nightcast.backtesting.local import backtest
+from nightcast import backtest
 from nightcast.models.linear import Linear
 from nightcast.models.moments import Moments
 from regressions import flats, flats_job, one_hot_problem, problem

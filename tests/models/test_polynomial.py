@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.preprocessing import PolynomialFeatures, minmax_scale
 
-from nightcast.backtesting.local import backtest
+from nightcast import backtest
 from nightcast.models.polynomial import Polynomial
 from regressions import flats, flats_job, one_hot_problem
 

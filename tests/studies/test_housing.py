@@ -1,23 +1,33 @@
+"""The bundled job on generated rows, against scikit-learn."""
+
+import numpy as np
+import pandas as pd
 import pytest
+from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import Lasso, LinearRegression
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from nightcast.backtesting.local import backtest
+import nightcast
 
-
-@pytest.fixture(scope="module")
-def board(study):
-    return backtest(study("housing"))
+COLUMNS = "crim zn indus chas nox rm age dis rad tax ptratio lstat".split()  # noqa: SIM905
 
 
 @pytest.mark.parametrize(
-    ("name", "mae", "rmse"), [("rooms", 4.321, 6.642), ("linear", 3.657, 5.223)]
+    ("name", "model", "columns"),
+    [
+        ("naive", DummyRegressor(), COLUMNS),
+        ("rooms", LinearRegression(), ["rm"]),
+        ("linear", LinearRegression(), COLUMNS),
+        ("lasso", make_pipeline(StandardScaler(), Lasso(0.5, tol=1e-8)), COLUMNS),
+    ],
 )
-def test_the_published_scores(board, name, mae, rmse):
-    scores = board[name].metrics
-    assert [scores["mae"], scores["rmse"]] == pytest.approx([mae, rmse], abs=0.001)
-
-
-def test_lasso_zeroes_a_weight_and_no_model_sees_column_b(board):
-    weights = board["lasso"].findings.tables["coefficients"].set_index("feature")["scaled"]
-    assert len(weights) == 1 + 12
-    assert "b" not in weights
-    assert (weights == 0).any()
+def test_each_model_is_scikit_learn_s_on_its_split_and_never_reads_column_b(name, model, columns):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.gamma(4, size=(506, 13)), columns=[*COLUMNS, "b"])
+    rows["medv"] = 20 + 4 * rows["rm"] - rows["lstat"] + 2 * rows["b"] + random.normal(size=506)
+    train, test = train_test_split(rows, train_size=2 / 3, random_state=0)
+    expected = model.fit(train[columns], train["medv"]).predict(test.sort_index()[columns])
+    found = nightcast.backtest("housing", data=rows, models=[name]).forecasts()["forecast"]
+    np.testing.assert_allclose(found, expected, rtol=1e-5)

@@ -2,32 +2,14 @@ import sys
 
 import numpy as np
 import pytest
-from scipy import stats
 
-from nightcast.backtesting.local import backtest
+from nightcast import backtest
 from nightcast.errors import InputError
 from nightcast.models.linear import Linear
 from nightcast.models.moments import Moments
 from nightcast.studies.bayes.posterior import Posterior, Prior
 from nightcast.studies.bayes.regression import Bayesian
-from regressions import flats, flats_job, one_hot_problem, problem
-
-
-def by_brute_force(X, y, width, sigma_scale):
-    """Means and SDs from the textbook formulas, on a fine grid of σ."""
-    A, sigmas = np.column_stack([np.ones(len(y)), X]), np.linspace(0.05, 40, 800)
-    logs, means, squares = [], [], []
-    for sigma in sigmas:
-        marginal = sigma**2 * np.eye(len(y)) + width**2 * A @ A.T
-        logs.append(
-            stats.multivariate_normal.logpdf(y, cov=marginal) - (sigma / sigma_scale) ** 2 / 2
-        )
-        covariance = np.linalg.inv(A.T @ A / sigma**2 + np.eye(A.shape[1]) / width**2)
-        means.append(np.append(covariance @ A.T @ y / sigma**2, sigma))
-        squares.append(means[-1] ** 2 + np.append(np.diag(covariance), 0))
-    mass = np.exp(logs - np.max(logs))
-    mean = np.average(means, 0, mass)
-    return mean, np.sqrt(np.average(squares, 0, mass) - mean**2)
+from regressions import flats, flats_job, one_hot_problem, posterior_by_quadrature, problem
 
 
 def summary(model):
@@ -39,7 +21,9 @@ def summary(model):
 def test_the_exact_engine_matches_the_textbook_even_on_collinear_columns(width, sigma):
     X, y = one_hot_problem(rows=25)
     mean, sd = summary(Bayesian(coefficients=width, sigma=sigma).fit(X, y))
-    expected_mean, expected_sd = by_brute_force(X, y, width, sigma)
+    expected_mean, expected_sd = posterior_by_quadrature(
+        X, y, 0, width, sigma, np.linspace(0.05, 40, 800)
+    )
     assert mean == pytest.approx(expected_mean, rel=1e-4)
     assert sd == pytest.approx(expected_sd, rel=1e-4)
 
