@@ -19,6 +19,11 @@ class InputError(NightcastError):
 class SourceUnavailableError(InputError):
     """A source did not answer and may do so later, so a flow tries again."""
 
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        """Seconds that the source asked us to wait, in its `Retry-After` header."""
+
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence naming the nearest choice, or all of them when none is near."""

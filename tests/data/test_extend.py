@@ -75,6 +75,44 @@ def test_an_unknown_series_is_named():
         with_rows(load(job, shops(north=20, south=20)).data, job, shops(nort=2))
 
 
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"prcie": 9, "temp": 1}, "no column 'prcie'. Did you mean 'price'"),
+        ({"cost": 9}, "no column 'cost'.*Choose from: y, price, temp"),
+        ({"price": 9, "t": "2024-02-01"}, "None of the new rows.*2023-02-01 to 2023-02-07"),
+    ],
+)
+def test_rows_that_would_be_ignored_are_refused(columns, message):
+    job = job_for(known=["price", "temp"])
+    panel = load(job, demand(30, price=np.arange(30) % 4)).data
+    with pytest.raises(InputError, match=message):
+        with_rows(panel, job, pd.DataFrame([{"t": "2023-02-01"} | columns]))
+
+
+def test_a_whole_export_may_have_columns_that_the_job_does_not_use():
+    job, frame = job_for(known="temp"), demand(31, atemp=2.5, note="ok")
+    extended = with_rows(load(job, frame[:30]).data, job, frame.drop(columns="y"))
+    assert extended.known["temp"][0, 30] == frame.temp[30]
+
+
+def test_planned_rows_bring_an_ended_series_back():
+    job = job_for(series="shop", known="temp")
+    panel = load(job, shops(a=90, b=30, c=90)).data
+    rows = pd.DataFrame([{"t": "2023-04-03", "shop": "b", "temp": 1}])
+    assert (panel.ended, with_rows(panel, job, rows).ended) == ({"b"}, set())
+
+
+def test_a_file_of_new_rows_keeps_its_long_ids(tmp_path):
+    job, frame = job_for(series="shop"), shops(a=31, b=31)
+    frame["shop"] = pd.array(np.repeat([2**60, 2**60 + 1], 31), "Int64")
+    frame.loc[0, "shop"] = None
+    frame.astype({"shop": object}).to_parquet(tmp_path / "new.parquet")
+    panel = load(job, frame[frame.t < "2023-02"]).data
+    extended = with_rows(panel, job, read_frame(tmp_path / "new.parquet", job))
+    assert extended.target[:, 30].tolist() == frame.y[[30, 61]].tolist()
+
+
 def test_table_rows_take_the_stored_codes():
     job = job_for(time=[], known=["temp", "zone"], categorical="zone")
     table = load(job, demand(zone=[10, 2, 3] * 20)).data

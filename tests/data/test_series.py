@@ -26,6 +26,28 @@ def test_a_late_series_shares_the_end_and_a_stopped_one_has_ended():
     assert "ended, and are not forecast: 1. 'shut'" in notes(checked)
 
 
+@pytest.mark.parametrize("where", ["source", "future"])
+def test_a_series_with_planned_rows_has_not_ended_and_a_new_one_is_named(where, tmp_path):
+    history = shops(open=90, silent=40, shut=40)
+    plans = shops(open=97, silent=97, new=97).query("t > '2023-04-01'").drop(columns="y")
+    if where == "source":
+        loaded = read(pd.concat([history, plans]), series="shop", known="temp")
+    else:
+        future = str(saved(plans, tmp_path / "f.csv"))
+        loaded = read(history, series="shop", known="temp", future=future)
+    assert (loaded.data.series, loaded.data.ended) == (("open", "shut", "silent"), {"shut"})
+    assert loaded.planned_without_history == ("new",)
+
+
+def test_blank_rows_of_the_past_and_a_future_for_all_series_are_not_plans(tmp_path):
+    history = shops(open=90, shut=90, never=90)
+    history.loc[(history.shop != "open") & (history.t > "2023-02"), "y"] = np.nan
+    history.loc[history.shop == "never", "y"] = np.nan
+    future = str(saved(demand(97)[90:].drop(columns="y"), tmp_path / "f.csv"))
+    loaded = read(history, series="shop", known="temp", future=future)
+    assert (loaded.data.ended, loaded.planned_without_history) == ({"shut"}, ())
+
+
 def test_series_of_different_years_are_joined_to_their_own_futures(tmp_path):
     frames = {
         name: demand(47, start=start, seed=len(name), shop=name)
@@ -65,13 +87,6 @@ def test_known_columns_that_fail_to_arrive_are_observed_that_night():
     assert checked.data.observed["temp"].tolist() == [frame.temp[:53].tolist()]
     assert "treated as observed in this run: 1. 'temp'" in notes(checked)
     assert "'promo' for 2 steps from 2023-03-01 to 2023-03-02" in notes(checked)
-
-
-@pytest.mark.parametrize("content", [None, "", "t,temp\n", "t,other\n2023-03-03,1\n"])
-def test_a_future_file_that_fails_does_not_stop_the_night(content, tmp_path):
-    if content is not None:
-        (tmp_path / "f.csv").write_text(content)
-    assert read(demand(), known="temp", future=str(tmp_path / "f.csv")).demoted == ("temp",)
 
 
 def test_plain_history_keeps_its_known_columns_unless_a_forecast_is_due():

@@ -75,8 +75,14 @@ PARTS = {name: getattr(HOURS.t.dt, name) for name in ("year", "month", "day", "h
         {"t": DATES, "hour": HOURS.t.dt.time},
         {"t": DATES, "hour": [f"{h}:00-{h + 1}:00" for h in HOURS.t.dt.hour]},
         PARTS,
+        {"t": DATES, "hour": HOURS.t.dt.hour / 24},
+        {"t": DATES, "hour": (HOURS.t.dt.hour / 24).map("{:.4f}".format).str.replace(".", ",")},
+        {"t": DATES, "hour": HOURS.t.dt.strftime("%I.%M.%S %p")},
     ],
-    ids=["12-hour", "bare midnight", "unix", "1-24", "am/pm", "clock", "range", "parts"],
+    ids=[
+        *["12-hour", "bare midnight", "unix", "1-24", "am/pm", "clock", "range", "parts"],
+        *["fraction", "rounded fraction", "points"],
+    ],
 )
 def test_hours_read_as_the_clean_file(time):
     panel = read(HOURS.assign(**time), time=list(time)).data
@@ -141,8 +147,57 @@ def test_daily_stamps_that_move_with_summer_time_are_daily(shown_in, timezone):
     stamps = frame.t.dt.tz_localize("Europe/London").dt.tz_convert(shown_in)
     panel = read(frame.assign(t=stamps.map(pd.Timestamp.isoformat)), timezone=timezone).data
     assert (panel.frequency, panel.target[0].tolist()) == ("D", frame.y.tolist())
-    if timezone:
-        assert horizon_of(panel)[0] == "2023-11-28T00:00:00"
+    assert horizon_of(panel)[0] == "2023-11-28T00:00:00"
+
+
+def midnights_in_utc(frame, zone):
+    return frame.assign(t=frame.t.dt.tz_localize(zone).dt.tz_convert("UTC"))
+
+
+@pytest.mark.parametrize("zone", ["Europe/Lisbon", "Europe/Berlin", "Australia/Sydney", NEW_YORK])
+@pytest.mark.parametrize("freq", ["D", "W-MON", "MS"])
+@pytest.mark.parametrize("form", ["%Y-%m-%dT%H:%MZ", "%Y-%m-%d %H:%M"])
+def test_local_midnights_in_utc_are_their_local_dates(zone, freq, form):
+    frame = demand(340 if freq == "D" else 50, freq)
+    loaded = read(written(midnights_in_utc(frame, zone), form))
+    assert loaded.data.times[0, : loaded.data.end].tolist() == frame.t.tolist()
+    assert "`data.timezone`" in notes(loaded)
+
+
+def test_midnights_whose_zone_cannot_be_told_need_the_timezone():
+    frame = demand()
+    with pytest.raises(InputError, match=r"15:00:00 UTC.*`data\.timezone`"):
+        read(midnights_in_utc(frame, "Asia/Tokyo"))
+    panel = read(midnights_in_utc(frame, "Asia/Tokyo"), timezone="Asia/Tokyo").data
+    assert panel.times[0, :60].tolist() == frame.t.tolist()
+
+
+@pytest.mark.parametrize(("own", "stated"), [("QS", "QE"), ("ME", "MS")])
+def test_a_stated_frequency_that_the_dates_override_is_noted(own, stated):
+    loaded = read(demand(30, own), frequency=stated)
+    assert loaded.data.frequency == own
+    assert f"is {stated}, but the dates are those of {own}" in notes(loaded)
+    assert not notes(read(demand(30, own), frequency=own))
+
+
+@given(seed=st.integers(0, 99), milliseconds=st.sampled_from([(-4, 1), (-3, -2), (-9000, 9000)]))
+def test_readings_stamped_slightly_early_are_summed_into_their_own_hour(seed, milliseconds):
+    frame = demand(4 * 24 * 5, "15min")
+    errors = pd.to_timedelta(np.random.default_rng(seed).integers(*milliseconds, len(frame)), "ms")
+    panel = read(frame.assign(t=frame.t + errors), frequency="h", aggregate="sum").data
+    assert panel.target[0].tolist() == frame.resample("h", on="t").y.sum().tolist()
+
+
+def test_a_stamp_at_the_last_second_of_its_period_stays_in_it():
+    frame = HOURS.assign(t=HOURS.t + pd.Timedelta("59min59s"))
+    panel = read(frame, frequency="D", aggregate="sum").data
+    assert panel.target[0].tolist() == HOURS.resample("D", on="t").y.sum().tolist()
+
+
+def test_the_hour_that_ends_at_24_00_is_summed_into_its_own_day():
+    frame = HOURS.assign(t=DATES, hour=[f"{h + 1}:00" for h in HOURS.t.dt.hour])
+    panel = read(frame, time=["t", "hour"], frequency="D", aggregate="sum").data
+    assert panel.target[0].tolist() == HOURS.resample("D", on="t").y.sum().tolist()
 
 
 def test_stamps_a_few_seconds_off_belong_to_their_step():

@@ -82,10 +82,12 @@ class Data(Section):
 
     sha256: str | None = Field(None, pattern=r"^[0-9a-fA-F]{64}$")
     """The checksum of the file, or of its `member`. A URL with one is downloaded only once."""
+    timeout: float = Field(600, gt=0, le=86_400)
+    """Seconds that reading a URL or a query may take in all."""
     member: str | None = None
     """The file to read inside a zip archive. Default: its only file."""
     sheet: str | None = None
-    """The sheet of a workbook. Default: all sheets with the same header, stacked."""
+    """The sheet of a workbook. Default: all visible sheets with the same header, stacked."""
     encoding: str | None = None
     """The text encoding, such as `cp1250`. Default: inferred."""
     delimiter: str | None = Field(None, pattern=r"^[\t -~]$")

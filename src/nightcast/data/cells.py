@@ -8,11 +8,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from nightcast.arrays import Flags, Ints
 from nightcast.data import limits
 from nightcast.data.ledger import Ledger
 from nightcast.errors import InputError, suggest
+from nightcast.io.column_types import MIXED, as_mixed, as_text, is_scalar, to_arrow
 
 _PART = np.int64(2**32)
 _SAMPLE_ROWS = 500
@@ -35,21 +37,25 @@ class Cells:
         if any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex):
             frame = frame.reset_index(allow_duplicates=True)
         limits.COLUMNS.enforce(frame.shape[1], name)
-        arrays = [_array(column) for _, column in frame.items()]
+        arrays = [to_arrow(column) for _, column in frame.items()]
         table = pa.table(arrays, names=[str(label) for label in frame.columns])
         return cls(table, np.arange(1, len(table) + 1), (name,))
 
     @classmethod
     def stack(cls, pieces: Sequence["Cells"]) -> "Cells":
-        """One below the other, by column name. A column whose type varies becomes text."""
+        """One below the other, by column name. A column whose type varies becomes `MIXED`."""
         if len(pieces) == 1:
             return pieces[0]
-        types: dict[str, pa.DataType] = {}
+        types: dict[str, set[pa.DataType]] = {}
         for piece in pieces:
             for column in piece.table.schema:
-                agrees = types.setdefault(column.name, column.type) == column.type
-                types[column.name] = column.type if agrees else pa.string()
-        tables = [p.table.cast(pa.schema({n: types[n] for n in p.names})) for p in pieces]
+                types.setdefault(column.name, set()).add(column.type)
+        tables = [
+            pa.table(
+                {n: as_mixed(p.table[n]) if len(types[n]) > 1 else p.table[n] for n in p.names}
+            )
+            for p in pieces
+        ]
         earlier = np.cumsum([0, *(len(piece.parts) for piece in pieces)])
         return cls(
             pa.concat_tables(tables, promote_options="default"),
@@ -61,6 +67,18 @@ class Cells:
     def __len__(self) -> int:
         return len(self.places)
 
+    def __getitem__(self, name: str) -> pa.ChunkedArray:
+        """A column. One of mixed types is given as text."""
+        column = self.table[name]
+        return pc.struct_field(column, "text") if column.type == MIXED else column
+
+    def split(self, name: str) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
+        """A column, and None; or a mixed column's text cells, and its cells that are numbers."""
+        if self.table[name].type != MIXED:
+            return self.table[name], None
+        text, numbers = self.table[name].flatten()
+        return pc.if_else(numbers.is_valid(), None, text), numbers
+
     @property
     def names(self) -> list[str]:
         return list(self.table.column_names)
@@ -71,7 +89,7 @@ class Cells:
 
     def encoded(self, name: str) -> tuple[Ints, pa.Array]:
         if name not in self._encoded:
-            self._encoded[name] = encode(self.table[name])
+            self._encoded[name] = encode(self[name])
         return self._encoded[name]
 
     def distinct(self, name: str) -> tuple[Ints, pd.Series]:
@@ -87,7 +105,7 @@ class Cells:
 
     def quote(self, name: str, row: int | np.integer) -> str:
         """The start of a message about one cell."""
-        value = str(self.table[name][int(row)].as_py())
+        value = str(self[name][int(row)].as_py())
         return f"Column {name!r} has {value[:60]!r} in {self.where(row)}"
 
     def keep(self, rows: Flags) -> "Cells":
@@ -96,7 +114,10 @@ class Cells:
         return replace(self, table=self.table.filter(rows), places=self.places[rows])
 
     def spelled(self, wanted: Iterable[str], ledger: Ledger) -> "Cells":
-        """With unique column names, spelled as wanted where only case or spacing differs."""
+        """With unique column names, spelled as wanted where only case or spacing differs.
+
+        Columns of binary or nested values are dropped, or refused if they are wanted.
+        """
         found = [name.strip() or f"column {i}" for i, name in enumerate(self.names, 1)]
         wanted = set(wanted)
         spelling = {plain(name): name for name in wanted.difference(found)}
@@ -112,7 +133,15 @@ class Cells:
                 ledger.count("Columns with a repeated name, numbered", 1)
                 name = f"{name} ({i + 1})"
             names.append(name)
-        return replace(self, table=self.table.rename_columns(names))
+        table = self.table.rename_columns(names)
+        unreadable = [name for name in names if not is_scalar(table[name])]
+        for name in wanted.intersection(unreadable):
+            raise InputError(
+                f"Column {name!r} of {self.title} holds {table[name].type} values. "
+                "Export it as numbers, text or times."
+            )
+        ledger.name("Columns of binary or nested values left out", unreadable)
+        return replace(self, table=table.drop_columns(unreadable))
 
     def require(self, wanted: Iterable[str]) -> None:
         names = self.names
@@ -126,10 +155,6 @@ class Cells:
 def plain(name: str) -> str:
     """A column name without the differences that people do not mean."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
-
-
-def is_text(column: pa.ChunkedArray) -> bool:
-    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
 def spread_sample(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -155,17 +180,5 @@ def encode(column: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
 
 def tidy(values: pa.Array) -> pd.Series:
     """As text, with single spaces inside and none around. Null is the empty text."""
-    text = pd.Series(values.cast(pa.large_string()).fill_null(""), dtype="str")
+    text = pd.Series(as_text(values).fill_null(""), dtype="str")
     return text.str.replace("[\\s\xa0\u202f]+", " ", regex=True).str.strip()
-
-
-def _array(column: pd.Series) -> pa.Array:
-    if isinstance(column.dtype, pd.PeriodDtype):
-        column = column.dt.to_timestamp()
-    elif column.dtype.kind == "m":
-        column = (pd.Timestamp(0) + column).dt.strftime("%H:%M:%S")
-    elif column.dtype == np.float16:
-        column = column.astype(float)
-    return pa.array(
-        column if column.dtype.kind in "biufM" else column.astype("str"), from_pandas=True
-    )

@@ -30,7 +30,7 @@ def summarise(data: Panel | Table, columns: Columns, spec: Data, ledger: Ledger)
 
 
 def _column(columns: Columns, name: str, role: str) -> ColumnSummary:
-    cells = columns.cells.table[name]
+    cells = columns.cells[name]
     if role in ("time", "series") or (role == "unused" and is_wordy(cells)):
         kind = {"time": "time", "series": "category", "unused": "text"}[role]
         is_typed = pa.types.is_timestamp(cells.type)

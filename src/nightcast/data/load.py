@@ -29,7 +29,9 @@ class LoadedData:
     demoted: tuple[str, ...] = ()
     """Known columns that had no values for the horizon, and are observed in `data`."""
     future_error: InputError | None = None
-    """Why `data.future` could not be read. `data` then lacks its values."""
+    """Why `data.future` could not be read, or matched nothing. `data` then lacks its values."""
+    planned_without_history: tuple[str, ...] = ()
+    """Series with rows for the future but no actual yet. They are not in `data`."""
 
 
 def load(
@@ -43,6 +45,7 @@ def load(
 
     Known columns without values for the horizon become observed. Unless `forecasting`, a source
     that is all history keeps them known, as does a backtest method that publishes no forecast.
+    A `data.future` that is of no use is returned as `future_error` if `forecasting`, else raised.
     """
     spec, ledger = job.data, Ledger()
     if frame is None:
@@ -52,31 +55,37 @@ def load(
     cells.require(named_columns(spec))
     columns = Columns(select(cells, spec, ledger), spec, ledger)
     is_study = job.backtest.protocol(timed=True) != "rolling"
-    return check(job, columns, ledger, as_of, demoting=False if is_study else forecasting or None)
+    loaded = check(job, columns, ledger, as_of, demoting=False if is_study else forecasting or None)
+    if loaded.future_error and not forecasting:
+        raise loaded.future_error
+    return loaded
 
 
 def check(
     job: Job, columns: Columns, ledger: Ledger, as_of: str | None = None, *, demoting: bool | None
 ) -> LoadedData:
     """`demoting=None` demotes only if the job supplies rows for the horizon."""
-    spec, demoted = job.data, tuple[str, ...]()
+    spec = job.data
     refuse_idle_target(columns, spec)
     inputs = {name: columns.usable(name) for name in (spec.inputs if spec.time else spec.known)}
     refuse_leaks(columns, spec)
-    data: Panel | Table
     if spec.time:
         rows = read_rows(columns, spec, inputs, ledger)
         if not rows.has_actual.any():
             raise InputError(f"No row of {columns.cells.title} has both a time and a target.")
-        data, has_horizon_rows = build_panel(rows, job, as_of, ledger)
-        if has_horizon_rows if demoting is None else demoting:
-            data, demoted = demote(data, has_horizon_rows, ledger)
-        note_new_labels(data, ledger)
-    elif as_of is not None:
+        built = build_panel(rows, job, as_of, ledger)
+        panel, demoted = built.panel, tuple[str, ...]()
+        if built.has_horizon_rows if demoting is None else demoting:
+            panel, demoted = demote(panel, built.has_horizon_rows, ledger)
+        note_new_labels(panel, ledger)
+        summary = summarise(panel, columns, spec, ledger)
+        return LoadedData(
+            panel, summary, demoted, built.future_error, built.planned_without_history
+        )
+    if as_of is not None:
         raise InputError("--as-of needs timed data, and the job has no `data.time`.")
-    else:
-        categories = {name: c.labels for name, c in inputs.items() if c.labels is not None}
-        known = {name: column.values for name, column in inputs.items()}
-        data = Table(columns.numbers(spec.target[0]), known, categories)
-        ledger.count("Rows without a target, to be predicted", np.isnan(data.target).sum())
-    return LoadedData(data, summarise(data, columns, spec, ledger), demoted)
+    categories = {name: c.labels for name, c in inputs.items() if c.labels is not None}
+    known = {name: column.values for name, column in inputs.items()}
+    table = Table(columns.numbers(spec.target[0]), known, categories)
+    ledger.count("Rows without a target, to be predicted", np.isnan(table.target).sum())
+    return LoadedData(table, summarise(table, columns, spec, ledger))

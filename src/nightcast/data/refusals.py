@@ -56,7 +56,7 @@ def leaks_in(columns: Columns, spec: Data, features: Collection[str]) -> list[Le
 
 
 def _as_numbers(columns: Columns, name: str) -> Floats | None:
-    if is_wordy(columns.cells.table[name]):
+    if is_wordy(columns.cells[name]):
         return None
     column = columns[name]
     if column.labels is None:

@@ -17,7 +17,11 @@ def select(cells: Cells, spec: Data, ledger: Ledger) -> Cells:
         raise InputError(f"{cells.title} has {found}. There is nothing to learn from.")
     if not spec.time:
         cells = _without_unlabelled_total(cells, spec, ledger)
-        copies = cells.table.to_pandas().duplicated().to_numpy()
+        copies = (
+            pd.DataFrame({name: cells.encoded(name)[0] for name in cells.names})
+            .duplicated()
+            .to_numpy()
+        )
         if spec.drop_copies:
             ledger.count("Copies of earlier rows dropped", copies.sum())
             cells = cells.keep(~copies)

@@ -23,6 +23,8 @@ def command(job: str, as_of: str | None, as_json: bool) -> None:
 
     settings = load_job(job)
     checked = load(settings, as_of=as_of, forecasting=True)
+    if checked.future_error:
+        raise checked.future_error
     if as_json:
         click.echo(json.dumps(asdict(checked.summary), indent=2))
     else:

@@ -86,10 +86,12 @@ def _identified(columns: Columns, hints: dict[str, Any], is_table: bool) -> dict
         else hints.get("time") or find_time(cells, (*hints.get("target", ()), *series))
     )
     target = hints.get("target") or (find_target(columns, (*time, *series)),)
-    if time and not series and "aggregate" not in hints:
+    if time and not series:
         series = find_series(cells, time, target)
         # A year or month that many rows share is a feature of a table, such as a car's year.
-        is_coarse = "time" not in hints and len(time) < 3 and is_year(cells.table[time[0]])
+        is_coarse = (
+            not {"time", "aggregate"} & set(hints) and len(time) < 3 and is_year(cells[time[0]])
+        )
         if is_coarse and times_repeat(cells, (*time, *series)):
             time = series = ()
     return hints | {"time": time, "target": target, "series": series}
@@ -101,7 +103,10 @@ def _trial(
     """The data as it reads with every usable column known."""
     listed = {"known": roles.known, "allow_leaks": roles.known, "categorical": roles.categorical}
     job, ledger = _job(data | listed, horizon), Ledger()
-    return check(job, Columns(columns.cells, job.data, ledger), ledger, demoting=False).data
+    loaded = check(job, Columns(columns.cells, job.data, ledger), ledger, demoting=False)
+    if loaded.future_error:
+        raise loaded.future_error
+    return loaded.data
 
 
 def _with_supplied_horizon(

@@ -31,8 +31,8 @@ def date_columns(cells: Cells) -> list[str]:
     return [
         name
         for name in cells.names
-        if (_TIME_NAME.search(plain(name)) or not holds_numbers(cells.table[name]))
-        and holds_dates(cells.table[name])
+        if (_TIME_NAME.search(plain(name)) or not holds_numbers(cells[name]))
+        and holds_dates(cells[name])
     ]
 
 
@@ -45,7 +45,7 @@ def find_time(cells: Cells, taken: tuple[str, ...]) -> tuple[str, ...]:
     }
     if dates := [name for name in date_columns(cells) if name in names]:
         time = [max(dates, key=lambda name: _keys(cells, [name]))]
-    elif part["year"] and is_year(cells.table[part["year"]]):
+    elif part["year"] and is_year(cells[part["year"]]):
         time = [part["year"]]
         for key in ("month", "day"):
             if not part[key]:
@@ -73,13 +73,19 @@ def find_series(cells: Cells, time: tuple[str, ...], target: tuple[str, ...]) ->
         name for name, count in counts.items() if 1 < count <= rows / 3 and _is_label(cells, name)
     ]
     names.sort(key=lambda name: (counts[name], _numbers(cells, name) is not None, name))
+    best, most = tuple[str, ...](), rows / 2 - 1
     for size in (1, 2, 3):
         for key in combinations(names if size == 1 else names[:_MOST_KEY_CANDIDATES], size):
             # A series has many rows; a measurement that happens to tell rows apart has few.
-            is_long = rows / _keys(cells, [*key]) >= min(times / 5, 100)
-            if is_long and _keys(cells, [*time, *key]) >= 0.99 * rows:
-                return tuple(name for name in cells.names if name in key)
-    return ()
+            if rows / (series := _keys(cells, [*key])) < min(times / 5, 100):
+                continue
+            steps, ordered = _keys(cells, [*time, *key]), tuple(n for n in cells.names if n in key)
+            if steps >= 0.99 * rows:
+                return ordered
+            # Repeated rows hide no series that has a row at nearly every time.
+            if steps > most and (steps >= 0.9 * times * series or steps >= 0.9 * rows > times):
+                best, most = ordered, steps
+    return best
 
 
 def times_repeat(cells: Cells, identifiers: tuple[str, ...]) -> bool:
@@ -104,7 +110,7 @@ def find_target(columns: Columns, taken: tuple[str, ...]) -> str:
 def _refuse_unread_dates(cells: Cells, names: list[str]) -> None:
     """Scoring timed rows as a shuffled table would flatter every model."""
     for name in names:
-        text = tidy(spread_sample(cells.table[name]).drop_null().unique())
+        text = tidy(spread_sample(cells[name]).drop_null().unique())
         if len(text) > 10 and text.str.contains(_DATE_LIKE).mean() > 0.9:
             raise InputError(
                 f"Column {name!r} has values like {text.iloc[0]!r}. If they are times, pass --time "
@@ -113,7 +119,7 @@ def _refuse_unread_dates(cells: Cells, names: list[str]) -> None:
 
 
 def _numbers(cells: Cells, name: str) -> np.ndarray | None:
-    return plain_numbers(cells.table[name].drop_null()[:10_000])
+    return plain_numbers(cells[name].drop_null()[:10_000])
 
 
 def _is_label(cells: Cells, name: str) -> bool:
@@ -123,7 +129,7 @@ def _is_label(cells: Cells, name: str) -> bool:
 
 def _is_hour(cells: Cells, name: str, named: bool) -> bool:
     if (numbers := _numbers(cells, name)) is None:
-        return holds_clock_times(cells.table[name])
+        return holds_clock_times(cells[name])
     return set(numbers) == set(range(24)) or (
         named and bool(((numbers >= 0) & (numbers <= 24)).all())
     )

@@ -6,17 +6,19 @@ from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from nightcast.arrays import Floats, Ints
 from nightcast.config.data import Data
-from nightcast.data.cells import Cells
+from nightcast.data.cells import Cells, encode, tidy
 from nightcast.data.ledger import Ledger
 from nightcast.data.parsing.numbers import (
     MISSING,
+    common_mark,
     decimal_marks,
     may_group_with_points,
     plain_numbers,
-    usual_mark,
     written_numbers,
 )
 from nightcast.errors import InputError
@@ -86,6 +88,8 @@ class Columns:
     def _labelled(self, name: str) -> Labelled:
         """Labels stay as typed, and are sorted: by value if all are numbers."""
         rows, text = self.cells.distinct(name)
+        if name in self._spec.series:
+            self._refuse_rounded_ids(name)
         text = text.str.normalize("NFC").str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
         text = text.replace({"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"})
         labels = pd.Index(text[text != ""].unique()).sort_values()
@@ -105,28 +109,58 @@ class Columns:
             return np.zeros(len(self.cells), np.int32), ("",)
         return reduce(_paired, map(self._labelled, self._spec.series))
 
+    def _refuse_rounded_ids(self, name: str) -> None:
+        column = self.cells[name]
+        if pa.types.is_floating(column.type):
+            exact = 2.0 ** (np.finfo(column.type.to_pandas_dtype()).nmant + 1)
+            if (row := pc.index(pc.greater_equal(pc.abs(column), exact), True).as_py()) >= 0:
+                raise InputError(
+                    f"{self.cells.quote(name, row)}, a floating-point number too large to tell "
+                    "series apart. Store the ids as integers or as text."
+                )
+
+    def _mark_for(self, doubtful: str) -> str | None:
+        """The decimal mark of text like 1.234, or None if the job must set it.
+
+        Columns that the job does not use count only in a source without a usual mark.
+        """
+        if mark := self._mark_of_used_columns:
+            return mark
+        if self.cells.decimal is None:
+            return self._mark_of_all_columns
+        return None if "," in doubtful and self._mark_of_all_columns == "," else "."
+
     @cached_property
-    def _usual_mark(self) -> str | None:
-        return usual_mark(self.cells)
+    def _mark_of_used_columns(self) -> str | None:
+        used = {*self._spec.target, *self._spec.inputs}.intersection(self.cells.names)
+        return common_mark(self.cells.split(name)[0] for name in used)
+
+    @cached_property
+    def _mark_of_all_columns(self) -> str | None:
+        return common_mark(self.cells.split(name)[0] for name in self.cells.names[:100])
 
     def _numbers(self, name: str, insist: bool) -> Column | None:
-        column = self.cells.table[name]
+        column, typed = self.cells.split(name)
         is_plain = self.cells.decimal == "." and not may_group_with_points(column)
-        if is_plain and (values := plain_numbers(column)) is not None:
+        if typed is None and is_plain and (values := plain_numbers(column)) is not None:
             return Column(values, fault=self._fault(name, values, np.zeros(0, bool), None))
         proved, doubtful = decimal_marks(column)
         mark: str | None = max(proved, default=".")
         if doubtful:
-            mark = self._spec.decimal or (mark if proved else self._usual_mark)
+            mark = self._spec.decimal or (mark if proved else self._mark_for(doubtful))
         values = plain_numbers(column, mark or ".")
         stray = np.zeros(0, bool)
         if values is None:
-            rows, text = self.cells.distinct(name)
+            rows, distinct = encode(column)
+            text = tidy(distinct)
             numbers, blank = written_numbers(text, mark or "."), text.str.lower().isin(MISSING)
             words = np.isnan(numbers) & ~blank.to_numpy()
-            if not insist and words.sum() > (~np.isnan(numbers)).sum():
+            count = (~np.isnan(numbers)).sum() + (pc.count_distinct(typed).as_py() if typed else 0)
+            if not insist and words.sum() > count:
                 return None
             values, stray = numbers[rows], words[rows]
+        if typed is not None:
+            values = np.where(typed.is_valid(), typed, values)
         if proved and self.cells.decimal is None:
             self._ledger.inferred["decimal"] = mark
         return Column(values, fault=self._fault(name, values, stray, None if mark else doubtful))

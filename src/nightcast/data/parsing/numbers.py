@@ -1,6 +1,7 @@
 """Numbers as people and spreadsheets write them."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightcast.arrays import Floats
-from nightcast.data.cells import Cells, is_text, spread_sample, tidy
+from nightcast.data.cells import spread_sample, tidy
+from nightcast.io.column_types import as_floats, is_text
 
 MISSING = frozenset(
     {"", "-", "--", "–", "—", ".", "..", "?", "na", "n/a", "n.a.", "<na>", "nan", "null", "none"}
@@ -35,12 +37,12 @@ def plain_numbers(column: pa.ChunkedArray, decimal: str = ".") -> Floats | None:
     return values
 
 
-def holds_numbers(column: pa.ChunkedArray) -> bool:
-    """Whether a sample shows more than a stray number."""
+def holds_numbers(column: pa.ChunkedArray, share: float = 0.1) -> bool:
+    """Whether a sample shows numbers in more than this share of its distinct values."""
     if plain_numbers(spread_sample(column)) is not None:
         return True
     text = _sample(column)
-    return any(text.str.fullmatch(_pattern(mark)).mean() > 0.1 for mark in ".,")
+    return any(text.str.fullmatch(_pattern(mark)).mean() > share for mark in ".,")
 
 
 def is_wordy(column: pa.ChunkedArray) -> bool:
@@ -78,15 +80,16 @@ def may_group_with_points(column: pa.ChunkedArray) -> bool:
     return bool(pc.any(matches).as_py())
 
 
-def usual_mark(cells: Cells) -> str | None:
-    """The decimal mark that the source's columns agree on."""
-    proved = set().union(*(decimal_marks(column)[0] for column in cells.table.columns[:100]))
-    return proved.pop() if len(proved) == 1 else cells.decimal
+def common_mark(columns: Iterable[pa.ChunkedArray]) -> str | None:
+    """The decimal mark that the text columns of numbers agree on, if they show one."""
+    numeric = (column for column in columns if is_text(column) and holds_numbers(column, 0.5))
+    proved = {mark for column in numeric for mark in decimal_marks(column)[0]}
+    return proved.pop() if len(proved) == 1 else None
 
 
 def _cast(chunk: pa.Array, decimal: str) -> pa.Array:
     if not is_text(chunk):
-        return chunk.cast(pa.float64(), safe=False)
+        return as_floats(chunk)
     if decimal == ",":
         # A point would be a thousands mark, which is for the slow way.
         chunk = pc.replace_substring(pc.replace_substring(chunk, ".", " "), ",", ".")

@@ -12,11 +12,13 @@ import pyarrow.compute as pc
 
 from nightcast.arrays import Floats, Times
 from nightcast.config.data import Data
-from nightcast.data.cells import Cells, encode, is_text, spread_sample, tidy
+from nightcast.data.cells import Cells, encode, spread_sample, tidy
+from nightcast.data.grid import DAY, length_of
 from nightcast.data.ledger import Ledger
 from nightcast.data.parsing.dates import ISO, DateOrderError, find_format, parse_dates
 from nightcast.data.parsing.numbers import MISSING, plain_numbers
 from nightcast.errors import InputError
+from nightcast.io.column_types import is_text
 
 _CLOCK = (
     r"(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?|(?= ?[ap]\.?m))"
@@ -25,6 +27,8 @@ _CLOCK = (
 )
 _STAMP = re.compile(rf"^(?P<date>.*?)(?:(?:^|t|,? +){_CLOCK}(?: ?[a-z]{{2,3}}t)?)?$", re.I | re.S)
 _TIME_OF_DAY = re.compile(rf"{_CLOCK}(?: ?- ?\d\d?:\d\d)?", re.I)
+_NEXT_DAY = r"1 days?|1899-12-31|1900-01-01|1904-01-02"
+"""What 24:00 has in front of its 00:00, as a duration or as a time from Excel."""
 _NAT = np.datetime64("NaT", "us")
 
 
@@ -41,7 +45,7 @@ class Stamps:
 def read_stamps(cells: Cells, spec: Data, ledger: Ledger) -> Stamps:
     """`time` is a stamp, or a date or year followed by ever smaller parts."""
     first, *rest = spec.time
-    if rest and is_year(cells.table[first]):
+    if rest and is_year(cells[first]):
         stamps, rest = Stamps(_from_parts(cells, spec.time[:3])), rest[2:]
     else:
         stamps = _read_column(cells, first, spec, ledger)
@@ -50,6 +54,10 @@ def read_stamps(cells: Cells, spec: Data, ledger: Ledger) -> Stamps:
     seconds = _time_of_day(cells, rest[0], spec, ledger)
     for name, unit in zip(rest[1:], (60, 1), strict=False):
         seconds = seconds + unit * _within(cells, name, 0, 59)
+    is_summed_by_day = spec.aggregate and spec.frequency and length_of(spec.frequency) >= DAY
+    if is_summed_by_day and (seconds == 86_400).any():
+        # Times that run to 24:00 mark the ends of their steps, and 24:00 belongs to its own day.
+        seconds = np.where(seconds > 0, seconds - np.nanmin(seconds[seconds > 0]), seconds)
     return Stamps(stamps.wall.astype("datetime64[D]") + _duration(seconds))
 
 
@@ -79,7 +87,7 @@ def is_year(column: pa.ChunkedArray) -> bool:
 
 
 def _read_column(cells: Cells, name: str, spec: Data, ledger: Ledger) -> Stamps:
-    column = cells.table[name]
+    column = cells[name]
     if pa.types.is_timestamp(column.type):
         if column.type.tz is None:
             return Stamps(column.to_numpy().astype("datetime64[us]", copy=False))
@@ -132,9 +140,6 @@ def _with_offsets(wall: Times, utc: Times) -> Stamps:
 
 def _texts(column: pa.Array) -> pd.Series:
     """Tidy text, with missing markers blank and whole numbers written as such."""
-    if pa.types.is_floating(column.type):
-        with suppress(pa.ArrowInvalid):
-            column = column.cast(pa.int64())
     text = tidy(column).str.normalize("NFKC").str.replace(r"^(\d{4,})\.0$", r"\1", regex=True)
     return text.mask(text.str.lower().isin(MISSING | {"nat"}), "")
 
@@ -176,7 +181,11 @@ def _seconds(parts: pd.DataFrame) -> Floats:
 
 
 def _time_of_day(cells: Cells, name: str, spec: Data, ledger: Ledger) -> Floats:
-    if (hours := plain_numbers(cells.table[name])) is not None:
+    hours = plain_numbers(cells[name])
+    hours = plain_numbers(cells[name], ",") if hours is None else hours
+    if hours is not None:
+        if ((hours > 0) & (hours < 1)).any() and not ((hours < 0) | (hours > 1)).any():
+            return np.round(hours * 86_400)  # Excel stores a time as a fraction of a day.
         first: int | None = spec.first_hour
         if first is None:
             first = int(np.fmax.reduce(hours, initial=0) >= 24 and not (hours == 0).any())
@@ -187,7 +196,11 @@ def _time_of_day(cells: Cells, name: str, spec: Data, ledger: Ledger) -> Floats:
     text = _texts(values)
     # An hour may be bare, or a range such as 08:00-09:00.
     starts = text.str.replace(r"^(\d\d?)$|^(\d\d?)(:\d\d) ?- ?\d\d?:\d\d$", _as_clock, regex=True)
-    seconds = _seconds(starts.str.extract(_STAMP))
+    starts = starts.str.replace(r"^(\d\d?)\.(\d\d)\.(\d\d)\b", r"\1:\2:\3", regex=True)
+    parts = starts.str.extract(_STAMP)
+    seconds, is_next_day = _seconds(parts), parts["date"].str.fullmatch(_NEXT_DAY)
+    if not is_next_day[text != ""].all():
+        seconds = np.where(is_next_day, np.nan_to_num(seconds) + 86_400, seconds)
     if (wrong := (np.isnan(seconds) & (text != "").to_numpy())[rows]).any():
         raise InputError(
             f"{cells.quote(name, wrong.argmax())}, which is not an hour or a time of day."

@@ -1,7 +1,10 @@
 """A SQL query as a source."""
 
 import re
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
 import pandas as pd
 import sqlalchemy
@@ -12,35 +15,46 @@ from nightcast.config.variables import expand, redact
 from nightcast.data import limits
 from nightcast.data.cells import Cells
 from nightcast.errors import InputError, SourceUnavailableError
+from nightcast.io.deadline import read_within
 
 _NAME = "the query's result"
 _BATCH_ROWS = 100_000
 _CONNECT_SECONDS = 30
-_LASTING = re.compile(
-    r"authentication failed|does not exist|access denied|no password|no such|syntax", re.I
+_READ_ONLY = {
+    "sqlite": "PRAGMA query_only = ON",
+    "postgresql": "SET TRANSACTION READ ONLY",
+    "oracle": "SET TRANSACTION READ ONLY",
+    "mysql": "SET SESSION TRANSACTION READ ONLY",
+    "mariadb": "SET SESSION TRANSACTION READ ONLY",
+}
+_PERMANENT = re.compile(
+    r"authentication failed|does not exist|denied|no password|pg_hba\.conf|syntax"
+    r"|unknown (column|database)|read.only",
+    re.I,
 )
-"""Drivers report these as they do an outage, but trying again will not help."""
+"""Drivers raise these as operational errors, like an outage, but a retry will not help."""
 
 
-def read_query(query: Query, folder: Path) -> Cells:
+def read_query(query: Query, folder: Path, timeout: float) -> Cells:
     url = _url(query.url, folder)
     try:
-        engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
-        with engine.connect() as connection:
-            return Cells.of(_fetch(connection, expand(query.sql)), _NAME)
+        return read_within(timeout, _NAME.capitalize(), partial(_fetch, url, expand(query.sql)))
     except (ImportError, exc.NoSuchModuleError) as error:
         raise InputError(
             f"The driver for {url.drivername} is not installed ({error}). "
             "For PostgreSQL: pip install 'nightcast[postgres]'."
         ) from None
     except exc.SQLAlchemyError as error:
-        cause = redact(" ".join(str(getattr(error, "orig", error)).split()))
-        cause = cause.replace(url.password, "***") if url.password else cause
-        if isinstance(error, exc.OperationalError | exc.InterfaceError) and not _LASTING.search(
-            cause
-        ):
-            raise SourceUnavailableError(f"The database did not answer: {cause}") from None
-        raise InputError(f"The query failed: {cause}") from None
+        cause = " ".join(str(getattr(error, "orig", error)).split())
+        shown = redact(cause, about=query.url)
+        shown = shown.replace(url.password, "***") if url.password else shown
+        if isinstance(error, exc.OperationalError | exc.InterfaceError) and _is_outage(cause, url):
+            raise SourceUnavailableError(f"The database did not answer: {shown}") from None
+        raise InputError(f"The query failed: {shown}") from None
+
+
+def _is_outage(cause: str, url: sqlalchemy.URL) -> bool:
+    return "locked" in cause if url.get_backend_name() == "sqlite" else not _PERMANENT.search(cause)
 
 
 def _url(text: str, folder: Path) -> sqlalchemy.URL:
@@ -51,22 +65,34 @@ def _url(text: str, folder: Path) -> sqlalchemy.URL:
             "The source's `url` is not like postgresql://user:password@host/database."
         ) from None
     if url.drivername in ("postgres", "postgresql"):
-        patience = {"connect_timeout": str(_CONNECT_SECONDS)}
-        return url.set(drivername="postgresql+psycopg", query=patience | dict(url.query))
-    if url.get_backend_name() == "sqlite" and url.database and "uri" not in url.query:
-        if not (path := folder / url.database).is_file():
-            raise InputError(redact(f"There is no database file {path}."))
-        return url.set(database=str(path))
+        defaults = {"connect_timeout": str(_CONNECT_SECONDS)}
+        return url.set(drivername="postgresql+psycopg", query=defaults | dict(url.query))
+    if url.get_backend_name() == "sqlite" and url.database:
+        if "uri" not in url.query:
+            if not (path := folder / url.database).is_file():
+                raise InputError(redact(f"There is no database file {path}.", about=text))
+            url = url.set(database=f"file:{quote(str(path))}")
+        return url.update_query_dict({"mode": "ro", "uri": "true"})
+    if url.get_backend_name() == "duckdb" and url.database not in (None, "", ":memory:"):
+        return url.update_query_dict({"access_mode": "read_only"})
     return url
 
 
-def _fetch(connection: sqlalchemy.Connection, sql: str) -> pd.DataFrame:
-    # Without parameters, a `%` or `:name` in the query reaches the database as written.
-    options = {"no_parameters": True, "stream_results": True}
-    result = connection.exec_driver_sql(sql, execution_options=options)
-    names, batches, rows = list(result.keys()), [], 0
-    for batch in result.partitions(_BATCH_ROWS):
-        rows += len(batch)
-        limits.CELLS.enforce(rows * len(names), _NAME.capitalize())
-        batches.append(pd.DataFrame(batch, columns=names))
-    return pd.concat(batches, ignore_index=True) if batches else pd.DataFrame(columns=names)
+def _fetch(url: sqlalchemy.URL, sql: str, on_timeout: ExitStack) -> Cells:
+    engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+    with engine.connect() as connection:
+        for method in ("cancel", "interrupt"):
+            if stop := getattr(connection.connection.driver_connection, method, None):
+                on_timeout.callback(stop)
+        if statement := _READ_ONLY.get(url.get_backend_name()):
+            connection.exec_driver_sql(statement)
+        # Without parameters, a `%` or `:name` in the query reaches the database as written.
+        options = {"no_parameters": True, "stream_results": True}
+        result = connection.exec_driver_sql(sql, execution_options=options)
+        names, batches, rows = list(result.keys()), [], 0
+        for batch in result.partitions(_BATCH_ROWS):
+            rows += len(batch)
+            limits.CELLS.enforce(rows * len(names), _NAME.capitalize())
+            # As objects, because pandas would turn integers with a NULL into floats.
+            batches.append(pd.DataFrame(batch, columns=names, dtype=object))
+    return Cells.of(pd.concat(batches or [pd.DataFrame(columns=names)], ignore_index=True), _NAME)

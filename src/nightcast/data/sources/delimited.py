@@ -101,12 +101,14 @@ def _parse_clean(
         if len(spec.time) == 1 and not spec.date_format
         else {}
     )
-    if delimiter == "," and spec.decimal != ",":
-        kinds |= {
-            name: pa.float64()
-            for name in (*spec.target, *spec.inputs)
-            if name not in (*spec.categorical, *spec.identifiers)
-        }
+    numbers = {*spec.target, *spec.inputs} - {*spec.categorical, *spec.identifiers}
+    has_commas = any(
+        "," in cell and name in numbers
+        for row in head[1:]
+        for name, cell in zip(head[0], row, strict=False)
+    )
+    if delimiter == "," and spec.decimal != "," and not has_commas:
+        kinds |= dict.fromkeys(numbers, pa.float64())
     schema = {}
     for i, name in enumerate(head[0]):
         schema[str(i)] = pa.string()

@@ -3,58 +3,59 @@
 import hashlib
 import io
 import os
+import time
+from contextlib import ExitStack, suppress
+from email.utils import parsedate_to_datetime
+from functools import partial
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from nightcast.config.variables import expand, public
 from nightcast.data import limits
-from nightcast.data.sources.packing import unpack
+from nightcast.data.sources.packing import TruncatedError, unpack
 from nightcast.errors import InputError, SourceUnavailableError
 from nightcast.files import replacing
+from nightcast.io.deadline import read_within
 
 _TIMEOUT_SECONDS = 60
 _PASSING_STATUSES = (408, 425, 429)
 
 
-def download(url: str, member: str | None, sha256: str | None) -> bytes:
+def download(url: str, member: str | None, sha256: str | None, timeout: float) -> bytes:
     """The unpacked file. `url` still has its `${VAR}`s."""
     if not sha256:
-        return unpack(_get(url), public(url), member)
+        return _fetch(url, member, timeout)[-1]
     from nightcast.workspace import Workspace
 
     cached = Workspace.current().cache / "downloads" / sha256.lower()
     names = [PurePosixPath(path).name for path in (member, unquote(public(url))) if path]
     copies = [*_local_copies(names), *([cached] if cached.is_file() else [])]
     for path in copies:
-        if (content := _matching(path.read_bytes(), path.name, member, sha256)) is not None:
-            return content
+        with suppress(InputError):
+            return verified(unpack(path.read_bytes(), path.name, member), path.name, sha256)
     try:
-        packed = _get(url)
+        layers = _fetch(url, member, timeout)
     except InputError as error:
         others = "".join(f" {path} has another checksum." for path in copies)
-        raise type(error)(
+        error.args = (
             f"{error} To work offline, put {names[0]} in a folder and set NIGHTCAST_DATA to that "
-            f"folder.{others}"
-        ) from None
-    content = verified(packed, public(url), member, sha256)
-    with replacing(cached) as temporary:
-        temporary.write_bytes(packed)
-    return content
-
-
-def verified(packed: bytes, name: str, member: str | None, sha256: str) -> bytes:
-    if (content := _matching(packed, name, member, sha256)) is None:
-        raise InputError(
-            f"{name} has SHA-256 {hashlib.sha256(unpack(packed, name, member)).hexdigest()}, not "
-            f"{sha256}. If the file was meant to change, update `data.sha256`."
+            f"folder.{others}",
         )
+        raise
+    content = verified(layers, public(url), sha256)
+    with replacing(cached) as temporary:
+        temporary.write_bytes(layers[0])
     return content
 
 
-def _matching(packed: bytes, name: str, member: str | None, sha256: str) -> bytes | None:
-    content = unpack(packed, name, member)
-    digests = (hashlib.sha256(form).hexdigest() for form in (content, packed))
-    return content if sha256.lower() in digests else None
+def verified(layers: list[bytes], name: str, sha256: str | None) -> bytes:
+    """The unpacked file, if it or any of its compressed forms has the checksum."""
+    if sha256 and sha256.lower() not in (hashlib.sha256(form).hexdigest() for form in layers):
+        raise InputError(
+            f"{name} has SHA-256 {hashlib.sha256(layers[-1]).hexdigest()}, not {sha256}. "
+            "If the file was meant to change, update `data.sha256`."
+        )
+    return layers[-1]
 
 
 def _local_copies(names: list[str]) -> list[Path]:
@@ -63,20 +64,34 @@ def _local_copies(names: list[str]) -> list[Path]:
     return sorted(path for path in paths if path.name in names and path.is_file())
 
 
-def _get(url: str) -> bytes:
+def _fetch(url: str, member: str | None, timeout: float) -> list[bytes]:
+    body = read_within(timeout, public(url), partial(_get, url))
+    try:
+        return unpack(body, public(url), member)
+    except TruncatedError as error:
+        raise SourceUnavailableError(str(error)) from None
+
+
+def _get(url: str, on_timeout: ExitStack) -> bytes:
+    """The body as it was sent. httpx's own decoder accepts gzip data that is cut off."""
     import httpx
 
     name, content = public(url), io.BytesIO()
+    client = httpx.Client(
+        headers={"Accept-Encoding": "gzip"}, follow_redirects=True, timeout=_TIMEOUT_SECONDS
+    )
+    on_timeout.callback(client.close)
     try:
-        with httpx.stream(
-            "GET", expand(url), follow_redirects=True, timeout=_TIMEOUT_SECONDS
-        ) as reply:
+        with client, client.stream("GET", expand(url)) as reply:
+            message = f"{name} answered with HTTP status {reply.status_code}."
+            if reply.is_server_error or reply.status_code in _PASSING_STATUSES:
+                raise SourceUnavailableError(
+                    message, _seconds(reply.headers.get("retry-after", ""))
+                )
             if not reply.is_success:
-                passing = reply.is_server_error or reply.status_code in _PASSING_STATUSES
-                failure = SourceUnavailableError if passing else InputError
-                raise failure(f"{name} answered with HTTP status {reply.status_code}.")
+                raise InputError(message)
             limits.BYTES.enforce(int(reply.headers.get("content-length", 0)), name)
-            for block in reply.iter_bytes():
+            for block in reply.iter_raw():
                 content.write(block)
                 limits.BYTES.enforce(content.tell(), name)
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects) as error:
@@ -84,3 +99,12 @@ def _get(url: str) -> bytes:
     except httpx.HTTPError as error:
         raise SourceUnavailableError(f"{name} did not answer ({type(error).__name__}).") from None
     return content.getvalue()
+
+
+def _seconds(retry_after: str) -> float | None:
+    """The header is a number of seconds or a date."""
+    if retry_after.isdecimal():
+        return float(retry_after)
+    with suppress(ValueError):
+        return max(parsedate_to_datetime(retry_after).timestamp() - time.time(), 0.0)
+    return None

@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nightcast.data.cells import Cells, is_text, plain
+from nightcast.data.cells import Cells, plain
 from nightcast.data.ledger import Ledger
 from nightcast.data.parsing.numbers import MISSING
 from nightcast.errors import InputError
+from nightcast.io.column_types import is_text
 
 HEAD_ROWS = 100
 """The header is looked for among this many rows."""
@@ -36,10 +37,9 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
 
 def trim(cells: Cells, ledger: Ledger) -> Cells:
     """Without blank rows and columns, units, repeats of the header, totals and footnotes."""
-    table = cells.table
-    used = [i for i, name in enumerate(cells.names) if name or table[i].null_count < len(table)]
-    ledger.count("Blank columns dropped", table.num_columns - len(used))
-    cells = replace(cells, table=table.select(used))
+    used = used_columns(cells)
+    ledger.count("Blank columns dropped", len(cells.names) - len(used))
+    cells = replace(cells, table=cells.table.select(used))
     if not used:
         raise InputError(f"{cells.title} is empty.")
     cells = _without_blank_rows(cells, ledger)
@@ -50,6 +50,12 @@ def trim(cells: Cells, ledger: Ledger) -> Cells:
     ledger.count("Rows of units under the header dropped", start)
     ledger.count("Totals and footnotes under the table dropped", len(cells) - stop)
     return replace(cells, table=cells.table[start:stop], places=cells.places[start:stop])
+
+
+def used_columns(cells: Cells) -> list[int]:
+    """The positions of the columns that have a name or a value."""
+    table = cells.table
+    return [i for i, name in enumerate(cells.names) if name or table[i].null_count < len(table)]
 
 
 def _without_blank_rows(cells: Cells, ledger: Ledger) -> Cells:

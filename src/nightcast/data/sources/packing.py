@@ -1,46 +1,44 @@
 """Undo compression, within the limits. A format is known by its first bytes, not by its name."""
 
-import bz2
-import gzip
 import io
-import lzma
 import re
 import zipfile
-import zlib
-from collections.abc import Callable
-from typing import Any
+from typing import IO
 
-import pyarrow as pa
+from xopen import xopen
 
 from nightcast.data import limits
 from nightcast.errors import InputError, suggest
 
-_STREAMS: dict[bytes, Callable[[io.BytesIO], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
-}
-_DAMAGE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _BLOCK = 2**24
 _HARMLESS_BYTES = 2**26
+_MOST_LAYERS = 3
 
 
-def unpack(content: bytes, name: str, member: str | None) -> bytes:
-    """What a compressed file or an archive holds. Anything else is returned as it is."""
-    try:
-        for signature, opener in _STREAMS.items():
-            if content.startswith(signature):
-                return _drain(opener(io.BytesIO(content)), len(content), name)
-        if content.startswith(_ZIP) and not is_workbook(content, name):
-            archive = zipfile.ZipFile(io.BytesIO(content))
-            return _drain(archive.open(_member(archive, name, member)), len(content), name)
-    except _DAMAGE as error:
-        raise InputError(f"{name} cannot be unpacked. Is it complete? ({error})") from None
-    return content
+class TruncatedError(InputError):
+    """Compressed data that is cut off or damaged."""
+
+
+def unpack(content: bytes, name: str, member: str | None) -> list[bytes]:
+    """The bytes as given, then after each layer of compression. The last is the table's file."""
+    layers = [content]
+    while len(layers) <= _MOST_LAYERS:
+        file = io.BytesIO(layers[-1])
+        try:
+            if layers[-1].startswith(_ZIP) and not is_workbook(layers[-1], name):
+                archive = zipfile.ZipFile(file)
+                stream = archive.open(_member(archive, name, member))
+            elif (stream := xopen(file, "rb", threads=0)) is file:
+                break
+            layers.append(_drain(stream, len(content), name))
+        except InputError:
+            raise
+        except Exception as error:  # Each decompressor has error types of its own.
+            raise TruncatedError(f"{name} cannot be unpacked. Is it complete? ({error})") from None
+    return layers
 
 
 def is_workbook(content: bytes, name: str) -> bool:
@@ -49,7 +47,7 @@ def is_workbook(content: bytes, name: str) -> bool:
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
     except zipfile.BadZipFile:
-        raise InputError(f"{name} is a damaged workbook or archive. Is it complete?") from None
+        raise TruncatedError(f"{name} is a damaged workbook or archive. Is it complete?") from None
     if found := bool({"[Content_Types].xml", "content.xml"}.intersection(archive.namelist())):
         _check_size(sum(spec.file_size for spec in archive.infolist()), len(content), name)
         _check_sheets(archive, name)
@@ -83,7 +81,7 @@ def _member(archive: zipfile.ZipFile, name: str, member: str | None) -> str:
     return matches[0]
 
 
-def _drain(stream: Any, packed: int, name: str) -> bytes:
+def _drain(stream: IO[bytes], packed: int, name: str) -> bytes:
     content = io.BytesIO()
     with stream:
         while block := stream.read(_BLOCK):

@@ -46,9 +46,9 @@ def _pieces(spec: Data, folder: Path, wanted: Collection[str], ledger: Ledger) -
     if isinstance(spec.source, Query):
         from nightcast.data.sources.database import read_query
 
-        yield read_query(spec.source, folder)
+        yield read_query(spec.source, folder, spec.timeout)
     elif is_url(expand(spec.source)):
-        content = download(spec.source, spec.member, spec.sha256)
+        content = download(spec.source, spec.member, spec.sha256, spec.timeout)
         yield _read(content, public(spec.source), spec, wanted, ledger)
     elif "://" in expand(spec.source):
         raise InputError(
@@ -84,9 +84,7 @@ def _content(path: Path, spec: Data) -> bytes:
         packed = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path.name} cannot be read: {error.strerror}.") from None
-    if spec.sha256:
-        return verified(packed, path.name, spec.member, spec.sha256)
-    return unpack(packed, path.name, spec.member)
+    return verified(unpack(packed, path.name, spec.member), path.name, spec.sha256)
 
 
 def _read(content: bytes, name: str, spec: Data, wanted: Collection[str], ledger: Ledger) -> Cells:
@@ -107,9 +105,14 @@ def _parquet(content: bytes, name: str) -> Cells:
     try:
         file = pyarrow.parquet.ParquetFile(io.BytesIO(content))
         limits.CELLS.enforce(file.metadata.num_rows * file.metadata.num_columns, name)
-        return Cells.of(file.read().to_pandas(), name)
+        return Cells.of(file.read().to_pandas(types_mapper=_arrow_dtype), name)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{name} cannot be read as Parquet. Is it complete? ({error})") from None
+
+
+def _arrow_dtype(kind: pa.DataType) -> pd.ArrowDtype | None:
+    """Columns keep their Arrow types, except extensions such as pandas' periods."""
+    return None if isinstance(kind, pa.BaseExtensionType) else pd.ArrowDtype(kind)
 
 
 def _json(content: bytes, name: str) -> Cells:
@@ -121,6 +124,6 @@ def _json(content: bytes, name: str) -> Cells:
             if is_list
             else map(json.loads, filter(bytes.strip, content.splitlines()))
         )
-        return Cells.of(pd.DataFrame(records), name)
+        return Cells.of(pd.DataFrame(records, dtype=object), name)
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{name} cannot be read as a JSON list of records: {error}") from None

@@ -1,7 +1,8 @@
-"""Excel and OpenDocument workbooks, read as cells of text."""
+"""Excel and OpenDocument workbooks. Cells keep their types."""
 
 import io
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,23 +12,23 @@ from nightcast.config.data import Data
 from nightcast.data import limits
 from nightcast.data.cells import Cells, plain
 from nightcast.data.ledger import Ledger
-from nightcast.data.sources.layout import HEAD_ROWS, find_header, trim
+from nightcast.data.sources.layout import HEAD_ROWS, find_header, trim, used_columns
 from nightcast.errors import InputError, suggest
+from nightcast.io.column_types import to_arrow
 
 
 def read_workbook(
     content: bytes, name: str, spec: Data, wanted: Collection[str], ledger: Ledger
 ) -> Cells:
-    """The job's sheet, or every sheet with the header that has most of the wanted names."""
+    """The job's sheet, or every visible one with the header that has most of the wanted names."""
     sheets = {
-        title: rows for title, rows in _sheets(content, name, spec.sheet).items() if rows.size
+        t: rows for t, rows in _sheets(content, name, spec.sheet, ledger).items() if rows.size
     }
     if not sheets:
         raise InputError(f"{name} is empty.")
-    above = {
-        title: find_header(rows[:HEAD_ROWS].tolist(), wanted) for title, rows in sheets.items()
-    }
-    headers = {title: set(map(plain, sheets[title][above[title]])) - {""} for title in sheets}
+    heads = {title: _as_text(rows[:HEAD_ROWS]).tolist() for title, rows in sheets.items()}
+    above = {title: find_header(head, wanted) for title, head in heads.items()}
+    headers = {title: set(map(plain, heads[title][above[title]])) - {""} for title in sheets}
     names = set(map(plain, wanted))
     best = max(sheets, key=lambda title: (len(headers[title] & names), len(sheets[title])))
     chosen = [title for title in sheets if headers[title] == headers[best]]
@@ -38,24 +39,40 @@ def read_workbook(
     return Cells.stack([piece.spelled(spelling, ledger) for piece in pieces])
 
 
-def _sheets(content: bytes, name: str, only: str | None) -> dict[str, np.ndarray]:
-    from python_calamine import CalamineError
+def _sheets(content: bytes, name: str, only: str | None, ledger: Ledger) -> dict[str, np.ndarray]:
+    from python_calamine import CalamineError, SheetVisibleEnum
 
     try:
         with pd.ExcelFile(io.BytesIO(content), engine="calamine") as book:
             if only and only not in book.sheet_names:
                 raise InputError(f"{name} has no sheet {only!r}. {suggest(only, book.sheet_names)}")
-            frames = pd.read_excel(
-                book, [only] if only else None, header=None, dtype=str, na_filter=False
-            )
+            sheets = book.book.sheets_metadata
+            hidden = [s.name for s in sheets if s.visible != SheetVisibleEnum.Visible and not only]
+            titles = [only] if only else [t for t in book.sheet_names if t not in hidden]
+            frames = pd.read_excel(book, titles, header=None, dtype=object, na_filter=False)
     except CalamineError as error:
         raise InputError(f"{name} cannot be read as a workbook: {error}") from None
+    ledger.name("Hidden sheets left out", hidden, "`data.sheet` reads one.")
     return {title: frame.to_numpy(object, na_value="") for title, frame in frames.items()}
 
 
 def _cells(rows: np.ndarray, above: int, name: str, ledger: Ledger) -> Cells:
     limits.COLUMNS.enforce(rows.shape[1], name)
     ledger.count("Rows above the header skipped", above)
-    columns = [pa.array(column, pa.string(), mask=column == "") for column in rows[above + 1 :].T]
-    table = pa.table(columns, names=list(rows[above]))
-    return trim(Cells(table, np.arange(above + 2, len(rows) + 1), (name,)), ledger)
+    text = _as_text(rows[above:])
+    columns = [pa.array(column, pa.string(), mask=column == "") for column in text[1:].T]
+    page = Cells(
+        pa.table(columns, names=list(text[0])),
+        np.arange(above + 2, len(rows) + 1),
+        (name,),
+        decimal=None,
+    )
+    # The text shows which rows are data. Their values are then taken with their types.
+    cells = trim(page, ledger)
+    values = pd.DataFrame(rows[cells.places - 1][:, used_columns(page)], dtype=object)
+    typed = [to_arrow(column.mask(column == "")) for _, column in values.items()]
+    return replace(cells, table=pa.table(typed, names=cells.names))
+
+
+def _as_text(rows: np.ndarray) -> np.ndarray:
+    return np.asarray(np.frompyfunc(str, 1, 1)(rows))

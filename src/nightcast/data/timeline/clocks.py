@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Flags, Times
+from nightcast.config.data import Data
 from nightcast.data.grid import DAY, HOUR, MONDAY, local
 from nightcast.data.ledger import Ledger
+from nightcast.data.timeline.rounding import are_midnights
 from nightcast.data.timeline.rows import Rows
 
 _MONTHS_OF_CHANGE = (3, 4, 9, 10, 11)
@@ -27,9 +29,12 @@ def grid_zone(rows: Rows, step: np.timedelta64, timezone: str | None, binned: bo
 
 
 def on_clock(
-    rows: Rows, zone: str | None, step: np.timedelta64, timezone: str | None, ledger: Ledger
+    rows: Rows, zone: str | None, step: np.timedelta64, spec: Data, ledger: Ledger
 ) -> Rows:
-    """With times as instants if there is a `zone`, and else as the wall clock of `timezone`."""
+    """With times as instants if there is a `zone`, and else as the job's local time."""
+    timezone, is_daily = spec.timezone, step >= DAY and not spec.aggregate
+    if rows.utc is None and is_daily and timezone and are_midnights(rows.times, timezone):
+        rows = replace(rows, utc=rows.times)
     if rows.utc is not None:
         # Midnights that stand for whole days are dates, whatever offset they carry.
         are_dates = step >= DAY and not ((rows.times - MONDAY) % DAY).any()

@@ -6,15 +6,15 @@ import numpy as np
 
 from nightcast.config.data import Data
 from nightcast.config.job import Job
-from nightcast.config.variables import redact
 from nightcast.data.known import absent_columns, as_observed, describe_missing, missing_known
 from nightcast.data.ledger import Ledger
 from nightcast.data.panel import Panel
 from nightcast.data.parsing.columns import Column, Columns
 from nightcast.data.sources.read import read_source
 from nightcast.data.timeline.placing import Timing, place
+from nightcast.data.timeline.rounding import round_times
 from nightcast.data.timeline.rows import Rows, read_rows
-from nightcast.errors import InputError
+from nightcast.errors import InputError, suggest
 
 
 def second_source(spec: Data, source: object, ledger: Ledger) -> Data:
@@ -26,34 +26,41 @@ def second_source(spec: Data, source: object, ledger: Ledger) -> Data:
     )
 
 
-def read_future(job: Job, history: Rows, timing: Timing, ledger: Ledger) -> Rows | None:
-    """The rows of `data.future`, on the grid. If it fails, the run goes on without its values."""
+def read_future(job: Job, history: Rows, timing: Timing, ledger: Ledger) -> Rows:
+    """The rows of `data.future`, on the grid. Without series columns, its one series is ""."""
     spec = second_source(job.data, job.data.future, ledger)
-    try:
-        cells = read_source(spec, job.folder, Ledger(), required=spec.time)
-    except InputError as error:
-        ledger.count("Sources of future values that could not be read", 1, redact(str(error)))
-        return None
+    cells = read_source(spec, job.folder, Ledger(), required=spec.time)
+    if spec.known and not set(spec.known) & set(cells.names):
+        raise InputError(
+            f"`data.future`, {cells.title}, has none of the known columns, such as "
+            f"{spec.known[0]!r}. {suggest(spec.known[0], cells.names[:100])}"
+        )
     is_shared = not set(spec.series) & set(cells.names)
     cells.require(() if is_shared else spec.series)
     changes = {"series": () if is_shared else spec.series, "aggregate": spec.aggregate and "mean"}
     spec = spec.model_copy(update=changes | ({"target": ("",)} if is_shared else {}))
-    columns = Columns(
-        replace(
-            cells, table=cells.table.drop_columns([n for n in spec.target if n in cells.names])
-        ),
-        spec,
-        Ledger(),
-    )
+    table = cells.table.drop_columns([name for name in job.data.target if name in cells.names])
+    columns = Columns(replace(cells, table=table), spec, Ledger())
     coded = [name for name, column in history.inputs.items() if column.labels is not None]
-    inputs = read_like(columns, list(spec.known), coded)
-    rows = place(read_rows(columns, spec, inputs, Ledger()), timing, spec, Ledger())
-    if not is_shared:
-        return rows.among(history.names)
-    copies = rows.take(np.tile(np.arange(len(rows)), len(history.names)))
-    return replace(
-        copies, names=history.names, series=np.repeat(np.arange(len(history.names)), len(rows))
-    )
+    rows = read_rows(columns, spec, read_like(columns, list(spec.known), coded), Ledger())
+    if not len(rows):
+        raise InputError(f"`data.future`, {cells.title}, has no rows. Add those of the horizon.")
+    if not is_shared and set(rows.names).isdisjoint(history.names):
+        raise InputError(
+            f"`data.future`, {cells.title}, has none of the job's series: it has "
+            f"{rows.names[0]!r}. {suggest(rows.names[0], history.names[:100])}"
+        )
+    # Unlike the files of a history, these have no order in which one replaces another.
+    rows = replace(round_times(rows, Ledger()), later_files_win=False)
+    return place(rows, timing, spec, Ledger())
+
+
+def for_series(future: Rows, names: tuple[str, ...]) -> Rows:
+    """The rows of these series. A source without series columns applies to each."""
+    if future.names != ("",):
+        return future.among(names)
+    copies = future.take(np.tile(np.arange(len(future)), len(names)))
+    return replace(copies, names=names, series=np.repeat(np.arange(len(names)), len(future)))
 
 
 def read_like(columns: Columns, names: list[str], coded: list[str]) -> dict[str, Column]:

@@ -16,15 +16,11 @@ from nightcast.data.timeline.frequency import (
     fit_grid,
     gaps_within_series,
 )
-from nightcast.data.timeline.repeats import keep_once
+from nightcast.data.timeline.repeats import keep_once, refuse_conflicting_inputs
 from nightcast.data.timeline.rows import Rows
+from nightcast.data.timeline.spacing import aggregation_advice, refuse_wrong_frequency
 from nightcast.data.timeline.typos import refuse_stray_years
 from nightcast.errors import InputError
-
-_TO_COMBINE = (
-    "To count or sum rows into periods, set `data.frequency` and `data.aggregate` "
-    "(--frequency h --aggregate sum)."
-)
 
 
 @dataclass(frozen=True)
@@ -41,17 +37,19 @@ class Timing:
         spaced = actuals if len(actuals) > 20 else rows
         gaps = gaps_within_series(spaced.series, spaced.times if spaced.utc is None else spaced.utc)
         own = find_frequency(gaps) or _daily_at_any_hour(spaced)
-        if (frequency := spec.frequency or own) is None:
-            raise InputError(_no_frequency(gaps, spec))
+        refuse_wrong_frequency(spaced, gaps, own, spec)
+        frequency = str(spec.frequency or own)
         step = length_of(frequency)
         binned = bool(spec.aggregate and spec.frequency and (own is None or length_of(own) < step))
         zone = grid_zone(actuals, step, spec.timezone, binned)
-        times = on_clock(actuals, zone, step, spec.timezone, Ledger()).times
+        times = on_clock(actuals, zone, step, spec, Ledger()).times
         grid = calendar_grid(frequency, zone, times) if binned else fit_grid(frequency, times, zone)
-        may_be_sparse = spec.aggregate or spec.absent == "zero" or len(gaps) <= 20
-        if own and length_of(own) > 1.2 * step and not may_be_sparse:
-            raise InputError(
-                f"`data.frequency` is {frequency}, but the rows are {own} apart. Correct it."
+        if grid.months and spec.frequency not in (None, grid.frequency):
+            ledger.count(
+                "Stated frequencies overridden",
+                1,
+                f"`data.frequency` is {frequency}, but the dates are those of {grid.frequency}, "
+                "which the forecast keeps.",
             )
         if zone == "UTC" and not spec.timezone:
             ledger.count(
@@ -67,8 +65,9 @@ def place(rows: Rows, timing: Timing, spec: Data, ledger: Ledger) -> Rows:
     """Times become steps of the grid."""
     grid = timing.grid
     if timing.regular and spec.aggregate not in (None, "count"):
+        refuse_conflicting_inputs(rows, None)
         rows = _without_copies(rows, ledger)
-    rows = on_clock(rows, grid.zone, grid.step, spec.timezone, ledger)
+    rows = on_clock(rows, grid.zone, grid.step, spec, ledger)
     if not len(rows):
         return rows
     if not spec.aggregate:
@@ -104,7 +103,8 @@ def _snap(rows: Rows, grid: Grid, ledger: Ledger) -> Rows:
         time = pd.Timestamp(local(rows.times[[row]], grid.zone)[0]).isoformat()
         raise InputError(
             f"The time {time} in {rows.where(row)} falls between steps of frequency "
-            f"{grid.frequency} ({wrong.sum():,} such rows). Correct it. {_TO_COMBINE}"
+            f"{grid.frequency} ({wrong.sum():,} such rows). Correct it. "
+            + aggregation_advice(grid.frequency)
         )
     ledger.count("Times moved to the nearest step", len(np.unique(rows.sources[moved & ~stray])))
     return replace(rows, times=steps).drop(
@@ -115,9 +115,3 @@ def _snap(rows: Rows, grid: Grid, ledger: Ledger) -> Rows:
 def _daily_at_any_hour(rows: Rows) -> str | None:
     gaps = gaps_within_series(rows.series, rows.times.astype("datetime64[D]"))
     return "D" if len(gaps) and gaps.all() and (gaps == DAY).mean() > 0.5 else None
-
-
-def _no_frequency(gaps: np.ndarray, spec: Data) -> str:
-    if not gaps.astype(bool).any():
-        return "Too little history: no series has actuals at more than one time."
-    return f"The times in {spec.time[0]!r} are not evenly spaced. {_TO_COMBINE}"

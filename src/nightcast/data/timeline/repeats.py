@@ -1,10 +1,12 @@
 """Several rows for one step of one series."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Flags, Ints
-from nightcast.data.grid import HOUR, Grid, local
+from nightcast.data.grid import DAY, HOUR, MONDAY, Grid, local
 from nightcast.data.ledger import Ledger
 from nightcast.data.timeline.clocks import could_be_clock_change
 from nightcast.data.timeline.rows import Rows
@@ -27,6 +29,7 @@ def keep_once(rows: Rows, grid: Grid, ledger: Ledger) -> Rows:
     if not len(repeated):
         return rows
     group = rows.take(repeated)
+    refuse_conflicting_inputs(group, grid.zone)
     values = [
         np.nan_to_num(group.inputs[name].values, nan=-np.inf) for name in sorted(group.inputs)
     ]
@@ -48,7 +51,40 @@ def keep_once(rows: Rows, grid: Grid, ledger: Ledger) -> Rows:
     )
     keep = np.ones(len(rows), bool)
     keep[repeated[replaced]] = False
-    return rows.take(keep)
+    return _with_blanks_filled(rows, repeated, keys[repeated]).take(keep)
+
+
+def refuse_conflicting_inputs(rows: Rows, zone: str | None) -> None:
+    """Rows for one series and time without an actual, must agree on their values."""
+    if rows.has_actual.all() or not rows.inputs:
+        return
+    times = rows.times if rows.utc is None else rows.utc
+    keys = [rows.series, times, rows.cells.part_of(rows.sources) * rows.later_files_win]
+    is_checked = ~pd.Series(rows.has_actual).groupby(keys).transform("any").to_numpy()
+    if zone is None and rows.utc is None:
+        is_checked &= ~(could_be_clock_change(times) & ((times - MONDAY) % DAY).any())
+    for name, column in rows.inputs.items():
+        values = pd.Series(column.values).where(is_checked)
+        groups = values.groupby(keys)
+        if (wrong := values.notna() & (values != groups.transform("first"))).any():
+            row = int(wrong.argmax())
+            first = int((values.notna() & (groups.ngroup() == groups.ngroup()[row])).argmax())
+            time = pd.Timestamp(local(rows.times[[row]], zone)[0]).isoformat()
+            raise InputError(
+                f"{rows.cells.quote(name, rows.sources[row])} and another value in "
+                f"{rows.where(first)}, both for {time} ({wrong.sum():,} such repeats). Keep one "
+                "row for each series and time, such as the latest issue of a forecast."
+            )
+
+
+def _with_blanks_filled(rows: Rows, repeated: Ints, keys: Ints) -> Rows:
+    """Of repeats in their order of precedence, each takes the values it lacks from those before."""
+    inputs = {}
+    for name, column in rows.inputs.items():
+        values = column.values.copy()
+        values[repeated] = pd.Series(values[repeated]).groupby(keys).ffill()
+        inputs[name] = replace(column, values=values)
+    return replace(rows, inputs=inputs)
 
 
 def _repeated(keys: Ints) -> Flags:

@@ -29,6 +29,8 @@ class Rows:
     inputs: Mapping[str, Column]
     utc: Times | None = None
     zone: str | None = None
+    later_files_win: bool = True
+    """Whether a later file may replace the known values of an earlier one."""
 
     def __len__(self) -> int:
         return len(self.series)
@@ -66,6 +68,10 @@ class Rows:
         position = {name: number for number, name in enumerate(names)}
         series = np.array([position.get(name, -1) for name in self.names], np.int32)[self.series]
         return replace(self, names=names, series=series).take(series >= 0)
+
+    def names_where(self, rows: Flags) -> set[str]:
+        """The series that have any of these rows."""
+        return {self.names[number] for number in np.unique(self.series[rows])}
 
     def where(self, row: int | np.integer) -> str:
         return self.cells.where(self.sources[row])

@@ -1,0 +1,97 @@
+"""Times that stand for round times: slightly early ones, and local midnights stored in UTC."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from nightcast.arrays import Times
+from nightcast.config.data import Data
+from nightcast.data.grid import DAY, HOUR, MONDAY, SECOND, local
+from nightcast.data.ledger import Ledger
+from nightcast.data.timeline.rows import Rows
+from nightcast.errors import InputError
+
+_SAMPLE_ROWS = 2000
+_QUARTER_HOUR = 900 * SECOND
+_MILLISECOND = SECOND // 1000
+_ZONES = [
+    *(f"Europe/{city}" for city in ("London", "Paris", "Athens")),
+    *(f"America/{city}" for city in ("New_York", "Chicago", "Denver", "Los_Angeles")),
+    *("Australia/Sydney", "Australia/Adelaide", "Pacific/Auckland"),
+]
+"""One zone for each common pattern of offsets and summer time."""
+
+
+def round_times(rows: Rows, ledger: Ledger) -> Rows:
+    """Where nearly all times are very near round ones, 09:59:59.998 means 10:00.
+
+    Otherwise it would be aggregated into the hour before. Times of events are spread evenly, and
+    stay as they are. So do times like 23:59:59, which mark the last instant of their period.
+    """
+    sample = _sample(rows.times)
+    for unit in (_QUARTER_HOUR, 60 * SECOND, SECOND) if len(sample) else ():
+        errors = _errors(sample, unit)
+        if (np.abs(errors) <= unit // 30).mean() < 0.9:
+            continue
+        if _mark_ends(sample, errors) or not (rows.times.view(np.int64) % unit.astype(int)).any():
+            return rows
+        errors = _errors(rows.times, unit)
+        errors[np.abs(errors) > unit // 30] = 0
+        ledger.count(
+            "Times moved to the nearest round time", len(np.unique(rows.sources[errors != 0]))
+        )
+        utc = None if rows.utc is None else rows.utc - errors
+        return replace(rows, times=rows.times - errors, utc=utc)
+    return rows
+
+
+def with_timezone_of_midnights(rows: Rows, spec: Data, ledger: Ledger) -> Data:
+    """The settings, with a `timezone` if the times are its midnights in UTC.
+
+    Read as they are written, such times fall on the day before, east of Greenwich.
+    """
+    times = _sample(rows.times)
+    hours = np.unique((times - MONDAY) % DAY)
+    is_utc = rows.utc is not None and (_sample(rows.utc) == times).all()
+    may_be_utc = is_utc or (rows.utc is None and not spec.aggregate)
+    if spec.timezone or not may_be_utc or np.ptp(times) < 2 * DAY or len(hours) > 2:
+        return spec
+    if len(hours) == 2 and (zone := next((z for z in _ZONES if are_midnights(times, z)), None)):
+        remedy = f"They are read as in {zone}. Set `data.timezone` to confirm or change that."
+        ledger.count("Time columns of local midnights in UTC", 1, remedy)
+        ledger.inferred["timezone"] = zone
+        return spec.model_copy(update={"timezone": zone})
+    is_one_hour = np.ptp(hours) in (0 * HOUR, HOUR, 23 * HOUR) and not (hours % _QUARTER_HOUR).any()
+    if is_utc and is_one_hour and hours[-1] >= 10 * HOUR:
+        example = pd.Timestamp(times[(times - MONDAY) % DAY == hours[-1]][0]).isoformat()
+        raise InputError(
+            f"Column {spec.time[0]!r} has times like {example} UTC, which may be local midnight "
+            "of the next day. Set `data.timezone` (--timezone) to the zone of the data, such as "
+            "Asia/Tokyo, or to UTC to keep the dates as written."
+        )
+    return spec
+
+
+def are_midnights(utc: Times, zone: str) -> bool:
+    return not ((local(_sample(utc), zone) - MONDAY) % DAY).any()
+
+
+def _sample(times: Times) -> Times:
+    """At random, because every n-th row of a panel can have the same time."""
+    if len(times) <= _SAMPLE_ROWS:
+        return times
+    return times[np.random.default_rng(0).integers(len(times), size=_SAMPLE_ROWS)]
+
+
+def _errors(times: Times, unit: np.timedelta64) -> np.ndarray:
+    """How far each time is after the nearest multiple of `unit`."""
+    return np.asarray((times - MONDAY + unit // 2) % unit - unit // 2)
+
+
+def _mark_ends(times: Times, errors: np.ndarray) -> bool:
+    usual = np.median(errors)
+    if not usual or (errors == usual).mean() < 0.9:
+        return False
+    is_float_error = -SECOND < usual < -_MILLISECOND and ((times - errors - MONDAY) % DAY).any()
+    return not is_float_error
