@@ -1,4 +1,4 @@
-"""The regular steps that a panel's columns stand for."""
+"""The regular time grid of a panel."""
 
 import re
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Flags, Ints, Times
-from nightcast.data import limits
+from nightcast.io import limits
 
 SECOND = np.timedelta64(1_000_000, "us")
 HOUR, DAY, WEEK = 3600 * SECOND, 86_400 * SECOND, 604_800 * SECOND
@@ -25,7 +25,7 @@ def length_of(frequency: str) -> np.timedelta64:
 
 
 def local(times: Times, zone: str | None) -> Times:
-    """Instants as the clocks of `zone` show them."""
+    """UTC times as naive local times in `zone`."""
     if zone is None:
         return times
     return np.asarray(pd.DatetimeIndex(times, tz="UTC").tz_convert(zone).tz_localize(None))
@@ -37,7 +37,7 @@ class Grid:
     anchor: np.datetime64
     """The time of step number 0."""
     zone: str | None = None
-    """With a zone, steps are instants in UTC. Without, they are what a wall clock shows."""
+    """With a zone, steps are UTC times. Without, they are naive local times."""
     open_steps: tuple[int, ...] = ()
     """The steps of the local week that occur, counted from Monday 00:00. Empty for all of them."""
 

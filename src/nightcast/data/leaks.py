@@ -1,8 +1,8 @@
-"""Columns that give away the target, whatever they are called.
+"""Detect target leakage from the values of columns, not from their names.
 
-Everything is judged on differences between random pairs of rows of the same series, so a column
-that only tells large series from small ones proves nothing. A leak must be exact but for
-rounding: the best honest predictors leave errors tens of times larger.
+The tests use differences between random pairs of rows of the same series, so a column that only
+reflects a series' level is not a leak. A leak must fit exactly, apart from rounding: the errors
+of the best legitimate predictors are tens of times larger.
 """
 
 from collections.abc import Collection, Mapping
@@ -14,8 +14,8 @@ from nightcast.arrays import Floats, Ints
 
 _ROUNDING = 0.005
 """The largest typical error of a leak, as a share of the target's typical difference."""
-_TRUSTED = 0.9
-"""The share of pairs that must fit, so that a few corrected rows hide nothing."""
+_FITTED_SHARE = 0.9
+"""The share of pairs that must fit, so that a leak with a few corrected rows is still found."""
 _FEWEST_PAIRS = 12
 _SAMPLE_ROWS = 3000
 _SAMPLE_SERIES = 100
@@ -26,7 +26,7 @@ _MOST_COLUMNS = 150
 class Leak:
     columns: tuple[str, ...]
     relation: str
-    """How the columns give the target, to follow their names in a sentence."""
+    """A verb phrase, such as "sum to"."""
 
     @property
     def is_sum(self) -> bool:
@@ -42,12 +42,12 @@ def find_leaks(
     """Leaks among `features`, and sums of any of `columns` of which a feature is a part."""
     one, other = _pairs(target, series)
     pairs = {name: values[[one, other]] for name, values in columns.items()}
-    goal, leaks = target[[one, other]], []
+    target_pairs, leaks = target[[one, other]], []
     for name in list(pairs):
-        if relation := _relation(goal, pairs[name]):
+        if relation := _relation(target_pairs, pairs[name]):
             leaks.append(Leak((name,), relation))
             del pairs[name]
-    while (weights := _combination(goal, pairs)) and len(weights) > 1:
+    while (weights := _combination(target_pairs, pairs)) and len(weights) > 1:
         if np.allclose(list(weights.values()), 1, atol=0.02):
             leaks.append(Leak(tuple(weights), "sum to"))
         elif set(weights) <= set(features):
@@ -56,7 +56,7 @@ def find_leaks(
             weights = {name: weight for name, weight in weights.items() if name not in features}
         pairs = {name: values for name, values in pairs.items() if name not in weights}
     logs = {name: _log(values) for name, values in pairs.items() if name in features}
-    if weights := _combination(_log(goal), logs):
+    if weights := _combination(_log(target_pairs), logs):
         leaks.append(Leak(tuple(weights), "multiply or divide to give"))
     return [leak for leak in leaks if set(leak.columns) & set(features)]
 
@@ -74,48 +74,48 @@ def _pairs(target: Floats, series: Ints) -> tuple[Ints, Ints]:
     return rows[usable], rows[usable + 1]
 
 
-def _relation(goal: Floats, pair: Floats) -> str | None:
+def _relation(target_pairs: Floats, pair: Floats) -> str | None:
     present = ~np.isnan(pair).any(axis=0)
     if present.sum() < max(_FEWEST_PAIRS, 0.05 * present.size):
         return None
-    wanted, given = np.diff(goal[:, present], axis=0)[0], np.diff(pair[:, present], axis=0)[0]
-    if (weights := _exact_fit(wanted, given[:, None])) is not None:
+    y, x = np.diff(target_pairs[:, present], axis=0)[0], np.diff(pair[:, present], axis=0)[0]
+    if (weights := _exact_fit(y, x[:, None])) is not None:
         return "copies" if abs(weights[0] - 1) < _ROUNDING else "rescales"
-    keeps_order = abs(np.sign(wanted * given).mean()) > 0.995
-    return "is a function of" if keeps_order and len(wanted) >= 100 else None
+    keeps_order = abs(np.sign(y * x).mean()) > 0.995
+    return "is a function of" if keeps_order and len(y) >= 100 else None
 
 
-def _combination(goal: Floats, pairs: Mapping[str, Floats]) -> dict[str, float]:
-    """The weights of the columns that add up to the goal, if any do."""
-    usable = ~np.isnan(goal).any(axis=0)
+def _combination(target_pairs: Floats, pairs: Mapping[str, Floats]) -> dict[str, float]:
+    """The weights of the columns that add up to the target, if any do."""
+    usable = ~np.isnan(target_pairs).any(axis=0)
     if not pairs or usable.sum() < _FEWEST_PAIRS:
         return {}
-    wanted = np.diff(goal[:, usable], axis=0)[0]
-    given = np.nan_to_num(
+    y = np.diff(target_pairs[:, usable], axis=0)[0]
+    x = np.nan_to_num(
         np.diff(np.nan_to_num(np.array(list(pairs.values()))[..., usable]), axis=1)[:, 0].T
     )
-    closeness = np.abs(wanted @ given) / (np.linalg.norm(given, axis=0) + 1e-300)
-    chosen = np.sort(np.argsort(-closeness)[: min(_MOST_COLUMNS, len(wanted) // 3)])
-    if (weights := _exact_fit(wanted, given[:, chosen])) is None:
+    correlation = np.abs(y @ x) / (np.linalg.norm(x, axis=0) + 1e-300)
+    chosen = np.sort(np.argsort(-correlation)[: min(_MOST_COLUMNS, len(y) // 3)])
+    if (weights := _exact_fit(y, x[:, chosen])) is None:
         return {}
-    # Columns that depend on each other share weight, so each must prove that it is needed.
-    for column in chosen[np.argsort(closeness[chosen])]:
+    # Collinear columns share weight, so drop each one that the fit does not need.
+    for column in chosen[np.argsort(correlation[chosen])]:
         rest = chosen[chosen != column]
-        if len(rest) and (fewer := _exact_fit(wanted, given[:, rest])) is not None:
+        if len(rest) and (fewer := _exact_fit(y, x[:, rest])) is not None:
             chosen, weights = rest, fewer
     names = list(pairs)
     return {names[column]: float(weight) for column, weight in zip(chosen, weights, strict=True)}
 
 
-def _exact_fit(wanted: Floats, given: Floats) -> Floats | None:
-    scale = np.linalg.norm(given, axis=0) + 1e-300
-    given, kept = given / scale, np.ones(len(wanted), bool)
+def _exact_fit(y: Floats, x: Floats) -> Floats | None:
+    scale = np.linalg.norm(x, axis=0) + 1e-300
+    x, kept = x / scale, np.ones(len(y), bool)
     for _ in range(4):
-        part = given[kept]
-        weights = np.linalg.lstsq(part.T @ part, part.T @ wanted[kept], rcond=1e-12)[0]
-        errors = np.abs(wanted - given @ weights)
-        kept = errors <= np.quantile(errors, _TRUSTED)
-        if errors[kept].mean() <= _ROUNDING * np.median(np.abs(wanted)):
+        part = x[kept]
+        weights = np.linalg.lstsq(part.T @ part, part.T @ y[kept], rcond=1e-12)[0]
+        errors = np.abs(y - x @ weights)
+        kept = errors <= np.quantile(errors, _FITTED_SHARE)
+        if errors[kept].mean() <= _ROUNDING * np.median(np.abs(y)):
             return np.asarray(weights / scale)
     return None
 

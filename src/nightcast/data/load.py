@@ -6,20 +6,20 @@ import numpy as np
 import pandas as pd
 
 from nightcast.config.job import Job
-from nightcast.data.cells import Cells
 from nightcast.data.describe import summarise
-from nightcast.data.ledger import Ledger
 from nightcast.data.panel import Panel
-from nightcast.data.parsing.columns import Columns
-from nightcast.data.refusals import refuse_idle_target, refuse_leaks
+from nightcast.data.parsing.columns import ColumnParser
 from nightcast.data.selection import select
-from nightcast.data.sources.read import named_columns, read_source
 from nightcast.data.summary import Summary
 from nightcast.data.table import Table
+from nightcast.data.timeline.build import build_panel
 from nightcast.data.timeline.future import demote, note_new_labels
 from nightcast.data.timeline.rows import read_rows
-from nightcast.data.timeline.timed import build_panel
+from nightcast.data.validation import refuse_leaks, require_varying_target
 from nightcast.errors import InputError
+from nightcast.io.raw_table import RawTable
+from nightcast.io.read_log import ReadLog
+from nightcast.io.source import named_columns, read_source
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,40 +45,50 @@ def load(
 
     Known columns without values for the horizon become observed. Unless `forecasting`, a source
     that is all history keeps them known, as does a backtest method that publishes no forecast.
-    A `data.future` that is of no use is returned as `future_error` if `forecasting`, else raised.
+    An error in `data.future` is returned as `future_error` if `forecasting`, else raised.
     """
-    spec, ledger = job.data, Ledger()
+    settings, log = job.data, ReadLog()
     if frame is None:
-        cells = read_source(spec, job.folder, ledger, required=(*spec.identifiers, *spec.measured))
+        raw = read_source(
+            settings, job.folder, log, required=(*settings.identifiers, *settings.measured)
+        )
     else:
-        cells = Cells.of(frame).spelled(named_columns(spec), ledger)
-    cells.require(named_columns(spec))
-    columns = Columns(select(cells, spec, ledger), spec, ledger)
+        raw = RawTable.of(frame).with_matched_names(named_columns(settings), log)
+    raw.require(named_columns(settings))
+    columns = ColumnParser(select(raw, settings, log), settings, log)
     is_study = job.backtest.protocol(timed=True) != "rolling"
-    loaded = check(job, columns, ledger, as_of, demoting=False if is_study else forecasting or None)
+    loaded = validate(job, columns, log, as_of, demoting=False if is_study else forecasting or None)
     if loaded.future_error and not forecasting:
         raise loaded.future_error
     return loaded
 
 
-def check(
-    job: Job, columns: Columns, ledger: Ledger, as_of: str | None = None, *, demoting: bool | None
+def validate(
+    job: Job,
+    columns: ColumnParser,
+    log: ReadLog,
+    as_of: str | None = None,
+    *,
+    demoting: bool | None,
 ) -> LoadedData:
     """`demoting=None` demotes only if the job supplies rows for the horizon."""
-    spec = job.data
-    refuse_idle_target(columns, spec)
-    inputs = {name: columns.usable(name) for name in (spec.inputs if spec.time else spec.known)}
-    refuse_leaks(columns, spec)
-    if spec.time:
-        rows = read_rows(columns, spec, inputs, ledger)
+    settings = job.data
+    require_varying_target(columns, settings)
+    inputs = {
+        name: columns.usable(name)
+        for name in (settings.inputs if settings.time else settings.known)
+    }
+    refuse_leaks(columns, settings)
+    if settings.time:
+        rows = read_rows(columns, settings, inputs, log)
         if not rows.has_actual.any():
-            raise InputError(f"No row of {columns.cells.title} has both a time and a target.")
-        built = build_panel(rows, job, as_of, ledger)
+            raise InputError(f"No row of {columns.raw.title} has both a time and a target.")
+        built = build_panel(rows, job, as_of, log)
         panel, demoted = built.panel, tuple[str, ...]()
         if built.has_horizon_rows if demoting is None else demoting:
-            panel, demoted = demote(panel, built.has_horizon_rows, ledger)
-        note_new_labels(panel, ledger)
-        summary = summarise(panel, columns, spec, ledger)
+            panel, demoted = demote(panel, built.has_horizon_rows, log)
+        note_new_labels(panel, log)
+        summary = summarise(panel, columns, settings, log)
         return LoadedData(
             panel, summary, demoted, built.future_error, built.planned_without_history
         )
@@ -86,6 +96,6 @@ def check(
         raise InputError("--as-of needs timed data, and the job has no `data.time`.")
     categories = {name: c.labels for name, c in inputs.items() if c.labels is not None}
     known = {name: column.values for name, column in inputs.items()}
-    table = Table(columns.numbers(spec.target[0]), known, categories)
-    ledger.count("Rows without a target, to be predicted", np.isnan(table.target).sum())
-    return LoadedData(table, summarise(table, columns, spec, ledger))
+    table = Table(columns.numbers(settings.target[0]), known, categories)
+    log.count("Rows without a target, to be predicted", np.isnan(table.target).sum())
+    return LoadedData(table, summarise(table, columns, settings, log))

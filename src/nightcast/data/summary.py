@@ -1,4 +1,4 @@
-"""What was understood of the data, and everything that was merged, dropped or filled."""
+"""The data's columns and extent, and everything that was merged, dropped or filled."""
 
 from dataclasses import dataclass
 

@@ -15,6 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 MIXED = pa.struct({"text": pa.string(), "number": pa.float64()})
+MISSING = frozenset(
+    {"", "-", "--", "–", "—", ".", "..", "?", "na", "n/a", "n.a.", "<na>", "nan", "null", "none"}
+    | {"missing", "\\n", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
+)
+"""Markers of a missing value in a column of numbers or times, in lower case."""
 _UNIFORM = {"string", "bytes", "boolean", "integer", "integer-na", "floating", "decimal"}
 
 
@@ -23,9 +28,12 @@ def to_arrow(column: pd.Series) -> pa.Array | pa.ChunkedArray:
         column = column.dt.to_timestamp()
     if column.dtype == object:
         return _from_objects(column)
-    array = pa.array(column, from_pandas=True)
-    if pa.types.is_dictionary(array.type):
-        array = array.cast(array.type.value_type)
+    try:
+        array = pa.array(column, from_pandas=True)
+        if pa.types.is_dictionary(array.type):
+            array = array.cast(array.type.value_type)
+    except pa.ArrowException:  # Such as sparse columns, and the intervals of `pd.cut`.
+        return _from_objects(column.astype(object))
     if pa.types.is_duration(array.type) or isinstance(array.type, pa.BaseExtensionType):
         return _from_objects(column.astype(object))
     if pa.types.is_null(array.type) or pa.types.is_string_view(array.type):

@@ -43,15 +43,15 @@ _FEWEST_ORIGINS = 2
 @click.option("--force", is_flag=True, help="Replace an existing job file.")
 def command(out: Path, force: bool, horizon: int | None, table: bool, **hints: Any) -> None:
     """Write a commented job file for a data file, glob or URL."""
-    from nightcast.data.drafting.draft import draft
+    from nightcast.data.drafting.infer import infer_job
     from nightcast.data.drafting.jobfile import job_file
     from nightcast.data.panel import Panel
     from nightcast.files import write_text
 
     if out.exists() and not force:
         raise InputError(f"{out} exists. Pass --force to replace it, or --out for another name.")
-    found = draft({key: value for key, value in hints.items() if value}, horizon, table)
-    data, sections = found.trial, {}
+    found = infer_job({key: value for key, value in hints.items() if value}, horizon, table)
+    data, sections = found.preview, {}
     if isinstance(data, Panel):
         sections = _fitting_backtest(data, hints["country"], may_shorten=horizon is None)
     text = job_file(found, out.parent, sections)

@@ -1,4 +1,4 @@
-"""Find the columns that say when a row is, which series it belongs to, and what to forecast."""
+"""Find the time, series and target columns."""
 
 import re
 from itertools import combinations
@@ -6,11 +6,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from nightcast.data.cells import Cells, plain, spread_sample, tidy
-from nightcast.data.parsing.columns import Columns
-from nightcast.data.parsing.numbers import holds_numbers, plain_numbers
-from nightcast.data.parsing.stamps import holds_clock_times, holds_dates, is_year
+from nightcast.data.parsing.columns import ColumnParser
+from nightcast.data.parsing.numbers import cast_numbers, holds_numbers
+from nightcast.data.parsing.timestamps import holds_clock_times, holds_dates, is_year
 from nightcast.errors import InputError
+from nightcast.io.raw_table import RawTable, clean_text, normalise_name, sample_evenly
 
 _TIME_NAME = re.compile(
     r"dat(e|um)|time|stamp|epoch|fecha|dteday|^(ds|dt|ts|day|month|period|week)$"
@@ -26,77 +26,79 @@ _DATE_LIKE = r"\d:\d\d|\d[-/.]\d\d?[-/.]\d|[A-Za-z]{3}.{0,9} (?:19|20)\d\d\b"
 _MOST_KEY_CANDIDATES = 12
 
 
-def date_columns(cells: Cells) -> list[str]:
+def date_columns(raw: RawTable) -> list[str]:
     """Plain numbers count as dates only under a name that says so."""
     return [
         name
-        for name in cells.names
-        if (_TIME_NAME.search(plain(name)) or not holds_numbers(cells[name]))
-        and holds_dates(cells[name])
+        for name in raw.names
+        if (_TIME_NAME.search(normalise_name(name)) or not holds_numbers(raw[name]))
+        and holds_dates(raw[name])
     ]
 
 
-def find_time(cells: Cells, taken: tuple[str, ...]) -> tuple[str, ...]:
+def find_time(raw: RawTable, taken: tuple[str, ...]) -> tuple[str, ...]:
     """The finest date column, or a year, followed by the smaller parts that there are."""
-    names = [name for name in cells.names if name not in taken]
+    names = [name for name in raw.names if name not in taken]
     part = {
-        key: next((name for name in names if re.fullmatch(pattern, plain(name))), "")
+        key: next((name for name in names if re.fullmatch(pattern, normalise_name(name))), "")
         for key, pattern in _PART_NAMES.items()
     }
-    if dates := [name for name in date_columns(cells) if name in names]:
-        time = [max(dates, key=lambda name: _keys(cells, [name]))]
-    elif part["year"] and is_year(cells[part["year"]]):
+    if dates := [name for name in date_columns(raw) if name in names]:
+        time = [max(dates, key=lambda name: _keys(raw, [name]))]
+    elif part["year"] and is_year(raw[part["year"]]):
         time = [part["year"]]
         for key in ("month", "day"):
             if not part[key]:
                 return tuple(time)
             time.append(part[key])
     else:
-        _refuse_unread_dates(cells, names)
+        _refuse_unread_dates(raw, names)
         return ()
-    hours = [name for name in names if _is_hour(cells, name, named=name == part["hour"])]
+    hours = [name for name in names if _is_hour(raw, name, named=name == part["hour"])]
     for options in (hours, [part["minute"]] if part["minute"] else []):
-        finer = [name for name in options if _keys(cells, [*time, name]) > 1.5 * _keys(cells, time)]
+        finer = [name for name in options if _keys(raw, [*time, name]) > 1.5 * _keys(raw, time)]
         if not finer:
             break
         time.append(finer[0])
     return tuple(time)
 
 
-def find_series(cells: Cells, time: tuple[str, ...], target: tuple[str, ...]) -> tuple[str, ...]:
+def find_series(raw: RawTable, time: tuple[str, ...], target: tuple[str, ...]) -> tuple[str, ...]:
     """The fewest columns that tell apart the rows of the same time, if they need telling apart."""
-    times, rows = _keys(cells, [*time]), _keys(cells, [*time, *target])
+    times, rows = _keys(raw, [*time]), _keys(raw, [*time, *target])
     if rows < 1.01 * times + 2:
         return ()
-    counts = {name: _keys(cells, [name]) for name in cells.names if name not in (*time, *target)}
+    counts = {name: _keys(raw, [name]) for name in raw.names if name not in (*time, *target)}
     names = [
-        name for name, count in counts.items() if 1 < count <= rows / 3 and _is_label(cells, name)
+        name for name, count in counts.items() if 1 < count <= rows / 3 and _is_label(raw, name)
     ]
-    names.sort(key=lambda name: (counts[name], _numbers(cells, name) is not None, name))
-    best, most = tuple[str, ...](), rows / 2 - 1
+    names.sort(key=lambda name: (counts[name], _numbers(raw, name) is not None, name))
+    best, best_steps = tuple[str, ...](), rows / 2 - 1
     for size in (1, 2, 3):
         for key in combinations(names if size == 1 else names[:_MOST_KEY_CANDIDATES], size):
             # A series has many rows; a measurement that happens to tell rows apart has few.
-            if rows / (series := _keys(cells, [*key])) < min(times / 5, 100):
+            if rows / (series := _keys(raw, [*key])) < min(times / 5, 100):
                 continue
-            steps, ordered = _keys(cells, [*time, *key]), tuple(n for n in cells.names if n in key)
+            steps, ordered = _keys(raw, [*time, *key]), tuple(n for n in raw.names if n in key)
             if steps >= 0.99 * rows:
                 return ordered
-            # Repeated rows hide no series that has a row at nearly every time.
-            if steps > most and (steps >= 0.9 * times * series or steps >= 0.9 * rows > times):
-                best, most = ordered, steps
+            # Despite repeated rows, accept a key whose series have rows at nearly all times.
+            if steps > best_steps and (
+                steps >= 0.9 * times * series or steps >= 0.9 * rows > times
+            ):
+                best, best_steps = ordered, steps
     return best
 
 
-def times_repeat(cells: Cells, identifiers: tuple[str, ...]) -> bool:
-    return _keys(cells, [*identifiers]) < 0.9 * len(cells)
+def times_repeat(raw: RawTable, identifiers: tuple[str, ...]) -> bool:
+    return _keys(raw, [*identifiers]) < 0.9 * len(raw)
 
 
-def find_target(columns: Columns, taken: tuple[str, ...]) -> str:
+def find_target(columns: ColumnParser, taken: tuple[str, ...]) -> str:
     numbers = [
-        name for name in columns.cells.names if name not in taken and columns[name].labels is None
+        name for name in columns.raw.names if name not in taken and columns[name].labels is None
     ]
-    named = [name for name in numbers if plain(name) in ("y", "target", "demand")]
+    named = [name for name in numbers if normalise_name(name) in ("y", "target", "demand")]
     for choice in (numbers, named):
         if len(choice) == 1:
             return choice[0]
@@ -107,10 +109,10 @@ def find_target(columns: Columns, taken: tuple[str, ...]) -> str:
     )
 
 
-def _refuse_unread_dates(cells: Cells, names: list[str]) -> None:
-    """Scoring timed rows as a shuffled table would flatter every model."""
+def _refuse_unread_dates(raw: RawTable, names: list[str]) -> None:
+    """Scoring timed rows as a shuffled table would overstate every model's accuracy."""
     for name in names:
-        text = tidy(spread_sample(cells[name]).drop_null().unique())
+        text = clean_text(sample_evenly(raw[name]).drop_null().unique())
         if len(text) > 10 and text.str.contains(_DATE_LIKE).mean() > 0.9:
             raise InputError(
                 f"Column {name!r} has values like {text.iloc[0]!r}. If they are times, pass --time "
@@ -118,27 +120,27 @@ def _refuse_unread_dates(cells: Cells, names: list[str]) -> None:
             )
 
 
-def _numbers(cells: Cells, name: str) -> np.ndarray | None:
-    return plain_numbers(cells[name].drop_null()[:10_000])
+def _numbers(raw: RawTable, name: str) -> np.ndarray | None:
+    return cast_numbers(raw[name].drop_null()[:10_000])
 
 
-def _is_label(cells: Cells, name: str) -> bool:
-    numbers = _numbers(cells, name)
+def _is_label(raw: RawTable, name: str) -> bool:
+    numbers = _numbers(raw, name)
     return numbers is None or bool((numbers == np.round(numbers)).all())
 
 
-def _is_hour(cells: Cells, name: str, named: bool) -> bool:
-    if (numbers := _numbers(cells, name)) is None:
-        return holds_clock_times(cells[name])
+def _is_hour(raw: RawTable, name: str, named: bool) -> bool:
+    if (numbers := _numbers(raw, name)) is None:
+        return holds_clock_times(raw[name])
     return set(numbers) == set(range(24)) or (
         named and bool(((numbers >= 0) & (numbers <= 24)).all())
     )
 
 
-def _keys(cells: Cells, names: list[str]) -> int:
+def _keys(raw: RawTable, names: list[str]) -> int:
     """How many different combinations of values the columns have."""
-    keys = np.zeros(len(cells), np.int64)
-    for name in filter(cells.names.__contains__, names):
-        rows, values = cells.encoded(name)
+    keys = np.zeros(len(raw), np.int64)
+    for name in filter(raw.names.__contains__, names):
+        rows, values = raw.encoded(name)
         keys = pd.factorize(keys * len(values) + rows)[0]
     return int(keys.max()) + 1

@@ -1,4 +1,4 @@
-"""A draft as the text of a short, commented job file."""
+"""Write an inferred job as a commented YAML file."""
 
 import os
 import textwrap
@@ -9,10 +9,10 @@ from typing import Any
 import yaml
 
 from nightcast.config.data import Data
-from nightcast.data.drafting.draft import Draft
-from nightcast.data.sources.read import is_url
+from nightcast.data.drafting.infer import InferredJob
+from nightcast.io.source import is_url
 
-_ALWAYS_LISTS = ("known", "observed", "categorical")
+_LIST_KEYS = ("known", "observed", "categorical")
 _COMMENTS = {
     "observed": "used only through their past",
     "categorical": "codes, not amounts",
@@ -20,34 +20,38 @@ _COMMENTS = {
     "absent": "what a step without a row means: zero or missing",
     "ends": "shared: a series that stops has ended; own: each is forecast from its own end",
 }
-_OFFERS = {
+_COMMENTED_KEYS = {
     "timezone": "America/New_York  # for local hours and clock changes",
     "country": "US  # for public holidays",
 }
 
 
-def job_file(draft: Draft, folder: Path, sections: Mapping[str, Mapping[str, int]]) -> str:
+def job_file(job: InferredJob, folder: Path, sections: Mapping[str, Mapping[str, int]]) -> str:
     """Paths become relative to `folder`. `sections` follow `data`."""
     lines = [
         "# `nightcast check` shows how this job reads its data.",
-        f"name: {_flow(draft.name)}",
+        f"name: {_flow(job.name)}",
         "data:",
     ]
-    for key in filter(draft.data.__contains__, Data.model_fields):
-        value = draft.data[key]
+    for key in filter(job.data.__contains__, Data.model_fields):
+        value = job.data[key]
         if key in ("source", "future"):
             value = _relative(value, folder)
         elif isinstance(value, tuple | list):
-            value = list(value) if value[1:] or key in _ALWAYS_LISTS else value[0]
+            value = list(value) if value[1:] or key in _LIST_KEYS else value[0]
         lines.append(
             f"  {key}: {_flow(value)}" + (f"  # {_COMMENTS[key]}" if key in _COMMENTS else "")
         )
-    if "time" in draft.data:
-        lines += [f"  # {key}: {offer}" for key, offer in _OFFERS.items() if key not in draft.data]
+    if "time" in job.data:
+        lines += [
+            f"  # {key}: {example}"
+            for key, example in _COMMENTED_KEYS.items()
+            if key not in job.data
+        ]
     else:
         lines.append("  # Without `time`, this is a plain table, scored by cross-validation.")
-    for remark in draft.remarks:
-        lines += textwrap.wrap(remark, 100, initial_indent="  # ", subsequent_indent="  #   ")
+    for comment in job.comments:
+        lines += textwrap.wrap(comment, 100, initial_indent="  # ", subsequent_indent="  #   ")
     lines += [f"{key}: {_flow(dict(section))}" for key, section in sections.items()]
     return "\n".join(lines) + "\n"
 

@@ -1,1 +1,1 @@
-"""Cells, read as numbers, codes and times."""
+"""Parse a raw table's columns as numbers, categories and times."""

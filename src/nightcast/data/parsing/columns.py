@@ -1,4 +1,4 @@
-"""From a column of cells to numbers or to codes."""
+"""Parse a column as numbers or as category codes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,19 +11,19 @@ import pyarrow.compute as pc
 
 from nightcast.arrays import Floats, Ints
 from nightcast.config.data import Data
-from nightcast.data.cells import Cells, encode, tidy
-from nightcast.data.ledger import Ledger
 from nightcast.data.parsing.numbers import (
-    MISSING,
+    cast_numbers,
     common_mark,
     decimal_marks,
     may_group_with_points,
-    plain_numbers,
-    written_numbers,
+    parse_numbers,
 )
 from nightcast.errors import InputError
+from nightcast.io.column_types import MISSING
+from nightcast.io.raw_table import RawTable, clean_text, encode
+from nightcast.io.read_log import ReadLog
 
-Labelled = tuple[Ints, tuple[str, ...]]
+Codes = tuple[Ints, tuple[str, ...]]
 """Each row's position among some labels, -1 where blank; and those labels."""
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -34,7 +34,7 @@ class Column:
     """NaN where missing."""
     labels: tuple[str, ...] | None = None
     """For codes: a code is its label's position."""
-    fault: str | None = None
+    error: str | None = None
     """Why a column of numbers cannot be used: the first cell that is not one."""
 
     @cached_property
@@ -42,7 +42,7 @@ class Column:
         """The codes as integers, -1 where missing."""
         return np.fmax(self.values, -1, out=np.empty(len(self.values), np.int32), casting="unsafe")
 
-    def coded_after(self, earlier: Sequence[str], order: Ints) -> "Column":
+    def recoded(self, earlier: Sequence[str], order: Ints) -> "Column":
         """With the codes of `earlier`. Other labels follow, by the lowest `order` of their rows.
 
         Rows whose order is negative add no label.
@@ -57,38 +57,40 @@ class Column:
         return Column(np.append(merged.get_indexer(labels), np.nan)[positions], tuple(merged))
 
 
-class Columns:
-    """Reads each column of some cells at most once."""
+class ColumnParser:
+    """Parses the columns of a raw table, each at most once."""
 
-    def __init__(self, cells: Cells, spec: Data, ledger: Ledger) -> None:
-        self.cells, self._spec, self._ledger = cells, spec, ledger
+    def __init__(self, raw: RawTable, settings: Data, log: ReadLog) -> None:
+        self.raw, self._settings, self._log = raw, settings, log
         self._read: dict[str, Column] = {}
 
     def __getitem__(self, name: str) -> Column:
         """Numbers, unless the column is listed as categorical or most of its values are text."""
         if name not in self._read:
-            column = None if name in self._spec.categorical else self._numbers(name, insist=False)
+            column = (
+                None if name in self._settings.categorical else self._numbers(name, force=False)
+            )
             self._read[name] = column or self.codes(name)
         return self._read[name]
 
     def usable(self, name: str) -> Column:
-        if fault := self[name].fault:
-            raise InputError(fault)
+        if error := self[name].error:
+            raise InputError(error)
         return self[name]
 
     def numbers(self, name: str) -> Floats:
         if name not in self._read or self._read[name].labels is not None:
-            self._read[name] = self._numbers(name, insist=True) or self[name]
+            self._read[name] = self._numbers(name, force=True) or self[name]
         return self.usable(name).values
 
     def codes(self, name: str) -> Column:
-        positions, labels = self._labelled(name)
+        positions, labels = self._factorise(name)
         return Column(np.append(np.arange(len(labels)), np.nan)[positions], labels)
 
-    def _labelled(self, name: str) -> Labelled:
+    def _factorise(self, name: str) -> Codes:
         """Labels stay as typed, and are sorted: by value if all are numbers."""
-        rows, text = self.cells.distinct(name)
-        if name in self._spec.series:
+        rows, text = self.raw.distinct(name)
+        if name in self._settings.series:
             self._refuse_rounded_ids(name)
         text = text.str.normalize("NFC").str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
         text = text.replace({"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"})
@@ -96,100 +98,100 @@ class Columns:
         if labels.str.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?").all():
             labels = labels[np.argsort(labels.astype(float), kind="stable")]
         alike = labels.str.normalize("NFKC").str.lower().str.strip(". ").duplicated(keep=False)
-        if name in (*self._spec.series, *self._spec.inputs):
-            self._ledger.name(
-                f"Values of {name!r} that look alike, kept apart", list(labels[alike])
-            )
+        if name in (*self._settings.series, *self._settings.inputs):
+            self._log.name(f"Values of {name!r} that look alike, kept apart", list(labels[alike]))
         return labels.get_indexer(text).astype(np.int32)[rows], tuple(labels)
 
     @cached_property
-    def series(self) -> Labelled:
+    def series(self) -> Codes:
         """Each row's series. Several columns make labels like `store/item`."""
-        if not self._spec.series:
-            return np.zeros(len(self.cells), np.int32), ("",)
-        return reduce(_paired, map(self._labelled, self._spec.series))
+        if not self._settings.series:
+            return np.zeros(len(self.raw), np.int32), ("",)
+        return reduce(_combine_codes, map(self._factorise, self._settings.series))
 
     def _refuse_rounded_ids(self, name: str) -> None:
-        column = self.cells[name]
+        column = self.raw[name]
         if pa.types.is_floating(column.type):
             exact = 2.0 ** (np.finfo(column.type.to_pandas_dtype()).nmant + 1)
             if (row := pc.index(pc.greater_equal(pc.abs(column), exact), True).as_py()) >= 0:
                 raise InputError(
-                    f"{self.cells.quote(name, row)}, a floating-point number too large to tell "
+                    f"{self.raw.quote(name, row)}, a floating-point number too large to tell "
                     "series apart. Store the ids as integers or as text."
                 )
 
-    def _mark_for(self, doubtful: str) -> str | None:
+    def _mark_for(self, ambiguous: str) -> str | None:
         """The decimal mark of text like 1.234, or None if the job must set it.
 
         Columns that the job does not use count only in a source without a usual mark.
         """
         if mark := self._mark_of_used_columns:
             return mark
-        if self.cells.decimal is None:
+        if self.raw.decimal is None:
             return self._mark_of_all_columns
-        return None if "," in doubtful and self._mark_of_all_columns == "," else "."
+        return None if "," in ambiguous and self._mark_of_all_columns == "," else "."
 
     @cached_property
     def _mark_of_used_columns(self) -> str | None:
-        used = {*self._spec.target, *self._spec.inputs}.intersection(self.cells.names)
-        return common_mark(self.cells.split(name)[0] for name in used)
+        used = {*self._settings.target, *self._settings.inputs}.intersection(self.raw.names)
+        return common_mark(self.raw.split(name)[0] for name in used)
 
     @cached_property
     def _mark_of_all_columns(self) -> str | None:
-        return common_mark(self.cells.split(name)[0] for name in self.cells.names[:100])
+        return common_mark(self.raw.split(name)[0] for name in self.raw.names[:100])
 
-    def _numbers(self, name: str, insist: bool) -> Column | None:
-        column, typed = self.cells.split(name)
-        is_plain = self.cells.decimal == "." and not may_group_with_points(column)
-        if typed is None and is_plain and (values := plain_numbers(column)) is not None:
-            return Column(values, fault=self._fault(name, values, np.zeros(0, bool), None))
-        proved, doubtful = decimal_marks(column)
-        mark: str | None = max(proved, default=".")
-        if doubtful:
-            mark = self._spec.decimal or (mark if proved else self._mark_for(doubtful))
-        values = plain_numbers(column, mark or ".")
-        stray = np.zeros(0, bool)
+    def _numbers(self, name: str, force: bool) -> Column | None:
+        column, typed = self.raw.split(name)
+        is_plain = self.raw.decimal == "." and not may_group_with_points(column)
+        if typed is None and is_plain and (values := cast_numbers(column)) is not None:
+            return Column(values, error=self._error(name, values, np.zeros(0, bool), None))
+        certain, ambiguous = decimal_marks(column)
+        mark: str | None = max(certain, default=".")
+        if ambiguous:
+            mark = self._settings.decimal or (mark if certain else self._mark_for(ambiguous))
+        values = cast_numbers(column, mark or ".")
+        invalid = np.zeros(0, bool)
         if values is None:
-            rows, distinct = encode(column)
-            text = tidy(distinct)
-            numbers, blank = written_numbers(text, mark or "."), text.str.lower().isin(MISSING)
+            rows, distinct = self.raw.encoded(name) if typed is None else encode(column)
+            text = clean_text(distinct)
+            numbers, blank = parse_numbers(text, mark or "."), text.str.lower().isin(MISSING)
             words = np.isnan(numbers) & ~blank.to_numpy()
             count = (~np.isnan(numbers)).sum() + (pc.count_distinct(typed).as_py() if typed else 0)
-            if not insist and words.sum() > count:
+            if not force and words.sum() > count:
                 return None
-            values, stray = numbers[rows], words[rows]
+            values, invalid = numbers[rows], words[rows]
         if typed is not None:
             values = np.where(typed.is_valid(), typed, values)
-        if proved and self.cells.decimal is None:
-            self._ledger.inferred["decimal"] = mark
-        return Column(values, fault=self._fault(name, values, stray, None if mark else doubtful))
+        if certain and self.raw.decimal is None:
+            self._log.inferred["decimal"] = mark
+        return Column(values, error=self._error(name, values, invalid, None if mark else ambiguous))
 
-    def _fault(
-        self, name: str, values: Floats, stray: np.ndarray, doubtful: str | None
+    def _error(
+        self, name: str, values: Floats, invalid: np.ndarray, ambiguous: str | None
     ) -> str | None:
-        if stray.any():
+        if invalid.any():
             codes = (
-                "" if name in self._spec.target else ", or list the column under `data.categorical`"
+                ""
+                if name in self._settings.target
+                else ", or list the column under `data.categorical`"
             )
             return (
-                f"{self.cells.quote(name, stray.argmax())}, which is not a number "
-                f"({stray.sum():,} in all). Correct or clear the cell{codes}."
+                f"{self.raw.quote(name, invalid.argmax())}, which is not a number "
+                f"({invalid.sum():,} in all). Correct or clear the cell{codes}."
             )
         if (huge := (values > _LARGEST) | (values < -_LARGEST)).any():
             return (
-                f"{self.cells.quote(name, huge.argmax())}, which is infinite or too large. "
+                f"{self.raw.quote(name, huge.argmax())}, which is infinite or too large. "
                 "Correct or clear the cell."
             )
-        if doubtful:
+        if ambiguous:
             return (
-                f"Column {name!r} has numbers like {doubtful!r}, whose mark may be for decimals "
+                f"Column {name!r} has numbers like {ambiguous!r}, whose mark may be for decimals "
                 "or for thousands. Set `data.decimal` (--decimal) to '.' or ','."
             )
         return None
 
 
-def _paired(first: Labelled, second: Labelled) -> Labelled:
+def _combine_codes(first: Codes, second: Codes) -> Codes:
     (left, outer), (right, inner) = first, second
     keys = np.where((left < 0) | (right < 0), np.nan, left * float(len(inner)) + right)
     codes, pairs = pd.factorize(keys, sort=True)

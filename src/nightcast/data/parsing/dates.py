@@ -1,4 +1,4 @@
-"""Dates as people write them: one format for the whole column."""
+"""Infer one date format for a column, and parse with it."""
 
 import re
 from datetime import date
@@ -15,7 +15,7 @@ _COUNTS = {
     "unix": (r"\d{9,10}(\.\d+)?", 1, "1970-01-01"),
     "unix_ms": (r"\d{12,13}(\.0)?", 0.001, "1970-01-01"),
 }
-"""Times written as one number: its shape, its unit in seconds, and its zero."""
+"""Times written as one number: its pattern, its unit in seconds, and its epoch."""
 _ORDERS = ["Y m d", "m d Y", "d m Y", "m d y", "d m y", "y m d", "Y m", "m Y"]
 _NAMED = ["d b Y", "d b y", "b d Y", "Y b d", "b Y", "b y", "Y b"]
 _FORMATS = [
@@ -88,17 +88,17 @@ def find_format(text: pd.Series, column: str) -> str | None:
     fitted = {form: int((~np.isnat(dates)).sum()) for form, dates in readings.items()}
     best = [form for form in forms if fitted[form] == max(fitted.values()) > 0]
     best.sort(key=lambda form: -_regularity(readings[form]))
-    for rival in best[1:2]:
-        first, second = readings[best[0]], readings[rival]
+    for runner_up in best[1:2]:
+        first, second = readings[best[0]], readings[runner_up]
         differs = np.flatnonzero(first != second)
         if (
-            fitted[rival] == len(text)
+            fitted[runner_up] == len(text)
             and len(differs)
             and _regularity(first) < 1.5 * _regularity(second)
         ):
             raise DateOrderError(
                 f"Column {column!r} has dates like {text.iloc[differs[0]]!r}, which fit both "
-                f"{best[0]!r} and {rival!r}. Set `data.date_format` (--date-format) to one of them."
+                f"{best[0]!r} and {runner_up!r}. Set `data.date_format` (--date-format) to one."
             )
     return best[0] if best else None
 
@@ -111,6 +111,6 @@ def _shape(form: str) -> str:
 
 
 def _regularity(dates: Times) -> float:
-    """The share of steps that have a date, were the usual gap the step."""
+    """The median gap over the mean gap: 1 for evenly spaced dates."""
     gaps = np.diff(np.unique(dates[~np.isnat(dates)])).astype(float)
     return min(float(np.median(gaps) / gaps.mean()), 1.0) if len(gaps) else 1.0

@@ -22,7 +22,7 @@ class Spans:
 
     @classmethod
     def of(cls, rows: Rows, grid: Grid) -> "Spans":
-        """A series without a row starts after it stops."""
+        """A series without rows gets `first > last`."""
         series, numbers = rows.series, grid.floor(rows.times)
         firsts, lasts = np.full(len(rows.names), 2**60), np.full(len(rows.names), -(2**60))
         np.minimum.at(firsts, series, numbers)
@@ -30,12 +30,12 @@ class Spans:
         return cls(firsts, lasts)
 
     def stale(self, grid: Grid, horizon: int) -> Flags:
-        """The series that stopped too long before the latest one to be merely late."""
-        grace = max(2 * horizon, grid.per_week) if grid.per_week else max(horizon, 3)
-        return np.asarray(self.lasts < self.lasts.max() - grace)
+        """The series whose last row is further behind the latest than a late delivery explains."""
+        longest_delay = max(2 * horizon, grid.per_week) if grid.per_week else max(horizon, 3)
+        return np.asarray(self.lasts < self.lasts.max() - longest_delay)
 
-    def end_apart(self, stale: Flags, last_rows: Ints) -> bool:
-        """Whether the series are separate histories, rather than one history that some have left.
+    def have_own_ends(self, stale: Flags, last_rows: Ints) -> bool:
+        """Whether the series cover different periods, rather than some being discontinued.
 
         `last_rows` counts rows without a target too.
         """
@@ -56,21 +56,21 @@ def parse_as_of(as_of: str) -> pd.Timestamp:
         ) from None
 
 
-def first_hidden_step(as_of: str, grid: Grid, spec: Data) -> int:
+def first_hidden_step(as_of: str, grid: Grid, settings: Data) -> int:
     """The number of the step under way at `as_of`: its actual is not known until it is over."""
     time = parse_as_of(as_of)
-    if zone := grid.zone or spec.timezone:
+    if zone := grid.zone or settings.timezone:
         time = time.tz_convert(zone) if time.tz else time.tz_localize(zone, True, "shift_forward")
     time = time.tz_convert(None) if grid.zone else time.tz_localize(None)
     return int(grid.period(np.array([time.to_datetime64()], "datetime64[us]"))[0])
 
 
-def hide_from(rows: Rows, grid: Grid, number: int) -> Rows:
+def hide_actuals_from(rows: Rows, grid: Grid, number: int) -> Rows:
     hidden = rows.times >= grid.times(np.array(number))
     return replace(rows, target=np.where(hidden, np.nan, rows.target))
 
 
-def reach(lasts: Ints, hidden: int, grid: Grid, horizon: int) -> Ints:
+def extend_to_as_of(lasts: Ints, hidden: int, grid: Grid, horizon: int) -> Ints:
     """Up to the first hidden step, unless the actuals stopped well before it."""
-    patience = max(int(DAY // grid.step), horizon)
-    return np.where(hidden - 1 - lasts < patience, hidden - 1, lasts)
+    longest_delay = max(int(DAY // grid.step), horizon)
+    return np.where(hidden - 1 - lasts < longest_delay, hidden - 1, lasts)

@@ -1,4 +1,4 @@
-"""Work out the grid from the rows' times."""
+"""Infer the frequency and the time grid."""
 
 from dataclasses import replace
 
@@ -51,22 +51,22 @@ def find_frequency(gaps: np.ndarray) -> str | None:
         fits = np.abs(steps - whole) < (0.13 if frequency.endswith("S") else 0.1)
         if frequency == "MS" and (gaps == 28 * DAY).mean() > 0.5:
             continue
-        # Mondays, Wednesdays and Fridays are days, though no two are a day apart.
-        is_met = (fits & (whole == 1)).mean() >= 0.05 or (
+        # Mondays, Wednesdays and Fridays count as daily, though no gap is one day.
+        occurs = (fits & (whole == 1)).mean() >= 0.05 or (
             frequency == "D" and np.median(whole) <= 4
         )
-        if fits.mean() >= 0.9 and is_met:
+        if fits.mean() >= 0.9 and occurs:
             return frequency
     return None
 
 
 def fit_grid(frequency: str, times: Times, zone: str | None) -> Grid:
-    """The grid in the phase that most times have. Months keep to their starts or their ends."""
+    """The grid in the phase that most times have. Month-end data stays month-end."""
     times = times[:: len(times) // _SAMPLE_ROWS + 1]
     grid = calendar_grid(frequency, None, times)
     if not grid.months:
         phases = (times - MONDAY) % grid.step
-        # Stamps that wander by seconds belong to the round time that they wander around.
+        # Round the phase of timestamps with jitter.
         grain = np.timedelta64(min(grid.step // 4, 900 * SECOND), "us")
         is_exact = (phases == _mode(phases)).mean() > 0.25
         phase = _mode(phases if is_exact else (phases + grain // 2) // grain * grain % grid.step)
@@ -105,7 +105,7 @@ def without_closed_steps(grid: Grid, numbers: Ints) -> Grid:
     weeks = (last - first + 1) / max(grid.per_week, 1)
     if not grid.per_week or weeks < _FEWEST_WEEKS - 0.5:
         return grid
-    # One full week at the end settles it, without a look at every step.
+    # Fast path: if the last week is complete, no step is closed.
     if (
         len(np.unique(grid.slots(pd.unique(numbers[numbers > last - grid.per_week]))))
         == grid.per_week

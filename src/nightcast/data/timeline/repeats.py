@@ -7,10 +7,10 @@ import pandas as pd
 
 from nightcast.arrays import Flags, Ints
 from nightcast.data.grid import DAY, HOUR, MONDAY, Grid, local
-from nightcast.data.ledger import Ledger
-from nightcast.data.timeline.clocks import could_be_clock_change
 from nightcast.data.timeline.rows import Rows
+from nightcast.data.timeline.timezones import could_be_clock_change
 from nightcast.errors import InputError
+from nightcast.io.read_log import ReadLog
 
 
 def cell_keys(rows: Rows, numbers: Ints) -> Ints:
@@ -22,8 +22,8 @@ def cell_keys(rows: Rows, numbers: Ints) -> Ints:
     return np.asarray(keys)
 
 
-def keep_once(rows: Rows, grid: Grid, ledger: Ledger) -> Rows:
-    """An actual replaces a blank, and a later file an earlier one. Row order decides nothing."""
+def drop_repeats(rows: Rows, grid: Grid, log: ReadLog) -> Rows:
+    """An actual replaces a blank, and a later file an earlier one. Row order has no effect."""
     keys = cell_keys(rows, grid.floor(rows.times))
     repeated = np.flatnonzero(_repeated(keys))
     if not len(repeated):
@@ -33,7 +33,7 @@ def keep_once(rows: Rows, grid: Grid, ledger: Ledger) -> Rows:
     values = [
         np.nan_to_num(group.inputs[name].values, nan=-np.inf) for name in sorted(group.inputs)
     ]
-    part = rows.cells.part_of(group.sources)
+    part = rows.raw.part_of(group.sources)
     order = np.lexsort((*values, part, np.nan_to_num(group.target, nan=-np.inf), keys[repeated]))
     group, repeated = group.take(order), repeated[order]
     replaced = np.append(np.diff(keys[repeated]) == 0, False)
@@ -41,10 +41,10 @@ def keep_once(rows: Rows, grid: Grid, ledger: Ledger) -> Rows:
     at_change = could_be_clock_change(group.times) & (grid.zone is None and grid.step <= HOUR)
     if (wrong := disagrees & ~at_change).any():
         raise InputError(_disagreement(group, int(wrong.argmax()), int(disagrees.sum()), grid))
-    ledger.count(
+    log.count(
         "Rows that repeat a step, kept once", len(np.unique(group.sources[replaced & ~disagrees]))
     )
-    ledger.count(
+    log.count(
         "Steps repeated by a clock change, kept once",
         len(np.unique(group.sources[disagrees])),
         "Set `data.timezone` to keep both.",
@@ -55,11 +55,11 @@ def keep_once(rows: Rows, grid: Grid, ledger: Ledger) -> Rows:
 
 
 def refuse_conflicting_inputs(rows: Rows, zone: str | None) -> None:
-    """Rows for one series and time without an actual, must agree on their values."""
+    """Rows for one series and time without an actual must agree on their values."""
     if rows.has_actual.all() or not rows.inputs:
         return
     times = rows.times if rows.utc is None else rows.utc
-    keys = [rows.series, times, rows.cells.part_of(rows.sources) * rows.later_files_win]
+    keys = [rows.series, times, rows.raw.part_of(rows.sources) * rows.later_files_win]
     is_checked = ~pd.Series(rows.has_actual).groupby(keys).transform("any").to_numpy()
     if zone is None and rows.utc is None:
         is_checked &= ~(could_be_clock_change(times) & ((times - MONDAY) % DAY).any())
@@ -71,14 +71,14 @@ def refuse_conflicting_inputs(rows: Rows, zone: str | None) -> None:
             first = int((values.notna() & (groups.ngroup() == groups.ngroup()[row])).argmax())
             time = pd.Timestamp(local(rows.times[[row]], zone)[0]).isoformat()
             raise InputError(
-                f"{rows.cells.quote(name, rows.sources[row])} and another value in "
+                f"{rows.raw.quote(name, rows.sources[row])} and another value in "
                 f"{rows.where(first)}, both for {time} ({wrong.sum():,} such repeats). Keep one "
                 "row for each series and time, such as the latest issue of a forecast."
             )
 
 
 def _with_blanks_filled(rows: Rows, repeated: Ints, keys: Ints) -> Rows:
-    """Of repeats in their order of precedence, each takes the values it lacks from those before."""
+    """Fill blank inputs from the other rows of the same step. `repeated` is sorted by key."""
     inputs = {}
     for name, column in rows.inputs.items():
         values = column.values.copy()

@@ -1,4 +1,4 @@
-"""Times that stand for round times: slightly early ones, and local midnights stored in UTC."""
+"""Correct timestamps that are slightly off, and detect local midnights stored in UTC."""
 
 from dataclasses import replace
 
@@ -8,9 +8,9 @@ import pandas as pd
 from nightcast.arrays import Times
 from nightcast.config.data import Data
 from nightcast.data.grid import DAY, HOUR, MONDAY, SECOND, local
-from nightcast.data.ledger import Ledger
 from nightcast.data.timeline.rows import Rows
 from nightcast.errors import InputError
+from nightcast.io.read_log import ReadLog
 
 _SAMPLE_ROWS = 2000
 _QUARTER_HOUR = 900 * SECOND
@@ -23,22 +23,24 @@ _ZONES = [
 """One zone for each common pattern of offsets and summer time."""
 
 
-def round_times(rows: Rows, ledger: Ledger) -> Rows:
+def round_times(rows: Rows, aggregated: bool, log: ReadLog) -> Rows:
     """Where nearly all times are very near round ones, 09:59:59.998 means 10:00.
 
     Otherwise it would be aggregated into the hour before. Times of events are spread evenly, and
     stay as they are. So do times like 23:59:59, which mark the last instant of their period.
+    Unless rows are `aggregated`, a few that the sample misses are moved to their step later.
     """
     sample = _sample(rows.times)
     for unit in (_QUARTER_HOUR, 60 * SECOND, SECOND) if len(sample) else ():
         errors = _errors(sample, unit)
         if (np.abs(errors) <= unit // 30).mean() < 0.9:
             continue
-        if _mark_ends(sample, errors) or not (rows.times.view(np.int64) % unit.astype(int)).any():
+        checked = rows.times if aggregated else sample
+        if _mark_ends(sample, errors) or not (checked.view(np.int64) % unit.astype(int)).any():
             return rows
         errors = _errors(rows.times, unit)
         errors[np.abs(errors) > unit // 30] = 0
-        ledger.count(
+        log.count(
             "Times moved to the nearest round time", len(np.unique(rows.sources[errors != 0]))
         )
         utc = None if rows.utc is None else rows.utc - errors
@@ -46,7 +48,7 @@ def round_times(rows: Rows, ledger: Ledger) -> Rows:
     return rows
 
 
-def with_timezone_of_midnights(rows: Rows, spec: Data, ledger: Ledger) -> Data:
+def with_timezone_of_midnights(rows: Rows, settings: Data, log: ReadLog) -> Data:
     """The settings, with a `timezone` if the times are its midnights in UTC.
 
     Read as they are written, such times fall on the day before, east of Greenwich.
@@ -54,23 +56,23 @@ def with_timezone_of_midnights(rows: Rows, spec: Data, ledger: Ledger) -> Data:
     times = _sample(rows.times)
     hours = np.unique((times - MONDAY) % DAY)
     is_utc = rows.utc is not None and (_sample(rows.utc) == times).all()
-    may_be_utc = is_utc or (rows.utc is None and not spec.aggregate)
-    if spec.timezone or not may_be_utc or np.ptp(times) < 2 * DAY or len(hours) > 2:
-        return spec
+    may_be_utc = is_utc or (rows.utc is None and not settings.aggregate)
+    if settings.timezone or not may_be_utc or np.ptp(times) < 2 * DAY or len(hours) > 2:
+        return settings
     if len(hours) == 2 and (zone := next((z for z in _ZONES if are_midnights(times, z)), None)):
         remedy = f"They are read as in {zone}. Set `data.timezone` to confirm or change that."
-        ledger.count("Time columns of local midnights in UTC", 1, remedy)
-        ledger.inferred["timezone"] = zone
-        return spec.model_copy(update={"timezone": zone})
+        log.count("Time columns of local midnights in UTC", 1, remedy)
+        log.inferred["timezone"] = zone
+        return settings.model_copy(update={"timezone": zone})
     is_one_hour = np.ptp(hours) in (0 * HOUR, HOUR, 23 * HOUR) and not (hours % _QUARTER_HOUR).any()
     if is_utc and is_one_hour and hours[-1] >= 10 * HOUR:
         example = pd.Timestamp(times[(times - MONDAY) % DAY == hours[-1]][0]).isoformat()
         raise InputError(
-            f"Column {spec.time[0]!r} has times like {example} UTC, which may be local midnight "
-            "of the next day. Set `data.timezone` (--timezone) to the zone of the data, such as "
+            f"Column {settings.time[0]!r} has times like {example} UTC, which may be local "
+            "midnight of the next day. Set `data.timezone` (--timezone) to the data's zone, like "
             "Asia/Tokyo, or to UTC to keep the dates as written."
         )
-    return spec
+    return settings
 
 
 def are_midnights(utc: Times, zone: str) -> bool:

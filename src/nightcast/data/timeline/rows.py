@@ -8,23 +8,23 @@ import numpy as np
 
 from nightcast.arrays import Flags, Floats, Ints, Times
 from nightcast.config.data import Data
-from nightcast.data import limits
-from nightcast.data.cells import Cells
-from nightcast.data.ledger import Ledger
-from nightcast.data.parsing.columns import Column, Columns
-from nightcast.data.parsing.stamps import read_stamps
+from nightcast.data.parsing.columns import Column, ColumnParser
+from nightcast.data.parsing.timestamps import read_timestamps
+from nightcast.io import limits
+from nightcast.io.raw_table import RawTable
+from nightcast.io.read_log import ReadLog
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    cells: Cells
+    raw: RawTable
     sources: Ints
-    """Each row's position in `cells`."""
+    """Each row's position in `raw`."""
     names: tuple[str, ...]
     series: Ints
     """Positions in `names`."""
     times: Times
-    """As written, until the rows are put on a grid's clock."""
+    """As in the source, until `convert_timezone` is applied."""
     target: Floats
     inputs: Mapping[str, Column]
     utc: Times | None = None
@@ -57,8 +57,8 @@ class Rows:
             utc=None if self.utc is None else self.utc[rows],
         )
 
-    def drop(self, rows: Flags, ledger: Ledger, what: str, detail: str = "") -> "Rows":
-        ledger.count(what, len(np.unique(self.sources[rows])), detail)
+    def drop(self, rows: Flags, log: ReadLog, what: str, detail: str = "") -> "Rows":
+        log.count(what, len(np.unique(self.sources[rows])), detail)
         return self.take(~rows)
 
     def among(self, names: tuple[str, ...]) -> "Rows":
@@ -74,19 +74,21 @@ class Rows:
         return {self.names[number] for number in np.unique(self.series[rows])}
 
     def where(self, row: int | np.integer) -> str:
-        return self.cells.where(self.sources[row])
+        return self.raw.where(self.sources[row])
 
 
-def read_rows(columns: Columns, spec: Data, inputs: Mapping[str, Column], ledger: Ledger) -> Rows:
-    """A target column that the cells lack is read as blank."""
-    cells = columns.cells
-    stamps = read_stamps(cells, spec, ledger)
+def read_rows(
+    columns: ColumnParser, settings: Data, inputs: Mapping[str, Column], log: ReadLog
+) -> Rows:
+    """A target column that the source lacks is read as blank."""
+    raw = columns.raw
+    stamps = read_timestamps(raw, settings, log)
     series, names = columns.series
-    limits.SERIES.enforce(len(names) * len(spec.target), cells.title)
-    sources = np.arange(len(cells), dtype=np.int32)
-    targets = [_target(columns, spec, name) for name in spec.target]
+    limits.SERIES.enforce(len(names) * len(settings.target), raw.title)
+    sources = np.arange(len(raw), dtype=np.int32)
+    targets = [_target(columns, settings, name) for name in settings.target]
     rows = Rows(
-        cells,
+        raw,
         sources,
         names,
         series,
@@ -96,23 +98,23 @@ def read_rows(columns: Columns, spec: Data, inputs: Mapping[str, Column], ledger
         stamps.utc,
         stamps.zone,
     )
-    rows = rows.drop(np.isnat(rows.times), ledger, "Rows without a time dropped")
-    rows = rows.drop(rows.series < 0, ledger, "Rows without a series dropped")
+    rows = rows.drop(np.isnat(rows.times), log, "Rows without a time dropped")
+    rows = rows.drop(rows.series < 0, log, "Rows without a series dropped")
     if len(targets) > 1:
-        rows = _one_series_per_target(rows, spec.target, targets)
-    elif not spec.series:
-        rows = replace(rows, names=spec.target)
+        rows = _one_series_per_target(rows, settings.target, targets)
+    elif not settings.series:
+        rows = replace(rows, names=settings.target)
     return rows.among(tuple(sorted(rows.names)))
 
 
-def _target(columns: Columns, spec: Data, name: str) -> Floats:
-    if name in spec.measured and name in columns.cells.names:
+def _target(columns: ColumnParser, settings: Data, name: str) -> Floats:
+    if name in settings.measured and name in columns.raw.names:
         return columns.numbers(name)
-    return np.full(len(columns.cells), np.nan if spec.measured else 1.0)
+    return np.full(len(columns.raw), np.nan if settings.measured else 1.0)
 
 
 def _one_series_per_target(rows: Rows, names: tuple[str, ...], targets: list[Floats]) -> Rows:
-    limits.CELLS.enforce(len(rows) * len(names) * (1 + len(rows.inputs)), rows.cells.title)
+    limits.CELLS.enforce(len(rows) * len(names) * (1 + len(rows.inputs)), rows.raw.title)
     long = rows.take(np.tile(np.arange(len(rows)), len(names)))
     return replace(
         long,

@@ -20,11 +20,11 @@ def aggregation_advice(frequency: str) -> str:
     )
 
 
-def refuse_wrong_frequency(rows: Rows, gaps: np.ndarray, own: str | None, spec: Data) -> None:
+def refuse_wrong_frequency(rows: Rows, gaps: np.ndarray, own: str | None, settings: Data) -> None:
     """`own` is the rows' own frequency, if they have one, and `gaps` are those within series."""
-    subject, stated = f"The times in {spec.time[0]!r}", spec.frequency
+    subject, stated = f"The times in {settings.time[0]!r}", settings.frequency
     if own is None and _is_uneven_calendar(gaps):
-        _refuse_unequal_periods(np.unique(rows.times), subject, spec)
+        _refuse_unequal_periods(np.unique(rows.times), subject, settings)
     if not (stated or own):
         if not gaps.astype(bool).any():
             raise InputError("Too little history: no series has actuals at more than one time.")
@@ -34,10 +34,10 @@ def refuse_wrong_frequency(rows: Rows, gaps: np.ndarray, own: str | None, spec: 
         return
     if length_of(stated) < DAY and _are_dates(rows.times):
         raise InputError(
-            f"`data.frequency` is {stated}, but {spec.time[0]!r} has dates without a time of day. "
-            f"Set it to {_filled_frequency(rows.times, gaps)}, or add the hour to `data.time`."
+            f"`data.frequency` is {stated}, but {settings.time[0]!r} has dates without a time of "
+            f"day. Set it to {_filled_frequency(rows.times, gaps)}, or add the hour to `data.time`."
         )
-    may_be_sparse = spec.aggregate or spec.absent == "zero"
+    may_be_sparse = settings.aggregate or settings.absent == "zero"
     if own and length_of(own) > 1.2 * length_of(stated) and not may_be_sparse:
         raise InputError(f"`data.frequency` is {stated}, but the rows are {own} apart. Correct it.")
 
@@ -63,8 +63,8 @@ def _is_uneven_calendar(gaps: np.ndarray) -> bool:
     return bool((np.abs(MONTH / usual.mean() / np.arange(1, 5) - 1) < 0.04).any())
 
 
-def _refuse_unequal_periods(times: Times, subject: str, spec: Data) -> None:
-    if spec.frequency and _fits(times, spec.frequency, aggregated=bool(spec.aggregate)):
+def _refuse_unequal_periods(times: Times, subject: str, settings: Data) -> None:
+    if settings.frequency and _fits(times, settings.frequency, aggregated=bool(settings.aggregate)):
         return
     remedy = (
         aggregation_advice("MS")
@@ -72,8 +72,8 @@ def _refuse_unequal_periods(times: Times, subject: str, spec: Data) -> None:
         else "Date each row with the first day of the month that it stands for, or export days "
         "or weeks."
     )
-    stated = f", and frequency {spec.frequency} would merge or invent periods" * bool(
-        spec.frequency
+    stated = f", and frequency {settings.frequency} would merge or invent periods" * bool(
+        settings.frequency
     )
     raise InputError(
         f"{subject} follow an uneven calendar, such as twice a month or 4-4-5 fiscal periods. "

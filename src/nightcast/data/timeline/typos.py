@@ -10,9 +10,9 @@ from nightcast.errors import InputError
 _LONG_GAP_DAYS = 60
 
 
-def refuse_stray_years(rows: Rows) -> None:
-    """A few dates that lie further from the rest than the rest span, or a year from their gap."""
-    # Where a thin sample reaches both ends without a long gap, no date can be far from the rest.
+def refuse_mistyped_years(rows: Rows) -> None:
+    """Refuse a few dates that are far from the rest, or one that fills a gap in another year."""
+    # If a sample that includes both ends has no long gap, neither has the whole column.
     sample = np.sort([*rows.times[:: len(rows) // 5000 + 1], rows.times.min(), rows.times.max()])
     if (np.diff(sample) <= _LONG_GAP_DAYS * DAY).all():
         return
@@ -24,12 +24,14 @@ def refuse_stray_years(rows: Rows) -> None:
         return
     gaps, few = np.diff(days), max(1, len(days) // 50)
     for cut in np.flatnonzero((gaps > _LONG_GAP_DAYS) & (gaps > 12 * np.median(gaps))):
-        stray, rest = sorted(np.split(days, [cut + 1]), key=len)
+        outliers, rest = sorted(np.split(days, [cut + 1]), key=len)
         far = gaps[cut] > max(np.ptp(rest), 300)
-        if len(stray) <= few and (far or (len(stray) == 1 and _fills_a_gap(stray[0], rest))):
-            row = (row_days == stray[0] - first).argmax()
+        if len(outliers) <= few and (
+            far or (len(outliers) == 1 and _fills_a_gap(outliers[0], rest))
+        ):
+            row = (row_days == outliers[0] - first).argmax()
             start, stop, odd = (
-                np.datetime64(int(day), "D") for day in (rest[0], rest[-1], stray[0])
+                np.datetime64(int(day), "D") for day in (rest[0], rest[-1], outliers[0])
             )
             raise InputError(
                 f"The date {odd} in {rows.where(row)} is far from the others, which run from "

@@ -1,4 +1,4 @@
-"""Which steps a panel's columns are, for each series, and moving values into them."""
+"""Map each series' times to a panel's columns, and write rows into the panel."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from nightcast.arrays import Flags, Floats, Ints, Times
-from nightcast.data import limits
 from nightcast.data.grid import Grid
 from nightcast.data.panel import Panel
 from nightcast.data.timeline.rows import Rows
+from nightcast.io import limits
 
 _BLOCK_ROWS = 2**16
 """Rows handled at once, so that intermediate arrays stay in the processor's cache."""
@@ -83,19 +83,19 @@ def blank_panel(
     )
 
 
-def overlay(panel: Panel, rows: Rows, columns: Ints) -> Panel:
+def write_rows(panel: Panel, rows: Rows, columns: Ints) -> Panel:
     """A copy with the rows' values written in. A blank erases nothing; new labels get new codes."""
     categories = dict(panel.categories)
 
     @cache
-    def cells(width: int) -> tuple[Ints, Flags]:
+    def flat_positions(width: int) -> tuple[Ints, Flags]:
         positions = rows.series * width
         positions += columns
         return positions, (columns >= 0) & (columns < width)
 
     def written(old: Floats, values: Floats) -> Floats:
         new = np.array(np.broadcast_to(old, (len(panel.series), old.shape[1])), order="C")
-        positions, inside = cells(old.shape[1])
+        positions, inside = flat_positions(old.shape[1])
         present = inside & ~np.isnan(values)
         chosen = slice(None) if present.all() else present
         new.ravel()[positions[chosen]] = values[chosen]
@@ -108,15 +108,15 @@ def overlay(panel: Panel, rows: Rows, columns: Ints) -> Panel:
             return written(old, column.values)
         by_time = columns * len(panel.series)
         by_time += rows.series
-        by_time[~cells(old.shape[1])[1]] = -1
-        coded = column.coded_after(categories.get(name, ()), by_time)
+        by_time[~flat_positions(old.shape[1])[1]] = -1
+        coded = column.recoded(categories.get(name, ()), by_time)
         categories[name] = coded.labels or ()
         return written(old, coded.values)
 
     return replace(
         panel,
         target=written(panel.target, rows.target),
-        known={name: _collapsed(updated(name, old)) for name, old in panel.known.items()},
+        known={name: _one_row_if_shared(updated(name, old)) for name, old in panel.known.items()},
         observed={name: updated(name, old) for name, old in panel.observed.items()},
         categories=categories,
     )
@@ -134,6 +134,6 @@ def with_zeros(panel: Panel, rows: Rows, columns: Ints, start: Ints) -> tuple[Pa
     return filled, int(absent.sum())
 
 
-def _collapsed(values: Floats) -> Floats:
+def _one_row_if_shared(values: Floats) -> Floats:
     is_shared = all(np.array_equal(row, values[0], equal_nan=True) for row in values[1:])
     return values[:1].copy() if is_shared and len(values) > 1 else values

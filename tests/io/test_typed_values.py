@@ -81,6 +81,15 @@ def test_binary_and_nested_columns_matter_only_if_the_job_names_them(time, tmp_p
         read(path, time=time, known="photo")
 
 
+def test_pandas_own_column_types_are_read(tmp_path):
+    frame = FRAME.assign(band=pd.cut(FRAME.y, [0, 9, 99]), sale=pd.arrays.SparseArray([0, 1] * 10))
+    panel = read(frame, known=["band", "sale"]).data
+    assert panel.categories == {"band": ("(0, 9]", "(9, 99]")}
+    assert panel.known["sale"][0, :20].tolist() == [0, 1] * 10
+    FRAME.set_index("t").rename_axis(None).to_parquet(tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet", time="index").data.target[0].tolist() == AMOUNTS
+
+
 @given(
     first=st.sampled_from([7, 12345678901, 2**53, 2**62]),
     kind=st.sampled_from(["parquet", "sqlite", "json", "frame"]),

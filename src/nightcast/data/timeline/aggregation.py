@@ -8,21 +8,21 @@ import pandas as pd
 from nightcast.arrays import Floats, Ints
 from nightcast.config.data import Data
 from nightcast.data.grid import Grid
-from nightcast.data.ledger import Ledger
 from nightcast.data.timeline.repeats import cell_keys
 from nightcast.data.timeline.rows import Rows
+from nightcast.io.read_log import ReadLog
 
-_SURELY_MISSED = 7
-"""Events that the rest of a period would usually hold before their absence means a cut."""
+_MIN_MISSING_EVENTS = 7
+"""A period counts as unfinished if it lacks at least this many of the usual events."""
 
 
-def aggregate(rows: Rows, grid: Grid, spec: Data, ledger: Ledger) -> Rows:
+def aggregate(rows: Rows, grid: Grid, settings: Data, log: ReadLog) -> Rows:
     """Parts combine as the target does. Other numbers take their mean, codes their last value."""
     numbers = grid.period(rows.times)
     keys = cell_keys(rows, numbers)
     order = np.lexsort((rows.times, keys))
     rows, keys, numbers = rows.take(order), keys[order], numbers[order]
-    how = "sum" if spec.aggregate == "count" else str(spec.aggregate)
+    how = "sum" if settings.aggregate == "count" else str(settings.aggregate)
 
     def combine(values: Floats, how: str) -> Floats:
         groups = pd.Series(values).groupby(keys)
@@ -30,11 +30,11 @@ def aggregate(rows: Rows, grid: Grid, spec: Data, ledger: Ledger) -> Rows:
 
     inputs = {}
     for name, column in rows.inputs.items():
-        own = "last" if column.labels is not None else how if name in spec.parts else "mean"
+        own = "last" if column.labels is not None else how if name in settings.parts else "mean"
         inputs[name] = replace(column, values=combine(column.values, own))
     first = np.flatnonzero(np.diff(keys, prepend=-1))
-    ledger.count(
-        f"Rows combined by {spec.aggregate}", len(rows), f"They make {len(first):,} steps."
+    log.count(
+        f"Rows combined by {settings.aggregate}", len(rows), f"They make {len(first):,} steps."
     )
     return replace(
         rows.take(first),
@@ -57,10 +57,10 @@ def partial_periods(rows: Rows, grid: Grid, regular: bool) -> list[int]:
     if len(np.unique(numbers)) < 3:
         longest_gap = np.diff(distinct).max().astype(float)
         return [n for n, margins in edges if margins[numbers == n].min() > longest_gap]
-    return [number for number, margins in edges if _is_cut(number, numbers, margins, regular)]
+    return [number for number, margins in edges if _is_partial(number, numbers, margins, regular)]
 
 
-def thin_periods(rows: Rows, grid: Grid, cut: list[int]) -> int:
+def incomplete_periods(rows: Rows, grid: Grid, cut: list[int]) -> int:
     """How many periods have fewer readings than is usual for one of their length."""
     numbers = grid.period(rows.times)
     counted = rows.has_actual & ~np.isin(numbers, cut)
@@ -71,7 +71,7 @@ def thin_periods(rows: Rows, grid: Grid, cut: list[int]) -> int:
     return int((counts < counts.groupby(lengths).transform("median")).sum())
 
 
-def _is_cut(number: int, numbers: Ints, margins: Floats, regular: bool) -> bool:
+def _is_partial(number: int, numbers: Ints, margins: Floats, regular: bool) -> bool:
     """Whether a period's rows stop further from its edge than those of the others do."""
     others = numbers != number
     margin = margins[~others].min()
@@ -81,5 +81,5 @@ def _is_cut(number: int, numbers: Ints, margins: Floats, regular: bool) -> bool:
     missed = int((margins[others] < margin).sum())
     share = missed / others.sum()
     return bool(
-        regular or share > 1 / 3 or (share > 0.02 and missed / len(usual) >= _SURELY_MISSED)
+        regular or share > 1 / 3 or (share > 0.02 and missed / len(usual) >= _MIN_MISSING_EVENTS)
     )

@@ -1,4 +1,4 @@
-"""Delimited text, read as cells."""
+"""CSV and other delimited text."""
 
 import csv
 import io
@@ -12,14 +12,14 @@ import pyarrow as pa
 import pyarrow.csv
 
 from nightcast.config.data import Data
-from nightcast.data import limits
-from nightcast.data.cells import Cells
-from nightcast.data.ledger import Ledger
-from nightcast.data.sources.layout import HEAD_ROWS, find_header, trim
 from nightcast.errors import InputError
+from nightcast.io import limits
+from nightcast.io.layout import HEAD_ROWS, find_header, trim
+from nightcast.io.raw_table import RawTable
+from nightcast.io.read_log import ReadLog
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"]
-"""A few names in a table of numbers are too little to tell one legacy code page from another."""
+"""Detection is limited to these: a table has too few words to tell legacy code pages apart."""
 _DELIMITERS = [",", ";", "\t", "|"]
 _HEAD_BYTES = 2**22
 _BLOCK_BYTES = 2**20
@@ -27,13 +27,15 @@ _DIALECT_SAMPLE = 2**14
 
 
 def read_delimited(
-    content: bytes, name: str, spec: Data, wanted: Collection[str], ledger: Ledger
-) -> Cells:
-    content = _as_utf8(content, name, spec, ledger)
+    content: bytes, name: str, settings: Data, wanted: Collection[str], log: ReadLog
+) -> RawTable:
+    # ASCII needs no decoding, which would add about 40% to the time of reading.
+    if settings.encoding or not content.isascii():
+        content = _as_utf8(content, name, settings.encoding, log)
     head = content[:_HEAD_BYTES].decode(errors="ignore")
     if "\0" in head:
         raise InputError(f"{name} has NUL bytes, so it is not plain text. Save it as UTF-8 CSV.")
-    delimiter = spec.delimiter or _delimiter(head)
+    delimiter = settings.delimiter or _delimiter(head)
     try:
         rows = list(
             islice(csv.reader(io.StringIO(head, newline=""), delimiter=delimiter), HEAD_ROWS)
@@ -42,9 +44,9 @@ def read_delimited(
             raise InputError(f"{name} is empty.")
         above = find_header(rows, wanted)
         limits.COLUMNS.enforce(len(rows[above]), name)
-        table = None if above else _parse_clean(content, delimiter, rows, spec)
+        table = None if above else _parse_typed(content, delimiter, rows, settings)
         if table is None:
-            table = _parse(content, name, delimiter, above + 1, len(rows[above]), ledger)
+            table = _parse(content, name, delimiter, above + 1, len(rows[above]), log)
     except (csv.Error, pa.ArrowInvalid) as error:
         raise InputError(
             f"{name} cannot be read as delimited text ({error}). "
@@ -55,28 +57,24 @@ def read_delimited(
         raise InputError(
             f"Row {above + 1 + len(table)} of {name} opens a quote that is never closed."
         )
-    ledger.count("Rows above the header skipped", above)
+    log.count("Rows above the header skipped", above)
     table = table.rename_columns(rows[above])
-    places = np.arange(above + 2, above + 2 + len(table), dtype=np.int32)
-    return trim(Cells(table, places, (name,), "." if delimiter == "," else None), ledger)
+    row_numbers = np.arange(above + 2, above + 2 + len(table), dtype=np.int32)
+    return trim(RawTable(table, row_numbers, (name,), "." if delimiter == "," else None), log)
 
 
-def _as_utf8(content: bytes, name: str, spec: Data, ledger: Ledger) -> bytes:
-    if not spec.encoding and content.isascii():
-        return content
+def _as_utf8(content: bytes, name: str, encoding: str | None, log: ReadLog) -> bytes:
     import chardet
 
-    encoding = spec.encoding
     if not encoding:
         found = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
-        encoding = found["encoding"] or "UTF-8"
-        remedy = "If names look wrong, set `data.encoding`."
-        ledger.count("Files read as Western European text", "1252" in encoding, remedy)
+        encoding, remedy = str(found["encoding"]), "If names look wrong, set `data.encoding`."
+        log.count("Files read as Western European text", "1252" in encoding, remedy)
     try:
         return content.decode(encoding).removeprefix("\ufeff").encode()
-    except UnicodeError:
+    except (UnicodeError, LookupError):
         raise InputError(
-            f"{name} is not {encoding} text, a workbook or Parquet. "
+            f"{name} is not text in the expected encoding, a workbook or Parquet. "
             "If it is text, save it as UTF-8 or set `data.encoding`."
         ) from None
 
@@ -89,52 +87,39 @@ def _delimiter(head: str) -> str:
     return str((dialect and dialect.delimiter) or ",")
 
 
-def _parse_clean(
-    content: bytes, delimiter: str, head: list[list[str]], spec: Data
+def _parse_typed(
+    content: bytes, delimiter: str, head: list[list[str]], settings: Data
 ) -> pa.Table | None:
-    """The quick way, for a file with its header on top and no ragged row.
+    """The fast path, without ragged rows: Arrow converts ISO times and plain numbers as it reads.
 
-    The job's numbers and times are converted as they are read, if the first rows allow it.
+    On one long series this saves a third of the time and of the memory.
     """
-    kinds = (
-        dict.fromkeys(spec.time, pa.timestamp("us"))
-        if len(spec.time) == 1 and not spec.date_format
-        else {}
-    )
-    numbers = {*spec.target, *spec.inputs} - {*spec.categorical, *spec.identifiers}
-    has_commas = any(
-        "," in cell and name in numbers
-        for row in head[1:]
-        for name, cell in zip(head[0], row, strict=False)
-    )
-    if delimiter == "," and spec.decimal != "," and not has_commas:
-        kinds |= dict.fromkeys(numbers, pa.float64())
-    schema = {}
-    for i, name in enumerate(head[0]):
-        schema[str(i)] = pa.string()
-        if name in kinds:
-            with suppress(pa.ArrowInvalid):
-                pa.array([row[i] for row in head[1:] if row[i:] and row[i]], pa.string()).cast(
-                    kinds[name]
-                )
-                schema[str(i)] = kinds[name]
+    columns = {name: "".join(cells) for name, *cells in zip(*head, strict=False)}
+    numbers = {*settings.target, *settings.inputs} - {*settings.categorical, *settings.identifiers}
+    text = {name: columns[name] for name in numbers.intersection(columns)}
+    types = {}
+    if delimiter == "," and settings.decimal != "," and "," not in "".join(text.values()):
+        types = {name: pa.float64() for name in text if re.fullmatch(r"[-.\d]+", text[name])}
+    if len(settings.time) == 1 and re.match(r"\d{4}-", columns.get(settings.time[0], "")):
+        types |= {} if settings.date_format else {settings.time[0]: pa.timestamp("us")}
+    schema = pa.schema({str(i): types.get(name, pa.string()) for i, name in enumerate(head[0])})
     with suppress(pa.ArrowInvalid):
-        return _read(content, delimiter, pa.schema(schema), skip=1)
+        return _read(content, delimiter, schema, skip=1)
     return None
 
 
 def _parse(
-    content: bytes, name: str, delimiter: str, skip: int, width: int, ledger: Ledger
+    content: bytes, name: str, delimiter: str, skip: int, width: int, log: ReadLog
 ) -> pa.Table:
     """The rows after the first `skip`, blank ones too, so that positions are row numbers."""
     schema = pa.schema({str(i): pa.string() for i in range(width)})
     ragged: dict[int, str] = {}
 
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+    def record(row: pyarrow.csv.InvalidRow) -> str:
         ragged[row.number] = row.text
         return "skip"
 
-    table = _read(content, delimiter, schema, on_ragged=set_aside)
+    table = _read(content, delimiter, schema, on_ragged=record)
     if not ragged:
         return table[skip:]
     padded = []
@@ -145,7 +130,7 @@ def _parse(
                 f"Row {number} of {name} has {len(row)} cells, and the header has {width}. "
                 f"Put quotes around cells that contain {delimiter!r}, or set `data.delimiter`."
             )
-        ledger.count("Short rows filled with blanks", 0 < len(row) < width)
+        log.count("Short rows filled with blanks", 0 < len(row) < width)
         padded.append({str(i): cell or None for i, cell in enumerate(row[:width])})
     order = np.insert(
         np.arange(len(table)),
@@ -162,7 +147,7 @@ def _read(
     skip: int = 0,
     on_ragged: Callable[..., str] | None = None,
 ) -> pa.Table:
-    """Ragged rows are numbered only when it reads on one thread."""
+    """Arrow numbers ragged rows only when it reads on one thread."""
     has_quoted_cells = content.find(b'"', max(content.find(b"\n"), 0)) >= 0
     return pyarrow.csv.read_csv(
         pa.BufferReader(content),

@@ -11,14 +11,14 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from nightcast.config.variables import expand, public
-from nightcast.data import limits
-from nightcast.data.sources.packing import TruncatedError, unpack
 from nightcast.errors import InputError, SourceUnavailableError
 from nightcast.files import replacing
+from nightcast.io import limits
+from nightcast.io.compression import TruncatedError, unpack
 from nightcast.io.deadline import read_within
 
 _TIMEOUT_SECONDS = 60
-_PASSING_STATUSES = (408, 425, 429)
+_TEMPORARY_STATUSES = (408, 425, 429)
 
 
 def download(url: str, member: str | None, sha256: str | None, timeout: float) -> bytes:
@@ -84,7 +84,7 @@ def _get(url: str, on_timeout: ExitStack) -> bytes:
     try:
         with client, client.stream("GET", expand(url)) as reply:
             message = f"{name} answered with HTTP status {reply.status_code}."
-            if reply.is_server_error or reply.status_code in _PASSING_STATUSES:
+            if reply.is_server_error or reply.status_code in _TEMPORARY_STATUSES:
                 raise SourceUnavailableError(
                     message, _seconds(reply.headers.get("retry-after", ""))
                 )

@@ -1,4 +1,4 @@
-"""What reading had to repair or work out for itself."""
+"""Counts of what was repaired while reading, and the settings that were inferred."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from typing import Any
 
 
 @dataclass
-class Ledger:
+class ReadLog:
     inferred: dict[str, Any] = field(default_factory=dict)
     """Keys of the `data` section that the job left open, with the values that were found."""
     _counts: Counter[tuple[str, str]] = field(default_factory=Counter)

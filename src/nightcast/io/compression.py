@@ -1,4 +1,4 @@
-"""Undo compression, within the limits. A format is known by its first bytes, not by its name."""
+"""Decompress files and zip archives, within the size limits."""
 
 import io
 import re
@@ -7,14 +7,14 @@ from typing import IO
 
 from xopen import xopen
 
-from nightcast.data import limits
 from nightcast.errors import InputError, suggest
+from nightcast.io import limits
 
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+_DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _BLOCK = 2**24
-_HARMLESS_BYTES = 2**26
+_RATIO_CHECK_FROM_BYTES = 2**26
 _MOST_LAYERS = 3
 
 
@@ -33,8 +33,8 @@ def unpack(content: bytes, name: str, member: str | None) -> list[bytes]:
                 stream = archive.open(_member(archive, name, member))
             elif (stream := xopen(file, "rb", threads=0)) is file:
                 break
-            layers.append(_drain(stream, len(content), name))
-        except InputError:
+            layers.append(_read_limited(stream, len(content), name))
+        except (InputError, MemoryError):
             raise
         except Exception as error:  # Each decompressor has error types of its own.
             raise TruncatedError(f"{name} cannot be unpacked. Is it complete? ({error})") from None
@@ -49,7 +49,7 @@ def is_workbook(content: bytes, name: str) -> bool:
     except zipfile.BadZipFile:
         raise TruncatedError(f"{name} is a damaged workbook or archive. Is it complete?") from None
     if found := bool({"[Content_Types].xml", "content.xml"}.intersection(archive.namelist())):
-        _check_size(sum(spec.file_size for spec in archive.infolist()), len(content), name)
+        _check_size(sum(entry.file_size for entry in archive.infolist()), len(content), name)
         _check_sheets(archive, name)
     return found
 
@@ -58,10 +58,12 @@ def _check_sheets(archive: zipfile.ZipFile, name: str) -> None:
     """A sheet is held as a full rectangle, so one stray cell in a far corner would fill memory."""
     for path in archive.namelist():
         if path.startswith("xl/worksheets/") and (
-            corner := _CORNER.search(archive.open(path).read(4096))
+            dimension := _DIMENSION.search(archive.open(path).read(4096))
         ):
-            width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
-            limits.SHEET.enforce(width * int(corner[2]), f"A sheet of {name}")
+            width = sum(
+                (letter - 64) * 26**to_grid for to_grid, letter in enumerate(dimension[1][::-1])
+            )
+            limits.SHEET.enforce(width * int(dimension[2]), f"A sheet of {name}")
 
 
 def _member(archive: zipfile.ZipFile, name: str, member: str | None) -> str:
@@ -81,7 +83,7 @@ def _member(archive: zipfile.ZipFile, name: str, member: str | None) -> str:
     return matches[0]
 
 
-def _drain(stream: IO[bytes], packed: int, name: str) -> bytes:
+def _read_limited(stream: IO[bytes], packed: int, name: str) -> bytes:
     content = io.BytesIO()
     with stream:
         while block := stream.read(_BLOCK):
@@ -92,5 +94,5 @@ def _drain(stream: IO[bytes], packed: int, name: str) -> bytes:
 
 def _check_size(unpacked: int, packed: int, name: str) -> None:
     limits.BYTES.enforce(unpacked, f"{name}, unpacked,")
-    if unpacked > _HARMLESS_BYTES:
+    if unpacked > _RATIO_CHECK_FROM_BYTES:
         limits.EXPANSION.enforce(unpacked // packed, name)

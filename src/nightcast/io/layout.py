@@ -1,4 +1,4 @@
-"""Find the table on a page: its header, and the rows around it that are not data."""
+"""Find the header of a file or sheet, and drop the rows around the table that are not data."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -8,11 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nightcast.data.cells import Cells, plain
-from nightcast.data.ledger import Ledger
-from nightcast.data.parsing.numbers import MISSING
 from nightcast.errors import InputError
-from nightcast.io.column_types import is_text
+from nightcast.io.column_types import MISSING, is_text
+from nightcast.io.raw_table import RawTable, normalise_name
+from nightcast.io.read_log import ReadLog
 
 HEAD_ROWS = 100
 """The header is looked for among this many rows."""
@@ -25,65 +24,65 @@ _TOTAL = re.compile(
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
     """The row that has most of the wanted names, or else the first that spans the table."""
-    names = {plain(name) for name in wanted}
+    names = {normalise_name(name) for name in wanted}
     filled = [[cell for cell in row if cell.strip()] for row in rows]
     wide = 0.6 * float(np.median([len(row) for row in filled if row]))
     ranks = [
-        (len(row) > wide, len(names.intersection(map(plain, row))), -number)
+        (len(row) > wide, len(names.intersection(map(normalise_name, row))), -number)
         for number, row in enumerate(filled)
     ]
     return -max(ranks)[2]
 
 
-def trim(cells: Cells, ledger: Ledger) -> Cells:
+def trim(raw: RawTable, log: ReadLog) -> RawTable:
     """Without blank rows and columns, units, repeats of the header, totals and footnotes."""
-    used = used_columns(cells)
-    ledger.count("Blank columns dropped", len(cells.names) - len(used))
-    cells = replace(cells, table=cells.table.select(used))
+    used = used_columns(raw)
+    log.count("Blank columns dropped", len(raw.names) - len(used))
+    raw = replace(raw, table=raw.table.select(used))
     if not used:
-        raise InputError(f"{cells.title} is empty.")
-    cells = _without_blank_rows(cells, ledger)
-    cells = _without_repeated_header(cells, ledger)
-    start, stop = int(_has_units(cells.table)), len(cells)
-    while stop > max(start + 1, len(cells) - _FOOT_ROWS) and _is_footer(cells.table, stop - 1):
+        raise InputError(f"{raw.title} is empty.")
+    raw = _without_blank_rows(raw, log)
+    raw = _without_repeated_header(raw, log)
+    start, stop = int(_has_units(raw.table)), len(raw)
+    while stop > max(start + 1, len(raw) - _FOOT_ROWS) and _is_footer(raw.table, stop - 1):
         stop -= 1
-    ledger.count("Rows of units under the header dropped", start)
-    ledger.count("Totals and footnotes under the table dropped", len(cells) - stop)
-    return replace(cells, table=cells.table[start:stop], places=cells.places[start:stop])
+    log.count("Rows of units under the header dropped", start)
+    log.count("Totals and footnotes under the table dropped", len(raw) - stop)
+    return replace(raw, table=raw.table[start:stop], row_numbers=raw.row_numbers[start:stop])
 
 
-def used_columns(cells: Cells) -> list[int]:
+def used_columns(raw: RawTable) -> list[int]:
     """The positions of the columns that have a name or a value."""
-    table = cells.table
-    return [i for i, name in enumerate(cells.names) if name or table[i].null_count < len(table)]
+    table = raw.table
+    return [i for i, name in enumerate(raw.names) if name or table[i].null_count < len(table)]
 
 
-def _without_blank_rows(cells: Cells, ledger: Ledger) -> Cells:
-    first, *others = cells.table.columns
+def _without_blank_rows(raw: RawTable, log: ReadLog) -> RawTable:
+    first, *others = raw.table.columns
     if any(column.null_count == 0 for column in others):
-        return cells
+        return raw
     marked = (
         pc.not_equal(pc.utf8_trim_whitespace(first), "") if is_text(first) else first.is_valid()
     )
     filled = marked.fill_null(False).to_numpy()
     for column in others:
         filled = filled | column.is_valid().to_numpy()
-    ledger.count("Blank rows dropped", (~filled).sum())
-    return cells.keep(filled)
+    log.count("Blank rows dropped", (~filled).sum())
+    return raw.keep(filled)
 
 
-def _without_repeated_header(cells: Cells, ledger: Ledger) -> Cells:
-    repeats = np.full(len(cells), all(map(is_text, cells.table.columns)))
-    for column, name in zip(cells.table.columns, cells.names, strict=True):
+def _without_repeated_header(raw: RawTable, log: ReadLog) -> RawTable:
+    repeats = np.full(len(raw), all(map(is_text, raw.table.columns)))
+    for column, name in zip(raw.table.columns, raw.names, strict=True):
         if name and repeats.any():
             repeats &= pc.equal(column, name).fill_null(False).to_numpy()
-    ledger.count("Repeats of the header dropped", repeats.sum())
-    return cells.keep(~repeats)
+    log.count("Repeats of the header dropped", repeats.sum())
+    return raw.keep(~repeats)
 
 
 def _row(table: pa.Table, number: int) -> list[str]:
-    cells = (column[number].as_py() for column in table.columns)
-    return ["" if cell is None else str(cell).strip() for cell in cells]
+    raw = (column[number].as_py() for column in table.columns)
+    return ["" if cell is None else str(cell).strip() for cell in raw]
 
 
 def _has_units(table: pa.Table) -> bool:

@@ -7,14 +7,14 @@ from nightcast.errors import InputError
 
 @dataclass
 class Limit:
-    most: int
+    maximum: int
     unit: str
     remedy: str
 
     def enforce(self, found: int, subject: str) -> None:
-        if found > self.most:
+        if found > self.maximum:
             raise InputError(
-                f"{subject} is over the limit of {self.most:,} {self.unit}. {self.remedy}"
+                f"{subject} is over the limit of {self.maximum:,} {self.unit}. {self.remedy}"
             )
 
 

@@ -12,10 +12,10 @@ from sqlalchemy import exc
 
 from nightcast.config.data import Query
 from nightcast.config.variables import expand, redact
-from nightcast.data import limits
-from nightcast.data.cells import Cells
 from nightcast.errors import InputError, SourceUnavailableError
+from nightcast.io import limits
 from nightcast.io.deadline import read_within
+from nightcast.io.raw_table import RawTable
 
 _NAME = "the query's result"
 _BATCH_ROWS = 100_000
@@ -35,7 +35,7 @@ _PERMANENT = re.compile(
 """Drivers raise these as operational errors, like an outage, but a retry will not help."""
 
 
-def read_query(query: Query, folder: Path, timeout: float) -> Cells:
+def read_query(query: Query, folder: Path, timeout: float) -> RawTable:
     url = _url(query.url, folder)
     try:
         return read_within(timeout, _NAME.capitalize(), partial(_fetch, url, expand(query.sql)))
@@ -78,7 +78,7 @@ def _url(text: str, folder: Path) -> sqlalchemy.URL:
     return url
 
 
-def _fetch(url: sqlalchemy.URL, sql: str, on_timeout: ExitStack) -> Cells:
+def _fetch(url: sqlalchemy.URL, sql: str, on_timeout: ExitStack) -> RawTable:
     engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
     with engine.connect() as connection:
         for method in ("cancel", "interrupt"):
@@ -95,4 +95,6 @@ def _fetch(url: sqlalchemy.URL, sql: str, on_timeout: ExitStack) -> Cells:
             limits.CELLS.enforce(rows * len(names), _NAME.capitalize())
             # As objects, because pandas would turn integers with a NULL into floats.
             batches.append(pd.DataFrame(batch, columns=names, dtype=object))
-    return Cells.of(pd.concat(batches or [pd.DataFrame(columns=names)], ignore_index=True), _NAME)
+    return RawTable.of(
+        pd.concat(batches or [pd.DataFrame(columns=names)], ignore_index=True), _NAME
+    )

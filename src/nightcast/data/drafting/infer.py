@@ -1,4 +1,4 @@
-"""From a data file and a few hints to a job that reads it."""
+"""Infer a job from a data file and the flags of `init`."""
 
 import re
 from collections.abc import Mapping
@@ -13,14 +13,14 @@ from nightcast.config.load import load_job
 from nightcast.config.variables import public
 from nightcast.data.drafting.identifiers import find_series, find_target, find_time, times_repeat
 from nightcast.data.drafting.roles import Roles, for_panel, for_table, usable_columns
-from nightcast.data.ledger import Ledger
-from nightcast.data.load import check
+from nightcast.data.load import validate
 from nightcast.data.panel import Panel
-from nightcast.data.parsing.columns import Columns
-from nightcast.data.parsing.stamps import is_year
+from nightcast.data.parsing.columns import ColumnParser
+from nightcast.data.parsing.timestamps import is_year
 from nightcast.data.selection import select
-from nightcast.data.sources.read import named_columns, read_source
 from nightcast.data.table import Table
+from nightcast.io.read_log import ReadLog
+from nightcast.io.source import named_columns, read_source
 
 _UNNAMED = "?"
 _LONGEST_SUPPLIED = 5
@@ -28,11 +28,11 @@ _LONGEST_SUPPLIED = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Draft:
+class InferredJob:
     data: dict[str, Any]
     """The job's `data` section."""
-    remarks: list[str]
-    trial: Panel | Table
+    comments: list[str]
+    preview: Panel | Table
     """What the job will read: its steps, series and horizon."""
 
     @property
@@ -41,80 +41,82 @@ class Draft:
         return re.sub(r"[^\w]+", "-", stem).strip("-_").lower()[:60] or "forecast"
 
 
-def draft(hints: Mapping[str, Any], horizon: int | None, is_table: bool) -> Draft:
+def infer_job(hints: Mapping[str, Any], horizon: int | None, is_table: bool) -> InferredJob:
     """`hints` are keys of the `data` section, with paths relative to the current folder."""
-    data, ledger = dict(hints), Ledger()
+    data, log = dict(hints), ReadLog()
     if data.get("aggregate") == "count":
         data.setdefault("target", ("count",))
-    spec = _job({"target": _UNNAMED, "time": _UNNAMED * 2} | data).data
-    required = [name for name in named_columns(spec) if name.strip(_UNNAMED)]
-    cells = select(read_source(spec, Path(), ledger, required), spec, ledger)
-    data = _identified(Columns(cells, spec, ledger), data, is_table)
-    spec = _job(data).data
-    cells.require(named_columns(spec))
-    columns = Columns(select(cells, spec, ledger), spec, ledger)
-    roles = usable_columns(columns, spec)
-    trial = _trial(columns, data, roles, horizon)
-    if isinstance(trial, Panel):
-        trial = _with_supplied_horizon(trial, columns, data, roles) if horizon is None else trial
-        for_panel(roles, columns, spec, trial)
-        moot = {"ends": len(trial.series) == 1, "absent": not spec.aggregate}
-        ledger.inferred |= {
-            key: value for key, value in trial.inferred.items() if not moot.get(key)
+    settings = _job({"target": _UNNAMED, "time": _UNNAMED * 2} | data).data
+    required = [name for name in named_columns(settings) if name.strip(_UNNAMED)]
+    raw = select(read_source(settings, Path(), log, required), settings, log)
+    data = _identified(ColumnParser(raw, settings, log), data, is_table)
+    settings = _job(data).data
+    raw.require(named_columns(settings))
+    columns = ColumnParser(select(raw, settings, log), settings, log)
+    roles = usable_columns(columns, settings)
+    preview = _preview(columns, data, roles, horizon)
+    if isinstance(preview, Panel):
+        preview = (
+            _with_supplied_horizon(preview, columns, data, roles) if horizon is None else preview
+        )
+        for_panel(roles, columns, settings, preview)
+        irrelevant = {"ends": len(preview.series) == 1, "absent": not settings.aggregate}
+        log.inferred |= {
+            key: value for key, value in preview.inferred.items() if not irrelevant.get(key)
         }
     else:
-        for_table(roles, columns, spec)
+        for_table(roles, columns, settings)
     codes = [name for name in roles.categorical if name in (*roles.known, *roles.observed)]
     data = (
-        ledger.inferred
+        log.inferred
         | data
         | {"known": roles.known, "observed": roles.observed, "categorical": codes}
     )
-    return Draft({key: value for key, value in data.items() if value}, roles.remarks, trial)
+    return InferredJob(
+        {key: value for key, value in data.items() if value}, roles.comments, preview
+    )
 
 
 def _job(data: Mapping[str, Any], horizon: int | None = None) -> Job:
     return load_job({"name": "draft", "data": dict(data), "forecast": {"horizon": horizon}})
 
 
-def _identified(columns: Columns, hints: dict[str, Any], is_table: bool) -> dict[str, Any]:
+def _identified(columns: ColumnParser, hints: dict[str, Any], is_table: bool) -> dict[str, Any]:
     """The hints, completed with the time, the target and the series."""
-    cells, series = columns.cells, hints.get("series", ())
+    raw, series = columns.raw, hints.get("series", ())
     time = (
-        ()
-        if is_table
-        else hints.get("time") or find_time(cells, (*hints.get("target", ()), *series))
+        () if is_table else hints.get("time") or find_time(raw, (*hints.get("target", ()), *series))
     )
     target = hints.get("target") or (find_target(columns, (*time, *series)),)
     if time and not series:
-        series = find_series(cells, time, target)
+        series = find_series(raw, time, target)
         # A year or month that many rows share is a feature of a table, such as a car's year.
         is_coarse = (
-            not {"time", "aggregate"} & set(hints) and len(time) < 3 and is_year(cells[time[0]])
+            not {"time", "aggregate"} & set(hints) and len(time) < 3 and is_year(raw[time[0]])
         )
-        if is_coarse and times_repeat(cells, (*time, *series)):
+        if is_coarse and times_repeat(raw, (*time, *series)):
             time = series = ()
     return hints | {"time": time, "target": target, "series": series}
 
 
-def _trial(
-    columns: Columns, data: dict[str, Any], roles: Roles, horizon: int | None
+def _preview(
+    columns: ColumnParser, data: dict[str, Any], roles: Roles, horizon: int | None
 ) -> Panel | Table:
     """The data as it reads with every usable column known."""
     listed = {"known": roles.known, "allow_leaks": roles.known, "categorical": roles.categorical}
-    job, ledger = _job(data | listed, horizon), Ledger()
-    loaded = check(job, Columns(columns.cells, job.data, ledger), ledger, demoting=False)
+    job, log = _job(data | listed, horizon), ReadLog()
+    loaded = validate(job, ColumnParser(columns.raw, job.data, log), log, demoting=False)
     if loaded.future_error:
         raise loaded.future_error
     return loaded.data
 
 
 def _with_supplied_horizon(
-    panel: Panel, columns: Columns, data: dict[str, Any], roles: Roles
+    panel: Panel, columns: ColumnParser, data: dict[str, Any], roles: Roles
 ) -> Panel:
     if not _supplied(panel):
         return panel
-    longest = _trial(columns, data, roles, _LONGEST_SUPPLIED * panel.horizon)
+    longest = _preview(columns, data, roles, _LONGEST_SUPPLIED * panel.horizon)
     if isinstance(longest, Panel) and (steps := _supplied(longest)) < longest.horizon:
         return replace(longest, times=longest.times[:, : longest.end + steps])
     return panel

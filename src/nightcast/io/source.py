@@ -1,4 +1,4 @@
-"""From a job's source, of any kind, to cells."""
+"""Read a job's source, of any kind, into a raw table."""
 
 import glob
 import io
@@ -12,52 +12,56 @@ import pyarrow as pa
 
 from nightcast.config.data import Data, Query
 from nightcast.config.variables import expand, public
-from nightcast.data import limits
-from nightcast.data.cells import Cells
-from nightcast.data.ledger import Ledger
-from nightcast.data.sources.delimited import read_delimited
-from nightcast.data.sources.download import download, verified
-from nightcast.data.sources.packing import is_workbook, unpack
-from nightcast.data.sources.workbook import read_workbook
 from nightcast.errors import InputError
+from nightcast.io import limits
+from nightcast.io.compression import is_workbook, unpack
+from nightcast.io.delimited import read_delimited
+from nightcast.io.download import download, verified
+from nightcast.io.raw_table import RawTable
+from nightcast.io.read_log import ReadLog
+from nightcast.io.workbook import read_workbook
 
 
-def named_columns(spec: Data) -> tuple[str, ...]:
-    return (*spec.identifiers, *spec.measured, *spec.inputs, *spec.categorical)
+def named_columns(settings: Data) -> tuple[str, ...]:
+    return (*settings.identifiers, *settings.measured, *settings.inputs, *settings.categorical)
 
 
-def read_source(spec: Data, folder: Path, ledger: Ledger, required: Collection[str] = ()) -> Cells:
+def read_source(
+    settings: Data, folder: Path, log: ReadLog, required: Collection[str] = ()
+) -> RawTable:
     """All of the source's files, stacked. Each must have the `required` columns."""
-    wanted, pieces = named_columns(spec), []
-    for piece in _pieces(spec, folder, wanted, ledger):
-        pieces.append(piece.spelled(wanted, ledger))
-        pieces[-1].require(required)
-    ledger.count("Files stacked", len(pieces) if pieces[1:] else 0)
-    return Cells.stack(pieces)
+    wanted, tables = named_columns(settings), []
+    for part in _read_parts(settings, folder, wanted, log):
+        tables.append(part.with_matched_names(wanted, log))
+        tables[-1].require(required)
+    log.count("Files stacked", len(tables) if tables[1:] else 0)
+    return RawTable.stack(tables)
 
 
 def is_url(source: str) -> bool:
     return bool(re.match(r"https?://", source, re.I))
 
 
-def _pieces(spec: Data, folder: Path, wanted: Collection[str], ledger: Ledger) -> Iterator[Cells]:
-    if spec.source is None:
+def _read_parts(
+    settings: Data, folder: Path, wanted: Collection[str], log: ReadLog
+) -> Iterator[RawTable]:
+    if settings.source is None:
         raise InputError("The job has no `data.source`. Set it, or pass a data frame from Python.")
-    if isinstance(spec.source, Query):
-        from nightcast.data.sources.database import read_query
+    if isinstance(settings.source, Query):
+        from nightcast.io.database import read_query
 
-        yield read_query(spec.source, folder, spec.timeout)
-    elif is_url(expand(spec.source)):
-        content = download(spec.source, spec.member, spec.sha256, spec.timeout)
-        yield _read(content, public(spec.source), spec, wanted, ledger)
-    elif "://" in expand(spec.source):
+        yield read_query(settings.source, folder, settings.timeout)
+    elif is_url(expand(settings.source)):
+        content = download(settings.source, settings.member, settings.sha256, settings.timeout)
+        yield _read(content, public(settings.source), settings, wanted, log)
+    elif "://" in expand(settings.source):
         raise InputError(
-            f"{public(spec.source)} is not a file or an HTTP(S) URL. "
+            f"{public(settings.source)} is not a file or an HTTP(S) URL. "
             "For a database, write `source: {sql: ..., url: ...}`."
         )
     else:
-        for path in _paths(spec.source, folder):
-            yield _read(_content(path, spec), path.name, spec, wanted, ledger)
+        for path in _paths(settings.source, folder):
+            yield _read(_content(path, settings), path.name, settings, wanted, log)
 
 
 def _paths(source: str, folder: Path) -> list[Path]:
@@ -79,33 +83,35 @@ def _paths(source: str, folder: Path) -> list[Path]:
     return paths
 
 
-def _content(path: Path, spec: Data) -> bytes:
+def _content(path: Path, settings: Data) -> bytes:
     try:
         packed = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path.name} cannot be read: {error.strerror}.") from None
-    return verified(unpack(packed, path.name, spec.member), path.name, spec.sha256)
+    return verified(unpack(packed, path.name, settings.member), path.name, settings.sha256)
 
 
-def _read(content: bytes, name: str, spec: Data, wanted: Collection[str], ledger: Ledger) -> Cells:
+def _read(
+    content: bytes, name: str, settings: Data, wanted: Collection[str], log: ReadLog
+) -> RawTable:
     if content.startswith(b"PAR1"):
         return _parquet(content, name)
     if is_workbook(content, name):
-        return read_workbook(content, name, spec, wanted, ledger)
+        return read_workbook(content, name, settings, wanted, log)
     if re.match(rb'\s*(\[\s*)?\{\s*"', content):
         return _json(content, name)
     if re.match(rb"\s*<(!doctype|html|\?xml)", content, re.I):
         raise InputError(f"{name} is a web page or XML, not a table. Export it as CSV or Excel.")
-    return read_delimited(content, name, spec, wanted, ledger)
+    return read_delimited(content, name, settings, wanted, log)
 
 
-def _parquet(content: bytes, name: str) -> Cells:
+def _parquet(content: bytes, name: str) -> RawTable:
     import pyarrow.parquet
 
     try:
         file = pyarrow.parquet.ParquetFile(io.BytesIO(content))
         limits.CELLS.enforce(file.metadata.num_rows * file.metadata.num_columns, name)
-        return Cells.of(file.read().to_pandas(types_mapper=_arrow_dtype), name)
+        return RawTable.of(file.read().to_pandas(types_mapper=_arrow_dtype), name)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{name} cannot be read as Parquet. Is it complete? ({error})") from None
 
@@ -115,7 +121,7 @@ def _arrow_dtype(kind: pa.DataType) -> pd.ArrowDtype | None:
     return None if isinstance(kind, pa.BaseExtensionType) else pd.ArrowDtype(kind)
 
 
-def _json(content: bytes, name: str) -> Cells:
+def _json(content: bytes, name: str) -> RawTable:
     """A list of records, or one record a line."""
     try:
         is_list = content.lstrip().startswith(b"[")
@@ -124,6 +130,6 @@ def _json(content: bytes, name: str) -> Cells:
             if is_list
             else map(json.loads, filter(bytes.strip, content.splitlines()))
         )
-        return Cells.of(pd.DataFrame(records, dtype=object), name)
+        return RawTable.of(pd.DataFrame(records, dtype=object), name)
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{name} cannot be read as a JSON list of records: {error}") from None

@@ -1,4 +1,4 @@
-"""Time zones and clock changes: which clock a grid runs on, and putting rows on it."""
+"""Time zones and daylight saving time."""
 
 from dataclasses import replace
 
@@ -8,15 +8,15 @@ import pandas as pd
 from nightcast.arrays import Flags, Times
 from nightcast.config.data import Data
 from nightcast.data.grid import DAY, HOUR, MONDAY, local
-from nightcast.data.ledger import Ledger
 from nightcast.data.timeline.rounding import are_midnights
 from nightcast.data.timeline.rows import Rows
+from nightcast.io.read_log import ReadLog
 
 _MONTHS_OF_CHANGE = (3, 4, 9, 10, 11)
 
 
 def grid_zone(rows: Rows, step: np.timedelta64, timezone: str | None, binned: bool) -> str | None:
-    """The zone whose instants the steps are, or None where they follow the wall clock.
+    """The grid's time zone, or None if its steps are naive local times.
 
     Steps longer than an hour usually keep their place in the local day when the clocks change.
     """
@@ -28,11 +28,11 @@ def grid_zone(rows: Rows, step: np.timedelta64, timezone: str | None, binned: bo
     return zone if len(np.unique((rows.utc - MONDAY) % step)) == 1 else None
 
 
-def on_clock(
-    rows: Rows, zone: str | None, step: np.timedelta64, spec: Data, ledger: Ledger
+def convert_timezone(
+    rows: Rows, zone: str | None, step: np.timedelta64, settings: Data, log: ReadLog
 ) -> Rows:
-    """With times as instants if there is a `zone`, and else as the job's local time."""
-    timezone, is_daily = spec.timezone, step >= DAY and not spec.aggregate
+    """With times in UTC if the grid has a `zone`, and else in the job's local time."""
+    timezone, is_daily = settings.timezone, step >= DAY and not settings.aggregate
     if rows.utc is None and is_daily and timezone and are_midnights(rows.times, timezone):
         rows = replace(rows, utc=rows.times)
     if rows.utc is not None:
@@ -50,15 +50,15 @@ def on_clock(
         return rows
     times = _instants(rows, rows.times, zone)
     if np.isnat(times).any():
-        # Stamps that mark the end of their step skip and repeat one step later than clocks do.
+        # Hour-ending timestamps are skipped and repeated one step after the clock change.
         ending = _instants(rows, rows.times - step, zone) + step
         times = times if np.isnat(ending).sum() >= np.isnat(times).sum() else ending
     rows = replace(rows, times=times)
-    return rows.drop(np.isnat(times), ledger, "Rows at a time that a clock change skipped, dropped")
+    return rows.drop(np.isnat(times), log, "Rows at a time that a clock change skipped, dropped")
 
 
 def could_be_clock_change(times: Times) -> Flags:
-    """Whether each wall time is in the small hours of a Sunday in a month when clocks go back."""
+    """Whether each local time is early on a Sunday, in a month when clocks go back."""
     stamps = pd.DatetimeIndex(times + HOUR)
     return np.asarray(
         (stamps.day_of_week == 6) & (stamps.hour <= 4) & stamps.month.isin(_MONTHS_OF_CHANGE)
@@ -81,7 +81,7 @@ def _instants(rows: Rows, wall: Times, zone: str) -> Times:
         {
             "series": rows.series[twice],
             "time": wall[twice],
-            "part": rows.cells.part_of(rows.sources[twice]),
+            "part": rows.raw.part_of(rows.sources[twice]),
         }
     )
     is_late = np.zeros(len(wall), bool)

@@ -1,4 +1,4 @@
-"""A source's cells under its header, not yet interpreted, and where each row came from."""
+"""A source's table before parsing, with the file and row number of each row."""
 
 import re
 import unicodedata
@@ -11,21 +11,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightcast.arrays import Flags, Ints
-from nightcast.data import limits
-from nightcast.data.ledger import Ledger
 from nightcast.errors import InputError, suggest
+from nightcast.io import limits
 from nightcast.io.column_types import MIXED, as_mixed, as_text, is_scalar, to_arrow
+from nightcast.io.read_log import ReadLog
 
-_PART = np.int64(2**32)
+_PART_OFFSET = np.int64(2**32)
 _SAMPLE_ROWS = 500
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class RawTable:
     table: pa.Table
     """Columns of text, or of the types that the source stored. A blank cell is null."""
-    places: Ints
-    """Each row's number as a spreadsheet shows it, plus `_PART` for each earlier part."""
+    row_numbers: Ints
+    """Each row's number as a spreadsheet shows it, plus `_PART_OFFSET` for each earlier part."""
     parts: tuple[str, ...]
     """The files or sheets that were stacked, as messages name them."""
     decimal: str | None = "."
@@ -33,8 +33,12 @@ class Cells:
     _encoded: dict[str, tuple[Ints, pa.Array]] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, name: str = "the data frame") -> "Cells":
-        if any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex):
+    def of(cls, frame: pd.DataFrame, name: str = "the data frame") -> "RawTable":
+        if (
+            any(frame.index.names)
+            or frame.index.dtype.kind == "M"
+            or isinstance(frame.index, pd.PeriodIndex)
+        ):
             frame = frame.reset_index(allow_duplicates=True)
         limits.COLUMNS.enforce(frame.shape[1], name)
         arrays = [to_arrow(column) for _, column in frame.items()]
@@ -42,30 +46,26 @@ class Cells:
         return cls(table, np.arange(1, len(table) + 1), (name,))
 
     @classmethod
-    def stack(cls, pieces: Sequence["Cells"]) -> "Cells":
+    def stack(cls, tables: Sequence["RawTable"]) -> "RawTable":
         """One below the other, by column name. A column whose type varies becomes `MIXED`."""
-        if len(pieces) == 1:
-            return pieces[0]
+        if len(tables) == 1:
+            return tables[0]
         types: dict[str, set[pa.DataType]] = {}
-        for piece in pieces:
-            for column in piece.table.schema:
+        for raw in tables:
+            for column in raw.table.schema:
                 types.setdefault(column.name, set()).add(column.type)
-        tables = [
-            pa.table(
-                {n: as_mixed(p.table[n]) if len(types[n]) > 1 else p.table[n] for n in p.names}
-            )
-            for p in pieces
-        ]
-        earlier = np.cumsum([0, *(len(piece.parts) for piece in pieces)])
-        return cls(
-            pa.concat_tables(tables, promote_options="default"),
-            np.concatenate([p.places + n * _PART for p, n in zip(pieces, earlier, strict=False)]),
-            tuple(part for piece in pieces for part in piece.parts),
-            pieces[0].decimal,
-        )
+        converted, numbers, parts = [], [], list[str]()
+        for raw in tables:
+            columns = {name: raw.table[name] for name in raw.names}
+            mixed = {name: as_mixed(c) for name, c in columns.items() if len(types[name]) > 1}
+            converted.append(pa.table(columns | mixed))
+            numbers.append(raw.row_numbers + len(parts) * _PART_OFFSET)
+            parts += raw.parts
+        table = pa.concat_tables(converted, promote_options="default")
+        return cls(table, np.concatenate(numbers), tuple(parts), tables[0].decimal)
 
     def __len__(self) -> int:
-        return len(self.places)
+        return len(self.row_numbers)
 
     def __getitem__(self, name: str) -> pa.ChunkedArray:
         """A column. One of mixed types is given as text."""
@@ -94,13 +94,13 @@ class Cells:
 
     def distinct(self, name: str) -> tuple[Ints, pd.Series]:
         rows, values = self.encoded(name)
-        return rows, tidy(values)
+        return rows, clean_text(values)
 
     def part_of(self, rows: Ints) -> Ints:
-        return self.places[rows] // _PART
+        return self.row_numbers[rows] // _PART_OFFSET
 
     def where(self, row: int | np.integer) -> str:
-        part, number = divmod(self.places[row], _PART)
+        part, number = divmod(self.row_numbers[row], _PART_OFFSET)
         return f"row {number} of {self.parts[part]}"
 
     def quote(self, name: str, row: int | np.integer) -> str:
@@ -108,29 +108,29 @@ class Cells:
         value = str(self[name][int(row)].as_py())
         return f"Column {name!r} has {value[:60]!r} in {self.where(row)}"
 
-    def keep(self, rows: Flags) -> "Cells":
+    def keep(self, rows: Flags) -> "RawTable":
         if rows.all():
             return self
-        return replace(self, table=self.table.filter(rows), places=self.places[rows])
+        return replace(self, table=self.table.filter(rows), row_numbers=self.row_numbers[rows])
 
-    def spelled(self, wanted: Iterable[str], ledger: Ledger) -> "Cells":
-        """With unique column names, spelled as wanted where only case or spacing differs.
+    def with_matched_names(self, wanted: Iterable[str], log: ReadLog) -> "RawTable":
+        """With unique column names, matched to `wanted` regardless of case and spacing.
 
         Columns of binary or nested values are dropped, or refused if they are wanted.
         """
         found = [name.strip() or f"column {i}" for i, name in enumerate(self.names, 1)]
         wanted = set(wanted)
-        spelling = {plain(name): name for name in wanted.difference(found)}
+        matches = {normalise_name(name): name for name in wanted.difference(found)}
         first: dict[str, int] = {}
         names = []
         for i, given in enumerate(found):
-            name = given if given in wanted else spelling.get(plain(given), given)
+            name = given if given in wanted else matches.get(normalise_name(given), given)
             if first.setdefault(name, i) != i:
                 if name in wanted and not self.table.column(i).equals(
                     self.table.column(first[name])
                 ):
                     raise InputError(f"{self.title} has two columns named {name!r}. Rename one.")
-                ledger.count("Columns with a repeated name, numbered", 1)
+                log.count("Columns with a repeated name, numbered", 1)
                 name = f"{name} ({i + 1})"
             names.append(name)
         table = self.table.rename_columns(names)
@@ -140,7 +140,7 @@ class Cells:
                 f"Column {name!r} of {self.title} holds {table[name].type} values. "
                 "Export it as numbers, text or times."
             )
-        ledger.name("Columns of binary or nested values left out", unreadable)
+        log.name("Columns of binary or nested values left out", unreadable)
         return replace(self, table=table.drop_columns(unreadable))
 
     def require(self, wanted: Iterable[str]) -> None:
@@ -152,13 +152,13 @@ class Cells:
                 )
 
 
-def plain(name: str) -> str:
-    """A column name without the differences that people do not mean."""
+def normalise_name(name: str) -> str:
+    """A column name without case, spaces or underscores."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def spread_sample(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Some hundreds of cells from all over the column."""
+def sample_evenly(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """About 500 evenly spaced cells."""
     every = len(column) // _SAMPLE_ROWS + 1
     chunks = [chunk.take(np.arange(0, len(chunk), every)) for chunk in column.chunks]
     return pa.chunked_array(chunks, column.type)
@@ -178,7 +178,7 @@ def encode(column: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
     return rows, pa.concat_arrays([values, pa.nulls(1, values.type)])
 
 
-def tidy(values: pa.Array) -> pd.Series:
+def clean_text(values: pa.Array) -> pd.Series:
     """As text, with single spaces inside and none around. Null is the empty text."""
     text = pd.Series(as_text(values).fill_null(""), dtype="str")
     return text.str.replace("[\\s\xa0\u202f]+", " ", regex=True).str.strip()

@@ -16,6 +16,8 @@ import sqlalchemy
 
 import postgres
 from exports import demand, read
+from nightcast.config.load import load_job
+from nightcast.data.load import load
 from nightcast.errors import InputError, SourceUnavailableError
 
 postgres_url = postgres.postgres_url
@@ -229,6 +231,15 @@ def test_database_failures_are_told_apart_and_show_no_password(postgres_url):
         with pytest.raises(InputError, match=message) as caught:
             read({"sql": "select * from nowhere", "url": url})
         assert (caught.type, postgres.PASSWORD in str(caught.value)) == (kind, False)
+
+
+def test_a_sqlite_file_is_found_in_a_folder_with_url_characters(tmp_path):
+    (folder := tmp_path / "a%20b?c#d").mkdir()
+    with closing(sqlite3.connect(folder / "a.db")) as connection:
+        FRAME.to_sql("days", connection)
+    source = "{sql: select * from days, url: 'sqlite:///a.db'}"
+    (folder / "a.yaml").write_text(f"{{name: a, data: {{source: {source}, time: t, target: y}}}}")
+    assert load(load_job(folder / "a.yaml")).data.target[0].tolist() == FRAME.y.tolist()
 
 
 def test_sqlite_is_read_and_never_created(tmp_path):

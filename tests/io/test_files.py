@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from exports import demand, notes, read, saved, shops
-from nightcast.data import limits
 from nightcast.data.fingerprint import fingerprint
 from nightcast.errors import InputError
+from nightcast.io import limits
 
 CLEAN = demand(40, promo=np.arange(40) % 3 // 2, sky=np.resize(["clear", "brûlant", "rain"], 40))
 CLEAN["y"] += 0.25
@@ -260,7 +260,7 @@ def test_a_missing_column_has_its_own_error():
 def test_each_limit_refuses(limit, most, monkeypatch, tmp_path):
     path = saved(shops(a=60, b=60), tmp_path / "a.csv.gz")
     assert path.stat().st_size < 2000
-    monkeypatch.setattr(getattr(limits, limit), "most", most)
+    monkeypatch.setattr(getattr(limits, limit), "maximum", most)
     with pytest.raises(InputError, match=f"over the limit of {most:,}"):
         read(path, series="shop")
 

@@ -1,1 +1,0 @@
-"""Files, URLs and databases, read as cells."""
