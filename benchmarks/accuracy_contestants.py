@@ -9,8 +9,8 @@ import pandas as pd
 from accuracy_cases import Case
 from threadpoolctl import threadpool_limits
 
-from nightcast.backtesting.contestants import contestants
-from nightcast.backtesting.local import backtest
+from nightcast import backtest
+from nightcast.backtesting.candidates import candidates
 from nightcast.backtesting.metrics import score, score_interval
 from nightcast.config.job import Job
 from nightcast.config.load import load_job
@@ -24,7 +24,7 @@ Scores = dict[str, float]
 
 def run_nightcast(case: Case, model: str) -> Scores:
     job = job_of(case)
-    contestants(job, [model])  # Imports the model before the clock starts.
+    candidates(job, [model])  # Imports the model before the clock starts.
 
     def forecasts() -> pd.DataFrame:
         board = backtest(job, data=case.frame, models=[model])
@@ -71,7 +71,7 @@ def job_of(case: Case) -> Job:
     return load_job(
         {
             "name": "benchmark",
-            "data": {"source": "given as a frame", **columns},
+            "data": {**columns},
             "forecast": {"horizon": case.horizon, "interval": COVERAGE},
             "backtest": {"origins": case.origins, "refit_every": case.refit_every},
             "compute": {"workers": 1},

@@ -1,14 +1,18 @@
-"""Kill runs at random moments, and check what each leaves behind.
+"""Cancel or kill runs at random moments, and check that each leaves one whole night.
 
-python benchmarks/crashes.py [KILLS]
+python benchmarks/crashes.py [STOPS]
 """
 
+import json
 import os
 import random
+import re
+import signal
 import sqlite3
 import sys
 import tempfile
 import time
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -16,8 +20,10 @@ import pandas as pd
 import psutil
 from speed_meter import NIGHTCAST, measure, start
 
-import nightcast
+from nightcast.tracking.registry import Registry
+from nightcast.workspace import Workspace
 
+SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT)
 OPEN_RUNS = {
     "mlruns/mlflow.db": "select count(*) from runs where status = 'RUNNING'",
     ".nightcast/prefect/prefect.db": "select count(*) from flow_run where end_time is null "
@@ -41,33 +47,45 @@ def open_runs(home: Path) -> int:
     return total
 
 
-def main(home: Path, kills: int) -> None:
-    dates, chance = iter(pd.date_range("2011-09-01", periods=120)), random.Random(0)
+def versions(home: Path) -> set[str]:
+    """As the alias, the forecast, the report and the status have it, before any recovery."""
+    return {
+        str(Registry(Workspace(home), "bikes").champion_number()),
+        str(pd.read_csv(home / "forecasts/bikes/latest.csv")["version"].iloc[-1]),
+        re.findall(r">version (\d+)<", (home / "reports/bikes/latest.html").read_text())[0],
+        json.loads((home / ".nightcast/jobs/bikes/status.json").read_text())["version"],
+    }
+
+
+def main(home: Path, stops: int) -> None:
+    dates, chance = iter(pd.date_range("2011-06-01", periods=200)), random.Random(0)
+    committed = home / ".nightcast/jobs/bikes/status.json"
 
     def run() -> list[object]:
         return [*NIGHTCAST, "run", "bikes", "--models", "naive,linear", "--as-of", next(dates)]
 
     measure(home, *run())
-    seconds, sound = measure(home, *run()).wall, []
-    while len(sound) < kills:
-        # Later moments are likelier, as that is when a run writes.
-        process, moment = start(home, run()), chance.triangular(0, seconds, 0.85 * seconds)
+    started = time.time()
+    measure(home, *run())
+    to_commit, outcomes = committed.stat().st_mtime - started, Counter[str]()
+    while outcomes.total() < stops:
+        # Four in five fall in the last seconds, around the commit.
+        late, stop = chance.random() < 0.8, SIGNALS[outcomes.total() % len(SIGNALS)]
+        moment = to_commit + chance.uniform(-1.5, 0.7) if late else chance.uniform(0, to_commit)
+        before, process = versions(home), start(home, run())
         time.sleep(moment)
-        process.kill()
+        process.send_signal(stop)
         if process.wait() == 0:
             continue  # It had finished.
-        left = psutil.wait_procs(orphans(home), timeout=30)[1]
-        whole = len(pd.read_csv(home / "forecasts/bikes/latest.csv").dropna()) == 24
-        loads = len(nightcast.predict("bikes", pd.DataFrame())) == 24
-        opened = open_runs(home)
-        seconds = measure(home, *run()).wall
-        sound.append(whole and loads and not left and not open_runs(home))
-        print(f"{moment:4.1f} s {whole=} {loads=} orphans={len(left)}", end=" ")
-        print(f"open={opened}, then {open_runs(home)}", flush=True)
-    print(f"{sum(sound)} of {kills} kills left everything sound")
+        left, found = psutil.wait_procs(orphans(home), timeout=30)[1], versions(home)
+        outcome = "old night" if found == before else "new night"
+        outcomes[outcome if len(found) == 1 and not left else "UNSOUND"] += 1
+        print(f"{stop.name} at {moment:4.1f} s: {outcome} {found}, {len(left)} orphans", flush=True)
+    measure(home, *run())
+    print(dict(outcomes), f"After one more night: {versions(home)}, {open_runs(home)} open runs")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.environ["NIGHTCAST_HOME"] = folder
-        main(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 20)
+        main(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 30)

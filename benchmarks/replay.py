@@ -40,7 +40,7 @@ def replay(job: Path, home: Path) -> None:
     rows = backtest.merge(pd.concat(published), on=["model", "origin", "time"])
     scored, live = ((rows["actual"] - rows[f"forecast_{side}"]).abs().mean() for side in "xy")
     print(f"Live MAE {live:.2f}, backtest {scored:.2f}: {live / scored - 1:+.1%}, {len(rows)} rows")
-    print(f"Changes of recipe: {sum(old != new for old, new in pairwise(champions))}")
+    print(f"Changes of model: {sum(old != new for old, new in pairwise(champions))}")
     print(f"Days with alerts outside the storm's week: {sum(d not in STORM_WEEK for d in alerted)}")
     print(f"Stored: {stored / len(NIGHTS) / 1e6:.1f} MB a night")
 

@@ -17,10 +17,10 @@ from nightcast.data.load import load
 from nightcast.features.context import FeatureContext
 from nightcast.features.design import table_design
 from nightcast.features.encoder import Encoder
-from nightcast.features.flatten import flatten, index_of_actuals
 from nightcast.models.linear import Linear
 from nightcast.models.polynomial import Polynomial
 from nightcast.studies.bayes.regression import Bayesian
+from nightcast.studies.flatten import flatten, index_of_actuals
 
 CASES = [
     ("bike-ablation", "raw", Linear("batch"), LinearRegression()),

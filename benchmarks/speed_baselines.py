@@ -84,18 +84,11 @@ def last_day(contestant: str, file: str) -> None:
         started = time.perf_counter()
         forecast = model.fit(frame, static_features=[], **COLUMNS).predict(24)["forecast"]
     else:
-        from nightcast.config.load import load_job
-        from nightcast.config.model import ModelSpec
-        from nightcast.data.load import load
-        from nightcast.features.context import FeatureContext
-        from nightcast.models.catalog import build_model
-        from nightcast.models.guarded import Guarded
-
-        columns = {"source": file, "time": "timestamp", "series": "series", "target": "target"}
-        model = Guarded(build_model(ModelSpec.model_validate(contestant), seed=0))
+        model = nightcast.Forecaster(
+            contestant, time="timestamp", series="series", target="target", horizon=24
+        )
         started = time.perf_counter()
-        context = FeatureContext.of(load(load_job({"name": "many", "data": columns}), frame).data)
-        forecast = model.fit(context).predict(context, np.array([context.panel.end])).ravel()
+        forecast = model.fit(frame).predict().point
     print(time.perf_counter() - started, np.abs(np.maximum(forecast, 0) - actual).mean())
 
 

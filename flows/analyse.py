@@ -2,15 +2,17 @@
 
 from typing import Literal
 
-from nightcast.flows.turn import job_flow, turn_of
+from nightcast.flows.job_run import job_flow, job_run, read_data
+from nightcast.flows.session import PythonInputs
 from nightcast.studies.bayes.result import BayesianAnalysis
 from nightcast.tasks.analyse import analyse_posterior
-from nightcast.tasks.ingest import ingest
 
 
 @job_flow
 def analyse(
-    job: str = "bike-bayes", engine: Literal["exact", "nuts"] | None = None
+    job: str = "bike-bayes",
+    engine: Literal["exact", "nuts"] | None = None,
+    inputs: PythonInputs | None = None,
 ) -> BayesianAnalysis:
     """Fit a Bayesian linear model, check it, and log its tables and draws to MLflow.
 
@@ -18,7 +20,5 @@ def analyse(
         job: A job file, or the name of a bundled job.
         engine: In place of the job's own. `nuts` samples with PyMC.
     """
-    with turn_of(job) as loaded:
-        intake = ingest(loaded, None, False)
-        intake.raise_if_unreadable()
-        return analyse_posterior(loaded.analysed_by(engine), intake)
+    with job_run(job, inputs) as state:
+        return analyse_posterior(state, read_data(state, inputs, must_be_readable=True), engine)

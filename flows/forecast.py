@@ -2,12 +2,10 @@
 
 import pandas as pd
 
-from nightcast.errors import InputError
-from nightcast.flows.turn import job_flow, turn_of
-from nightcast.tasks.ingest import ingest
-from nightcast.tasks.look_back import REASON
+from nightcast.flows.job_run import job_flow, job_run, raise_unless_published, read_data
+from nightcast.tasks.announce import announce
+from nightcast.tasks.fit import load_champion, predict
 from nightcast.tasks.monitor import monitor
-from nightcast.tasks.promote import load_champion
 from nightcast.tasks.publish import publish
 
 
@@ -17,15 +15,13 @@ def forecast(job: str = "bikes", as_of: str = "", accept_data: bool = False) -> 
 
     Args:
         job: A job file, or the name of a bundled job.
-        as_of: Hide all that was unknown at this time, such as 2012-10-01 00:00.
-        accept_data: Trust the data as it is now, although the gate objects.
+        as_of: Hide all that was unknown at this time, such as 2011-10-01 00:00.
+        accept_data: Use the data as it is now, although the gate refuses it.
     """
-    with turn_of(job) as loaded:
-        intake = ingest(loaded, as_of or None, accept_data)
-        if intake.looks_back:
-            raise InputError(f"{REASON} `nightcast predict --as-of` shows that forecast.")
-        reign = load_champion(intake)
-        published = publish(intake, reign)
-        monitor(intake, reign, retrained=False)
-    intake.raise_if_unreadable()
-    return published
+    with job_run(job) as state:
+        data = read_data(state, None, as_of, accept_data)
+        champion = load_champion(state, data)
+        result = monitor(state, data, champion, predict(champion, data))
+        result = announce(state, publish(state, data, result))
+        raise_unless_published(data, result)
+    return result.forecast

@@ -1,118 +1,102 @@
-"""The flows as plain functions. Each checks the job and its data before any server starts."""
+"""The flows as plain functions, for the command line and for Python."""
 
 import importlib
-import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import pandas as pd
-
-from nightcast.backtesting.contestants import contestants
-from nightcast.config.load import JobLike
-from nightcast.errors import InputError, SourceUnavailableError
-from nightcast.flows.failures import announce_failure, load_announcing
-from nightcast.flows.night import Night
-from nightcast.flows.session import prefect_session
-from nightcast.store.intake import Intake, read_or_error, take_in
-from nightcast.store.workload import Workload, plan_night
-from nightcast.tasks.handover import Handover, handover
-from nightcast.tracking.database import open_client
+from nightcast.config.load import JobLike, load_job
+from nightcast.errors import InputError, NightcastError
+from nightcast.flows.failures import announcing_failure
+from nightcast.flows.session import PythonInputs, prefect_session
+from nightcast.run_result import RunResult
+from nightcast.tracking.database import backup_file, database_file, open_client
 from nightcast.workspace import Workspace
+from nightcast.workspace.commit import recover
+from nightcast.workspace.records import JobRecords
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from nightcast.backtesting.tuning import Tuning
     from nightcast.studies.bayes.result import BayesianAnalysis
 
-log = logging.getLogger(__name__)
+_MODEL_LIBRARIES = ("sklearn.ensemble", "scipy.signal", "xgboost")
 
 
 def run(
     job: JobLike = "bikes",
     *,
-    data: pd.DataFrame | None = None,
+    data: "pd.DataFrame | None" = None,
     as_of: str | None = None,
     models: Sequence[str] = (),
     fresh: bool = False,
     accept_data: bool = False,
-) -> Night:
-    """The main job, once, as a Prefect flow. `data` stands in for the job's source."""
+) -> RunResult:
+    """The main job, once, as a Prefect flow. `data` replaces the job's source.
 
-    def prepare(intake: Intake) -> Handover:
-        return Handover(intake.job, intake, Workload(plan_night(intake, models), fresh))
-
-    as_of = None if as_of is None else str(as_of)
-    with _launched(job, "retrain", prepare, data, as_of, accept_data) as name:
-        from nightcast.flows.retrain import retrain
-
-        return retrain(name, as_of or "", tuple(models), fresh, accept_data)
+    A night whose data is refused returns too, with the `outcome` "refused".
+    """
+    parameters = {"models": tuple(models), "fresh": fresh, "accept_data": accept_data}
+    try:
+        result: RunResult = _launch("retrain", job, data, as_of=str(as_of or ""), **parameters)
+    except NightcastError as error:
+        if not (refused := getattr(error, "result", None)):
+            raise
+        result = refused
+    return result
 
 
 def tune(
     job: JobLike = "bikes", model: str = "xgboost", trials: int = 30, seconds: float | None = None
 ) -> "Tuning":
     """Search one model's parameters. The best enter the next leaderboard as a challenger."""
-    from nightcast.backtesting.tuning import tunable
-
-    def prepare(intake: Intake) -> Handover:
-        if not tunable(contestants(intake.job, [model])[0]):
-            raise InputError(f"{model!r} has no parameters to search. Try --model xgboost.")
-        return Handover(intake.job, intake)
-
-    with _launched(job, "tune", prepare) as name:
-        from nightcast.flows.tune import tune
-
-        return tune(name, model, trials, seconds)
+    tuning: Tuning = _launch("tune", job, model=model, trials=trials, seconds=seconds)
+    return tuning
 
 
 def analyse(
     job: JobLike = "bike-bayes", engine: Literal["exact", "nuts"] | None = None
 ) -> "BayesianAnalysis":
     """The Bayesian analysis of a job, logged to MLflow."""
-    from nightcast.studies.bayes.nuts import require_pymc
-
-    def prepare(intake: Intake) -> Handover:
-        if (settings := intake.job.analysed_by(engine).analysis) and settings.engine == "nuts":
-            require_pymc()
-        return Handover(intake.job, intake)
-
-    with _launched(job, "analyse", prepare) as name:
-        from nightcast.flows.analyse import analyse
-
-        return analyse(name, engine)
+    analysis: BayesianAnalysis = _launch("analyse", job, engine=engine)
+    return analysis
 
 
-@contextmanager
-def _launched(
-    job: JobLike,
-    flow: str,
-    prepare: Callable[[Intake], Handover],
-    frame: pd.DataFrame | None = None,
-    as_of: str | None = None,
-    accept_data: bool = False,
-) -> Iterator[str]:
-    """Yields the flow's `job` parameter, with a server ready and the checked work handed over."""
-    workspace, loaded = Workspace.current(), load_announcing(job)
+def _launch(flow: str, job: JobLike, frame: "pd.DataFrame | None" = None, **parameters: Any) -> Any:
+    workspace, is_file = Workspace.current(), isinstance(job, str | Path)
+    records, module = _records_of(workspace, job), f"nightcast.flows.{flow}"
+    inputs = PythonInputs(None if is_file else load_job(job), frame)
+    with workspace.job_lock(records.job):
+        recover(records)
+        with (
+            announcing_failure(records),
+            prefect_session(workspace, records.job, lambda _: _import_ahead(workspace, module)),
+        ):
+            from prefect.exceptions import Abort, Pause
 
-    def meanwhile(server_is_up: Callable[[], bool]) -> None:
-        importlib.import_module(f"nightcast.flows.{flow}")
-        open_client(workspace)
-        if ready.workload:
-            ready.workload.start_early(server_is_up)
+            start = getattr(importlib.import_module(module), flow)
+            try:
+                return start(str(job) if is_file else records.job, inputs=inputs, **parameters)
+            except (Abort, Pause):
+                raise NightcastError("The run was paused or cancelled in Prefect.") from None
 
-    with workspace.turn(loaded.name), ExitStack() as stack:
-        try:
-            log.info("Reading the data of %s", loaded.name)
-            read = read_or_error(loaded, frame, as_of)
-            # A source that may yet answer is left to the flow, which tries again.
-            later = isinstance(read, SourceUnavailableError)
-            ready = (
-                Handover(loaded) if later else prepare(take_in(loaded, read, as_of, accept_data))
-            )
-            stack.enter_context(prefect_session(workspace, loaded.name, meanwhile))
-        except Exception as error:
-            announce_failure(loaded.name, str(error))
-            raise
-        stack.callback(handover.reset, handover.set(ready))
-        yield str(job) if isinstance(job, str | Path) else loaded.name
+
+def _records_of(workspace: Workspace, job: JobLike) -> JobRecords:
+    """A broken job file that has run before goes on to fail in the flow, where that is seen."""
+    try:
+        return JobRecords(workspace, load_job(job).name)
+    except InputError:
+        if isinstance(job, str | Path) and (earlier := JobRecords.of_file(workspace, job)):
+            return earlier
+        raise
+
+
+def _import_ahead(workspace: Workspace, module: str) -> None:
+    """While a server starts on another core. A fault here is met again by the task it concerns."""
+    for name in (module, *_MODEL_LIBRARIES, "nightcast.tracking.pyfunc"):
+        importlib.import_module(name)
+    if database_file(workspace).exists() or not backup_file(workspace).exists():
+        with suppress(Exception):
+            open_client(workspace)

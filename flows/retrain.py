@@ -1,18 +1,18 @@
 """The main job."""
 
-from nightcast.flows.night import Night
-from nightcast.flows.turn import job_flow, turn_of
+from nightcast.flows.job_run import job_flow, job_run, raise_unless_published, read_data
+from nightcast.flows.session import PythonInputs
+from nightcast.run_result import RunResult
 from nightcast.tasks.analyse import analyse_posterior
-from nightcast.tasks.evaluate import evaluate
+from nightcast.tasks.announce import announce
+from nightcast.tasks.backtest import backtest
 from nightcast.tasks.features import build_features
-from nightcast.tasks.ingest import ingest
-from nightcast.tasks.look_back import REASON, look_back
+from nightcast.tasks.fit import fit, predict
 from nightcast.tasks.monitor import monitor
-from nightcast.tasks.promote import choose, promote, refit
-from nightcast.tasks.publish import publish
-from nightcast.tasks.report import link_report, write_report
-from nightcast.tasks.track import track
-from nightcast.tasks.train import train_all
+from nightcast.tasks.publish import back_up_registry, publish, write_past_forecast
+from nightcast.tasks.report import report
+from nightcast.tasks.select import select
+from nightcast.tasks.track import register, track
 
 
 @job_flow
@@ -22,33 +22,31 @@ def retrain(
     models: tuple[str, ...] = (),
     fresh: bool = False,
     accept_data: bool = False,
-) -> Night:
+    inputs: PythonInputs | None = None,
+) -> RunResult:
     """Backtest the models, promote the winner and publish its forecast.
 
     Args:
         job: A job file, or the name of a bundled job.
-        as_of: Hide all that was unknown at this time, such as 2012-10-01 00:00.
+        as_of: Hide all that was unknown at this time, such as 2011-10-01 00:00.
         models: Only these models compete, beside the champion.
         fresh: Reuse nothing from earlier nights' backtests.
-        accept_data: Trust the data as it is now, although the gate objects.
+        accept_data: Use the data as it is now, although the gate refuses it.
     """
-    with turn_of(job) as loaded:
-        intake = ingest(loaded, as_of or None, accept_data)
-        plan = build_features(intake, models)
-        leaderboard = evaluate(plan, train_all(plan, fresh))
-        if intake.looks_back:
-            return Night(leaderboard, REASON, look_back(intake, leaderboard), looked_back=True)
-        decision = choose(intake, leaderboard)
-        refitted = refit.submit(intake, decision)
-        tracked = track(intake, plan, leaderboard)
-        reign = promote(intake, leaderboard, decision, refitted.result(), tracked)
-        forecast = publish(intake, reign)
-        health = monitor(intake, reign, retrained=True)
-        analysis = analyse_posterior(loaded, intake) if loaded.analysis else None
-        report = write_report(intake, plan, leaderboard, reign, forecast, health, analysis)
-        link_report(report, loaded.name, tracked, reign)
-    intake.raise_if_unreadable()
-    version = reign.version.number if reign.version else None
-    return Night(
-        leaderboard, reign.reason, forecast, reign.name, version, health.alerts, report, tracked.url
-    )
+    with job_run(job, inputs) as state:
+        data = read_data(state, inputs, as_of, accept_data)
+        plan = build_features(state, data, models)
+        leaderboard = backtest(state, plan, fresh)
+        fitting = fit.submit(state, data, select(state, data, leaderboard))
+        if data.is_past:
+            return write_past_forecast(state, leaderboard, predict(fitting.result(), data))
+        runs = track(state, data, plan, leaderboard)
+        forecast = predict(fitting.result(), data)
+        champion = register(state, fitting.result(), runs)
+        result = monitor(state, data, champion, forecast, leaderboard)
+        analysis = analyse_posterior(state, data) if state.job.analysis else None
+        page = report(state, data, plan, champion, result, runs, analysis)
+        result = announce(state, publish(state, data, result, runs, page), runs)
+        back_up_registry(state)
+        raise_unless_published(data, result)
+    return result

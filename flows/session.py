@@ -5,14 +5,35 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
-from nightcast.flows.failures import TAG
+from nightcast.config.job import Job
 from nightcast.servers.endpoints import Dashboards, external_prefect, password
 from nightcast.servers.launchers import temporary_prefect
 from nightcast.workspace import Workspace
 
 log = logging.getLogger(__name__)
 Meanwhile = Callable[[Callable[[], bool]], None]
+JOB_TAG = "job:"
+
+
+class PythonInputs:
+    """A job or a data frame from Python, as a flow's argument.
+
+    It has no `__dict__`, so Prefect records only its type's name, and sends none of it.
+    """
+
+    __slots__ = ("frame", "job")
+
+    def __init__(self, job: Job | None, frame: Any) -> None:
+        self.job, self.frame = job, frame
+
+
+def run_tags(workspace: Workspace, job: str) -> list[str]:
+    """On a server that other workspaces may share, a run names its workspace too."""
+    up = Dashboards.running(workspace)
+    is_shared = external_prefect() not in (None, f"{up and up.prefect}/api")
+    return [JOB_TAG + job, *[f"workspace:{workspace.id}"] * is_shared]
 
 
 @contextmanager
@@ -36,7 +57,7 @@ def prefect_session(workspace: Workspace, job: str, meanwhile: Meanwhile) -> Ite
 
         connection = {PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: secret}
         stack.enter_context(temporary_settings({k: v for k, v in connection.items() if v}))
-        stack.enter_context(tags(TAG + job))
+        stack.enter_context(tags(*run_tags(workspace, job)))
         stack.callback(_flush)
         yield
 

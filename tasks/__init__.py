@@ -1,1 +1,1 @@
-"""Thin, typed Prefect tasks over the core."""
+"""The stages of a run, as Prefect tasks."""

@@ -1,20 +1,26 @@
 """The Bayesian analysis, with its tables and draws in MLflow."""
 
-from nightcast.config.job import Job
-from nightcast.store.intake import Intake
-from nightcast.studies.bayes.result import BayesianAnalysis
+from typing import TYPE_CHECKING
+
+from nightcast.monitoring.gate import ValidatedData
 from nightcast.tasks.stage import stage
 from nightcast.tasks.track import run_tags
-from nightcast.workspace import Workspace
+from nightcast.tracking.experiment import Experiment
+from nightcast.workspace.state import JobState
+
+if TYPE_CHECKING:
+    from nightcast.studies.bayes.result import BayesianAnalysis
 
 
 @stage
-def analyse_posterior(job: Job, intake: Intake) -> BayesianAnalysis:
+def analyse_posterior(
+    state: JobState, data: ValidatedData, engine: str | None = None
+) -> "BayesianAnalysis":
     from nightcast.studies.bayes.analysis import analyse
-    from nightcast.tracking.experiment import Experiment
 
-    analysis, experiment = analyse(job, intake.data), Experiment(Workspace.current(), job.name)
-    tags = run_tags() | {"kind": "analysis", "warnings": " ".join(analysis.warnings) or None}
+    analysis = analyse(state.job.analysed_by(engine), data.data)
+    experiment, warnings = Experiment(state.workspace, state.job.name), " ".join(analysis.warnings)
+    tags = run_tags(state.workspace) | {"kind": "analysis", "warnings": warnings or None}
     with experiment.run("bayesian analysis", tags) as run_id:
         experiment.log(run_id, {"description": analysis.description})
         experiment.log_tables(run_id, {**analysis.tables, "draws": analysis.draws})

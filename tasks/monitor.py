@@ -1,63 +1,81 @@
-"""Score earlier forecasts, raise alerts, and record how the night went."""
+"""Score earlier forecasts, raise alerts, and put together the run's result."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import replace
 
 import pandas as pd
+from prefect.runtime import flow_run
 
+from nightcast.backtesting.result import BacktestResult
 from nightcast.data.panel import Panel
-from nightcast.monitoring.alert import Alert
+from nightcast.errors import InputError
+from nightcast.features.context import FeatureContext
+from nightcast.forecast import Forecast
 from nightcast.monitoring.drift import drift_alerts
+from nightcast.monitoring.gate import ValidatedData
 from nightcast.monitoring.live import by_night, live_alerts, summarise, with_actuals
-from nightcast.monitoring.notify import notify
-from nightcast.store.forecasts import recent_issues
-from nightcast.store.intake import Intake
-from nightcast.store.journal import Journal, timestamp
-from nightcast.tasks.promote import Reign
+from nightcast.run_result import RunResult
+from nightcast.servers.endpoints import mlflow_ui
+from nightcast.tasks.fit import Champion
 from nightcast.tasks.stage import stage
-from nightcast.workspace import Workspace
-
-
-@dataclass(frozen=True, eq=False)
-class Health:
-    alerts: tuple[Alert, ...]
-    live: pd.DataFrame
+from nightcast.tracking.experiment import Experiment
+from nightcast.tracking.runs import log_live
+from nightcast.workspace.records import timestamp
+from nightcast.workspace.state import JobState
 
 
 @stage
-def monitor(intake: Intake, reign: Reign, retrained: bool) -> Health:
-    workspace, job = Workspace.current(), intake.job
-    alerts, live, accuracy = list(intake.alerts), pd.DataFrame(), None
-    alerts += [Alert("model", reign.reason)] if reign.forced else []
-    journal = Journal(workspace, job.name)
-    since = intake.night if intake.restarts else journal.read("status").get("scored_since")
-    if isinstance(intake.data, Panel) and reign.version:
-        alerts += [] if intake.refused else drift_alerts(intake.data)
-        if (issued := recent_issues(workspace.forecasts(job.name), intake.data)) is not None:
-            live = with_actuals(
-                issued[issued["night"] >= (since or issued["night"].min())], intake.data
-            )
+def monitor(
+    state: JobState,
+    data: ValidatedData,
+    champion: Champion,
+    forecast: Forecast | None,
+    leaderboard: BacktestResult | None = None,
+) -> RunResult:
+    last, now, experiment = (
+        state.last_result,
+        timestamp(),
+        Experiment(state.workspace, state.job.name),
+    )
+    since = data.night if data.restarts else last.scored_since
+    alerts, live, scores = [*data.alerts, *champion.alerts], pd.DataFrame(), None
+    if isinstance(data.data, Panel) and champion.version:
+        alerts += [] if data.error else drift_alerts(data.data)
+        live = _live_rows(state, data.data, since)
     if len(live):
-        from nightcast.tracking.experiment import Experiment
-        from nightcast.tracking.runs import log_live
+        nights, expected = by_night(live), champion.backtest_mae
+        log_live(experiment, nights, expected)
+        alerts += live_alerts(nights, expected or 0.0, state.job.forecast.interval)
+        scores = summarise(nights)
+    damaged, damage_reported = state.damage()
+    frame = replace(forecast, version=champion.version or "").to_frame() if forecast else None
+    is_timed = frame is not None and "origin" in frame
+    return RunResult(
+        state.job.name,
+        run_id=flow_run.id,
+        last_run=now,
+        last_retrain=now if leaderboard else last.last_retrain,
+        failure=str(data.error) if isinstance(data.error, InputError) else None,
+        data_refused=bool(data.error),
+        champion=champion.name,
+        version=champion.version,
+        reason=champion.reason,
+        origin=frame["origin"].max().isoformat() if frame is not None and is_timed else last.origin,
+        last_actual=data.good.summary.end,
+        alerts=(*alerts, *damaged),
+        backtest_mae=champion.backtest_mae,
+        live=scores,
+        scored_since=since,
+        damage_reported=damage_reported,
+        mlflow_url=ui + experiment.leaderboard_path if (ui := mlflow_ui(state.workspace)) else None,
+        leaderboard=leaderboard,
+        forecast=frame,
+        forecast_file=state.forecasts.latest if forecast else None,
+        live_rows=live,
+    )
 
-        nights = by_night(live)
-        log_live(Experiment(workspace, job.name), nights, reign.backtest_mae)
-        alerts += live_alerts(nights, reign.backtest_mae or 0.0, job.forecast.interval)
-        accuracy = summarise(nights)
-    status = {
-        **dict.fromkeys(["last_run", "last_retrain"] if retrained else ["last_run"], timestamp()),
-        "failure": None,
-        "reason": reign.reason,
-        "last_actual": intake.summary.end,
-        "data_refused": intake.refused,
-        "backtest_mae": reign.backtest_mae,
-        "live": accuracy,
-        "scored_since": since,
-        "alerts": [asdict(alert) for alert in alerts],
-    }
-    journal.update("status", status)
-    if alerts and not intake.error:  # An unreadable source is announced as the run's failure.
-        notify(
-            job.notify, f"nightcast: {job.name} has alerts", "\n".join(a.message for a in alerts)
-        )
-    return Health(tuple(alerts), live)
+
+def _live_rows(state: JobState, panel: Panel, since: str | None) -> pd.DataFrame:
+    if (published := state.forecasts.recent(panel)) is None:
+        return pd.DataFrame()
+    comparable = published[published["night"] >= since] if since else published
+    return with_actuals(comparable, FeatureContext.of(replace(panel, known={}, observed={})))

@@ -1,23 +1,95 @@
-"""Publish the champion's forecast."""
+"""Make the run's results visible, in one commit."""
 
-import pandas as pd
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from pathlib import Path
 
-from nightcast.store import forecasts
-from nightcast.store.intake import Intake
-from nightcast.store.issue import issue
-from nightcast.tasks.promote import Reign
+from prefect import get_client
+from prefect.exceptions import Abort, Pause
+from prefect.runtime import flow_run
+
+from nightcast.backtesting.result import BacktestResult
+from nightcast.files import write_csv, write_text
+from nightcast.forecast import Forecast
+from nightcast.monitoring.gate import ValidatedData
+from nightcast.run_result import RunResult
 from nightcast.tasks.stage import stage
-from nightcast.workspace import Workspace
+from nightcast.tracking.database import back_up
+from nightcast.workspace.commit import Writer, commit
+from nightcast.workspace.records import as_json
+from nightcast.workspace.state import JobState
 
 
 @stage
-def publish(intake: Intake, reign: Reign) -> pd.DataFrame | None:
-    """None without a champion, or for a table in which every row has its target."""
-    if not (reign.champion and reign.version):
-        return None
-    forecast = issue(reign.champion, reign.version.number, intake)
-    if len(forecast):
-        forecasts.publish(forecast, Workspace.current().forecasts(intake.job.name))
-    if not intake.refused:
-        intake.trusted.save(intake.job)
-    return forecast if len(forecast) else None
+def publish(
+    state: JobState,
+    data: ValidatedData,
+    result: RunResult,
+    runs: dict[str, str] | None = None,
+    page: str | None = None,
+) -> RunResult:
+    """The alias, the forecast, the report, the leaderboard, the good data and the status."""
+    files: dict[Path, Writer] = {}
+    texts = {state.records.path("status"): as_json(result.to_json())}
+    if result.forecast is not None:
+        files |= state.forecasts.files_for(result.forecast)
+    if result.version and not data.error:
+        files[state.good_data_file] = partial(state.save_good_data, data.good)
+    if (leaderboard := result.leaderboard) and runs:
+        exports = {state.forecasts.folder / n: t for n, t in leaderboard.exports().items()}
+        files |= {path: partial(write_csv, table) for path, table in exports.items()}
+        result = replace(result, exports=tuple(exports))
+        record = _leaderboard_record(leaderboard, data.night, runs)
+        texts[state.records.path("leaderboard")] = as_json(record)
+        texts[state.records.path("ranks")] = as_json(state.ranks_with(data.night, result))
+    if page:
+        latest = state.workspace.reports(state.job.name) / "latest.html"
+        texts |= dict.fromkeys([_dated_report(state), latest], page)
+        result = replace(result, report=latest)
+    files |= {path: partial(write_text, text=text) for path, text in texts.items()}
+    is_new = result.version != (state.champion and state.champion.number)
+    commit(state.records, files, result.version if is_new else None, before=_stop_unless_running)
+    return result
+
+
+@stage
+def write_past_forecast(
+    state: JobState, leaderboard: BacktestResult, forecast: Forecast | None
+) -> RunResult:
+    """For a run as of a time before the published forecast, which changes nothing else."""
+    reason = "A later forecast has been published, so the champion and latest.csv stay."
+    result = RunResult(state.job.name, flow_run.id, reason=reason, leaderboard=leaderboard)
+    if forecast is None:
+        return result
+    write_csv(frame := forecast.to_frame(), file := state.forecasts.folder / "as-of.csv")
+    return replace(result, forecast=frame, forecast_file=file)
+
+
+@stage
+def back_up_registry(state: JobState) -> None:
+    back_up(state.workspace)
+
+
+def _stop_unless_running() -> None:
+    """Prefect notices a pause or a cancel in the dashboard only some seconds later."""
+    with get_client(sync_client=True) as client:
+        state = client.read_flow_run(flow_run.id).state
+    if state and state.is_paused():
+        raise Pause(state=state)
+    if state and not state.is_running():
+        raise Abort(f"The run is {state.name}.")
+
+
+def _leaderboard_record(
+    leaderboard: BacktestResult, night: str, runs: dict[str, str]
+) -> dict[str, object]:
+    models = [row | {"run_id": runs[row["model"]]} for row in leaderboard.records()]
+    return {"job": leaderboard.job, "night": night, "metric": leaderboard.metric, "models": models}
+
+
+def _dated_report(state: JobState) -> Path:
+    """Named by when the run started, so that no run replaces another's."""
+    name, folder = f"{state.started:%Y%m%dT%H%M%S}", state.workspace.reports(state.job.name)
+    paths = (folder / f"{name}{f'-{n}' if n else ''}.html" for n in count())
+    return next(path for path in paths if not path.exists())

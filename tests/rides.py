@@ -1,6 +1,7 @@
 """A made-up hourly feed, and the means to run the real command on it."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -12,9 +13,14 @@ import numpy as np
 import pandas as pd
 import psutil
 import yaml
+from click.testing import CliRunner
 
+from nightcast.cli.main import cli
 from nightcast.config.load import load_job
 from nightcast.data.load import load
+from nightcast.tracking.registry import Registry
+from nightcast.workspace import Workspace
+from nightcast.workspace.records import JobRecords
 
 START = pd.Timestamp("2024-03-04")
 COMMAND = [sys.executable, "-m", "nightcast"]
@@ -73,6 +79,22 @@ def command(home, *arguments, status=0, **environment):
     return done
 
 
+def invoke(*arguments):
+    """A command in this process. Returns what it printed."""
+    return CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+def visible_versions(home, job="rides"):
+    """The champion's version, as each thing that a run publishes has it."""
+    report = (home / f"reports/{job}/latest.html").read_text()
+    return {
+        "alias": Registry(Workspace(home), job).champion_number(),
+        "forecast": str(pd.read_csv(home / f"forecasts/{job}/latest.csv")["version"][0]),
+        "report": re.search(r">version (\d+)<", report)[1],
+        "status": JobRecords(Workspace(home), job).last_result().version,
+    }
+
+
 def start(home, *arguments):
     """The command in the background, with its output in `<home>.log`."""
     environment = os.environ | {"NIGHTCAST_HOME": str(home)}
@@ -106,8 +128,10 @@ def web_server(answer=lambda: (200, b"")):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            status, body = answer()
+            status, body, *headers = answer()
             self.send_response(status)
+            for name, value in headers[0].items() if headers else ():
+                self.send_header(name, value)
             self.end_headers()
             self.wfile.write(body)
 

@@ -1,6 +1,7 @@
 """Tomorrow's demand forecast every morning.
 
-The functions here do what the commands of the same names do. Each is imported on first use.
+`Forecaster` fits and predicts in memory. The functions do what the commands of the same names do.
+Each is imported on first use.
 """
 
 import importlib
@@ -11,16 +12,32 @@ from nightcast.environment import apply_defaults
 from nightcast.errors import InputError, NightcastError
 
 if TYPE_CHECKING:
-    from nightcast.backtesting.local import backtest
+    from nightcast.champion import predict
     from nightcast.flows.launch import analyse, run, tune
-    from nightcast.store.issue import predict
+    from nightcast.forecast import Forecast
+    from nightcast.forecaster import Forecaster, backtest
+    from nightcast.run_result import RunResult
 
-__all__ = ["InputError", "NightcastError", "analyse", "backtest", "predict", "run", "tune"]
+__all__ = [
+    "Forecast",
+    "Forecaster",
+    "InputError",
+    "NightcastError",
+    "RunResult",
+    "analyse",
+    "backtest",
+    "predict",
+    "run",
+    "tune",
+]
 
-_HOMES = {
+_MODULES = {
+    "Forecast": "forecast",
+    "Forecaster": "forecaster",
+    "RunResult": "run_result",
     "analyse": "flows.launch",
-    "backtest": "backtesting.local",
-    "predict": "store.issue",
+    "backtest": "forecaster",
+    "predict": "champion",
     "run": "flows.launch",
     "tune": "flows.launch",
 }
@@ -30,6 +47,6 @@ logging.getLogger(__name__).setLevel(logging.INFO)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nightcast.backtesting.intervals import Calibration, Outlook, conformal_quantile
+from nightcast.backtesting.intervals import ConformalIntervals, ErrorPredictors, conformal_quantile
 
 ALONE = np.ones((1, 1, 1, 1))
 
@@ -12,16 +12,16 @@ def draw(seed, origins):
     forecast = random.uniform(10, 200, (2, origins, 12))
     size = np.sqrt(forecast * np.arange(1, 13)) * np.array([0.2, 2])[:, None, None]
     actual = forecast + size * (random.gamma(4, 0.5, forecast.shape) - 1.8)
-    return Outlook.of(forecast[None], ALONE, np.full((2, origins, 1), 100.0)), actual
+    return ErrorPredictors.of(forecast[None], ALONE, np.full((2, origins, 1), 100.0)), actual
 
 
 def coverage_by_seed(coverage, width):
     """[seed, series, half of the horizon], of intervals scaled to `width` times their own."""
     shares = []
     for seed in range(0, 80, 2):
-        outlook, actual = draw(seed + 1, 200)
-        lower, upper = Calibration.of(*draw(seed, 100), coverage).bounds(outlook)
-        scaled = outlook.forecast + (actual - outlook.forecast) / width
+        predictors, actual = draw(seed + 1, 200)
+        lower, upper = ConformalIntervals.of(*draw(seed, 100), coverage).bounds(predictors)
+        scaled = predictors.forecast + (actual - predictors.forecast) / width
         shares.append(((lower <= scaled) & (scaled <= upper)).reshape(2, -1, 2, 6).mean((1, 3)))
     return np.array(shares)
 
@@ -41,17 +41,19 @@ def test_each_series_and_half_of_the_horizon_has_the_right_width_within_15_perce
 
 
 def test_bounds_widen_with_step_and_forecast_and_lean_with_the_errors():
-    calibration = Calibration.of(*draw(0, 100), 0.8)
+    calibration = ConformalIntervals.of(*draw(0, 100), 0.8)
     forecast = np.array([50.0, 150])[:, None] * np.ones((2, 2, 12))
-    lower, upper = calibration.bounds(Outlook.of(forecast[None], ALONE, np.full((2, 2, 1), 100.0)))
+    lower, upper = calibration.bounds(
+        ErrorPredictors.of(forecast[None], ALONE, np.full((2, 2, 1), 100.0))
+    )
     assert (np.diff(upper - lower, axis=1) > 0).all()
     assert (np.diff(upper - lower, axis=2) > 0).all()
     assert (upper - forecast > forecast - lower).all()
 
 
 def test_a_forecast_that_never_erred_has_no_width():
-    outlook, _ = draw(0, 5)
-    lower, upper = Calibration.of(outlook, outlook.forecast, 0.8).bounds(outlook)
+    predictors, _ = draw(0, 5)
+    lower, upper = ConformalIntervals.of(predictors, predictors.forecast, 0.8).bounds(predictors)
     np.testing.assert_array_equal(lower, upper)
 
 

@@ -10,24 +10,21 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightcast.backtesting.local import backtest
-from nightcast.backtesting.production import TimedModel
-from nightcast.data.load import load
-from nightcast.features.context import FeatureContext
-from nightcast.models.catalog import MODELS, Kind
+from nightcast import Forecaster, backtest
+from nightcast.models.catalog import MODELS, ModelInfo
 from shops import CATALOG, shop_frame, shop_job
 
-ENTRIES = [
+SPECS = [
     *({"name": name} for name in CATALOG),
     {"name": "by parts", "model": "linear", "parts": True},
     {"name": "imported", "model": "sklearn.linear_model.Ridge", "features": {"lags": [1, 2, 9]}},
 ]
-NAMES = [spec["name"] for spec in ENTRIES]
-ISSUED = ["forecast", "lower", "upper"]
+NAMES = [spec["name"] for spec in SPECS]
+PUBLISHED = ["forecast", "lower", "upper"]
 FRAMES = {"daily": shop_frame(900), "hourly": shop_frame(24 * 36, "h")}
 JOBS = {
-    "daily": shop_job(7, origins=56, refit_every=28, models=ENTRIES),
-    "hourly": shop_job(24, origins=8, refit_every=28, models=ENTRIES),
+    "daily": shop_job(7, origins=56, refit_every=28, models=SPECS),
+    "hourly": shop_job(24, origins=8, refit_every=28, models=SPECS),
 }
 REFIT = 28
 
@@ -66,7 +63,7 @@ def largest_change(before, after, name, origin):
     assert after[name].error is None
     rows = before.forecasts(name).merge(after.forecasts(name), on=["series", "origin", "time"])
     assert (rows["origin"] == origin).any()
-    change = np.max([np.abs(rows[f"{c}_x"] - rows[f"{c}_y"]) for c in ISSUED], axis=0)
+    change = np.max([np.abs(rows[f"{c}_x"] - rows[f"{c}_y"]) for c in PUBLISHED], axis=0)
     return change[rows["origin"] <= origin].max(), change[rows["origin"] > origin].max()
 
 
@@ -76,8 +73,8 @@ def largest_change(before, after, name, origin):
 )
 def test_rewriting_the_future_changes_nothing_issued_before_it(data, number, name):
     origin = origin_of(untouched(data), number)
-    known_at, later = largest_change(untouched(data), rewritten(data, number), name, origin)
-    assert known_at < 1e-8
+    earlier, later = largest_change(untouched(data), rewritten(data, number), name, origin)
+    assert earlier < 1e-8
     assert later > 1
 
 
@@ -92,7 +89,7 @@ class Peeker:
 
 
 def test_a_model_that_peeks_is_caught(monkeypatch):
-    monkeypatch.setitem(MODELS, "peeker", Kind(f"{__name__}:Peeker"))
+    monkeypatch.setitem(MODELS, "peeker", ModelInfo(f"{__name__}:Peeker"))
     job, frame = shop_job(models=["peeker"]), FRAMES["daily"]
     before = backtest(job, data=frame)
     origin = origin_of(before, 1)
@@ -100,23 +97,15 @@ def test_a_model_that_peeks_is_caught(monkeypatch):
     assert largest_change(before, after, "peeker", origin)[0] > 0.01
 
 
-@cache
-def night_of_the_refit():
-    """The leaderboard and the data of a run for which nothing from the refit on has happened."""
+@pytest.mark.parametrize("name", NAMES)
+def test_a_forecaster_gives_the_backtests_numbers_for_a_refit_at_that_origin(name):
     frame, origin = FRAMES["daily"].copy(), origin_of(untouched("daily"), REFIT)
     frame.loc[frame["time"] >= origin, ["sold", "online", "counter", "queue"]] = np.nan
-    job = JOBS["daily"]
-    return backtest(job, data=frame), FeatureContext.of(load(job, frame).data, job.data.country)
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_the_published_forecast_is_the_backtests_for_a_refit_at_that_origin(name):
-    board, context = night_of_the_refit()
-    model = TimedModel.fit(board[name].spec, board[name].learned, context, JOBS["daily"].seed)
-    published = model.forecast(context).set_index(["series", "time"])
+    forecast = Forecaster.from_job(JOBS["daily"], name).fit(frame).predict()
+    published = forecast.to_frame().set_index(["series", "time"])
 
     rows = untouched("daily").forecasts(name).astype({"series": str})
     rows = rows[rows["origin"] == origin_of(untouched("daily"), REFIT)]
     rows = rows.set_index(["series", "time"])
     assert len(rows) > 15
-    pd.testing.assert_frame_equal(published.loc[rows.index, ISSUED], rows[ISSUED], rtol=1e-6)
+    pd.testing.assert_frame_equal(published.loc[rows.index, PUBLISHED], rows[PUBLISHED], rtol=1e-6)

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from nightcast.backtesting.leaderboard import Leaderboard, Method, Result
 from nightcast.backtesting.promotion import decide, with_champion
+from nightcast.backtesting.result import BacktestResult, Method, ModelResult
 from nightcast.backtesting.significance import compare, standard_error
 from nightcast.config.model import ModelSpec
 
@@ -18,11 +18,13 @@ def board(optimistic=None, **errors):
     method = Method("made up", optimistic)
     rows = pd.DataFrame({"actual": 0.0, "scale": 1.0, "block": range(40)})
     results = [
-        Result(ModelSpec.model_validate(name), method, error, metrics={"mae": np.abs(error).mean()})
+        ModelResult(
+            ModelSpec.model_validate(name), method, error, metrics={"mae": np.abs(error).mean()}
+        )
         for name, error in errors.items()
     ]
     ranked = sorted(results, key=lambda result: result.metrics["mae"])
-    return Leaderboard("job", "mae", method, rows, tuple(ranked))
+    return BacktestResult("job", "mae", method, rows, tuple(ranked))
 
 
 def test_the_paired_test_is_scipys():
@@ -53,7 +55,7 @@ def test_a_champion_that_no_longer_runs_is_replaced():
     assert decide(board(linear=ERRORS), NAIVE).winner.name == "linear"
 
 
-@pytest.mark.parametrize("why", [{"held": True}, {"trusted": False}])
+@pytest.mark.parametrize("why", [{"held": True}, {"refused": True}])
 def test_nothing_is_promoted_under_a_hold_or_on_refused_data(why):
     assert decide(board(naive=ERRORS, linear=ERRORS / 2), NAIVE, **why).winner is None
 
@@ -62,7 +64,13 @@ def test_an_optimistic_score_promotes_nothing():
     assert decide(board("in-sample", linear=ERRORS), None).winner is None
 
 
-def test_the_champions_recipe_competes_beside_an_edited_entry_of_its_name():
+def test_the_champion_competes_beside_an_edited_model_of_its_name():
     edited = ModelSpec(name="linear", model="linear", params={"alpha": 3})
     assert [e.name for e in with_champion((edited,), LINEAR)] == ["linear", "linear-champion"]
     assert with_champion((NAIVE, LINEAR), LINEAR) == (NAIVE, LINEAR)
+
+
+def test_the_order_of_params_makes_no_second_champion():
+    champion = ModelSpec(model="xgboost", params={"max_depth": 3, "n_estimators": 9})
+    reordered = ModelSpec(model="xgboost", params={"n_estimators": 9, "max_depth": 3}, features={})
+    assert with_champion((reordered,), champion) == (reordered,)

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
-from nightcast.backtesting.contestants import contestants
-from nightcast.backtesting.local import run_plan
+from nightcast import Forecaster
+from nightcast.backtesting.candidates import candidates
 from nightcast.backtesting.planning import make_plan
-from nightcast.backtesting.production import TimedModel
 from nightcast.data.load import load
 from shops import shop_frame, shop_job
 
@@ -13,7 +12,7 @@ FRAME = shop_frame(150)
 
 def plan_of(frame=FRAME, models=("ensemble",), **settings):
     job = shop_job(**settings)
-    return make_plan(job, contestants(job, models), load(job, frame).data)
+    return make_plan(job, candidates(job, models), load(job, frame).data)
 
 
 @pytest.fixture(scope="module")
@@ -23,12 +22,12 @@ def plan():
 
 @pytest.fixture(scope="module")
 def board(plan):
-    return run_plan(plan)
+    return plan.run()
 
 
 def test_a_member_that_also_competes_is_fitted_once(plan):
-    fits = [piece for piece in plan.pieces() if piece.spec.model == "hybrid"]
-    assert len(fits) == len(plan.origins.folds())
+    fits = [fold for fold in plan.folds() if fold.spec.model == "hybrid"]
+    assert len(fits) == len(plan.origins.refits())
 
 
 def test_the_ensemble_beats_naive_and_has_bounds_from_the_first_origin(board):
@@ -51,20 +50,17 @@ def test_a_group_is_fitted_as_if_its_series_were_alone():
     alone = plan_of(FRAME[FRAME["shop"] != "west"], models=["hybrid"])
     rows, published = [], []
     for each in grouped, alone:
-        board = run_plan(each)
-        model = TimedModel.fit(each.specs[0], board["hybrid"].learned, each.context, seed=0)
+        board, model = each.run(), Forecaster.from_job(each.job).refit(each.specs[0], each.data)
         rows.append(board.forecasts().query("series != 'west'")["forecast"])
-        published.append(model.forecast(each.context).query("series != 'west'")["forecast"])
-    assert len(grouped.pieces()) == 2 * len(alone.pieces())
+        published.append(model.predict().to_frame().query("series != 'west'")["forecast"])
+    assert len(grouped.folds()) == 2 * len(alone.folds())
     np.testing.assert_allclose(*rows)
     np.testing.assert_allclose(*published)
 
 
 def test_a_new_series_gets_the_labelled_fallback():
     new = (FRAME["shop"] != "west") | (FRAME["time"] > FRAME["time"].max() - np.timedelta64(9, "D"))
-    plan = plan_of(FRAME[new], models=["smoothing"])
-    model = TimedModel.fit(plan.specs[0], run_plan(plan)["smoothing"].learned, plan.context, 0)
-    forecast = model.forecast(plan.context)
+    forecast = Forecaster.from_job(shop_job(), "smoothing").fit(FRAME[new]).predict().to_frame()
     labels = forecast.groupby("series")["model"].first().to_dict()
     assert labels == {"north": "smoothing", "south": "smoothing", "west": "naive (fallback)"}
     assert forecast.notna().all(axis=None)

@@ -2,10 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightcast.backtesting.contestants import contestants
-from nightcast.backtesting.local import backtest
-from nightcast.backtesting.tuning import tunable, tune
-from nightcast.backtesting.tuning_rows import tuning_rows
+from nightcast import backtest
+from nightcast.backtesting.cross_validation import tuning_rows
+from nightcast.backtesting.tuning import tune
 from nightcast.backtesting.tuning_spaces import SPACES
 from nightcast.config.load import load_job
 from nightcast.config.model import ModelSpec
@@ -86,7 +85,6 @@ def test_tuning_a_tuned_entry_keeps_its_name():
 def test_a_model_takes_and_heeds_the_parameters_of_its_space(model):
     params = {n: d[0] if isinstance(d, tuple) else d.low for n, d in SPACES[model].items()}
     job = shop_job(models=[model, {"name": "lowest", "model": model, "params": params}])
-    assert tunable(contestants(job)[0])
     board = backtest(job, data=FRAME)
     assert board["lowest"].error is None
     assert board["lowest"].metrics["mae"] != board[model].metrics["mae"]
@@ -95,7 +93,7 @@ def test_a_model_takes_and_heeds_the_parameters_of_its_space(model):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"entry": ModelSpec(model="naive")}, "nothing to tune"),
+        ({"spec": ModelSpec(model="naive")}, "nothing to tune"),
         ({"job": shop_job(origins=19)}, "only data that the leaderboard does not score"),
         ({"job": shop_job(backtest={"method": "in_sample"})}, "rolling backtest"),
     ],

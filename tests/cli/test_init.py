@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from exports import cli, demand, saved, shops
-from nightcast.backtesting.local import backtest
+from nightcast import backtest
 from nightcast.errors import InputError
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from exports import demand, job_for, saved, shops
-from nightcast.backtesting.local import backtest
+from nightcast import backtest
 from nightcast.config.model import FeatureSet
 from nightcast.data.load import load
 from nightcast.features.design import table_design

@@ -45,3 +45,9 @@ def test_one_hot_columns_are_limited_to_the_commonest_values(columns, width):
     encoder = Encoder(FeatureSet()).fit(Design(values, names, dict.fromkeys(names, ())))
     assert len(encoder.names_) == width
     assert "c0=499" in encoder.names_
+
+
+def test_a_feature_that_is_constant_but_for_rounding_is_dropped():
+    values = np.column_stack([1 + 1e-15 * np.arange(9), 1e9 + np.arange(9)])
+    design = Design(values, ("ratio", "seconds"), {})
+    assert Encoder(FeatureSet(scale="zscore")).fit(design).names_ == ["seconds"]

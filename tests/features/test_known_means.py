@@ -4,7 +4,7 @@ from nightcast.config.load import load_job
 from nightcast.config.model import FeatureSet
 from nightcast.data.load import load
 from nightcast.features.context import FeatureContext
-from nightcast.features.flatten import flatten, index_of_actuals
+from nightcast.studies.flatten import flatten, index_of_actuals
 from regressions import visits, visits_job
 
 

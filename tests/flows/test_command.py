@@ -70,7 +70,14 @@ def test_prefect_kept_the_run_its_tasks_and_the_leaderboard(demo, runs):
         ]
         tasks = dict(database.execute("select name, state_type from task_run"))
         artifacts = dict(database.execute("select key, data from artifact"))
-    assert {"ingest", "build-features", "train-xgboost", "evaluate", "link-report"} <= tasks.keys()
+    assert {
+        "ingest",
+        "validate",
+        "build-features",
+        "train-xgboost",
+        "fit",
+        "publish",
+    } <= tasks.keys()
     assert set(tasks.values()) == {"COMPLETED"}
     assert "random_forest" in artifacts["bikes-leaderboard"]
 
@@ -128,9 +135,13 @@ def test_the_model_loads_through_pyfunc_in_a_new_process(demo):
         ({}, 5, "Too little history"),
     ],
 )
-def test_bad_input_exits_2_before_any_server_starts(tmp_path, home, settings, days, cause):
-    done = command(home, "run", write_job(tmp_path, rides(days), **settings), status=2)
+def test_bad_input_exits_2_with_its_cause(tmp_path, served_home, settings, days, cause):
+    done = command(served_home, "run", write_job(tmp_path, rides(days), **settings), status=2)
     assert cause in done.stderr.splitlines()[-1]
+
+
+def test_a_new_job_file_that_is_wrong_starts_no_server(tmp_path, home):
+    command(home, "run", write_job(tmp_path, modles=[]), status=2)
     assert not (home / ".nightcast/prefect").exists()
 
 
@@ -153,3 +164,8 @@ def test_the_report_shows_mlflows_numbers(demo, runs, browser):  # noqa: F811
     logged = {(n, metric): runs[n].data.metrics[metric] for n in runs for metric in ("mae", "r2")}
     assert shown == pytest.approx(logged)
     assert seen.errors == seen.requests == []
+
+
+def test_output_survives_an_ascii_locale(demo):
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    assert "R²" in command(demo[0], "leaderboard", **ascii_only).stdout

@@ -1,5 +1,6 @@
 """Runs that are killed, collide or fill the disk."""
 
+import os
 import sqlite3
 import subprocess
 from contextlib import closing, suppress
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 
 import nightcast
-from rides import command, day, eventually, processes_of, rides, start, write_job
+from rides import command, day, eventually, processes_of, rides, start, visible_versions, write_job
 
 
 def states(home, database, query):
@@ -63,12 +64,17 @@ def small_disk(home):
     subprocess.run(["umount", "--lazy", home], check=True)
 
 
-def test_a_full_disk_loses_nothing(small_disk, tmp_path, served_home):
+@pytest.mark.parametrize("free", [0, 300_000, 3_000_000])
+def test_a_full_disk_loses_nothing(small_disk, tmp_path, served_home, free):
     nightcast.run(job := write_job(tmp_path))
     with suppress(OSError):
         (served_home / "filler").write_bytes(bytes(32 << 20))
+    os.truncate(served_home / "filler", (served_home / "filler").stat().st_size - free)
     write_job(tmp_path, rides(41))
-    assert "space" in command(served_home, "run", job, status=1).stderr
+    *progress, message = command(served_home, "run", job, status=1).stderr.splitlines()
+    assert len(progress) < 6
+    assert set(visible_versions(served_home).values()) == {"1"}
+    assert "out of space" in message
     assert_whole(served_home, job)
     (served_home / "filler").unlink()
     assert nightcast.run(job).forecast.origin[0] == day(41)

@@ -6,14 +6,17 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
+from prefect import get_client
+from prefect.states import Running
 
 import nightcast
-from nightcast.cli.main import cli
+from nightcast.flows.retrain import retrain
+from nightcast.flows.session import prefect_session, run_tags
+from nightcast.tracking.database import tracking_uri
 from nightcast.tracking.experiment import Experiment
 from nightcast.tracking.registry import Registry
 from nightcast.workspace import Workspace
-from rides import day, rides, web_server, write_job
+from rides import day, invoke, rides, visible_versions, web_server, write_job
 
 pytestmark = pytest.mark.usefixtures("served_home")
 NUMBERS = ["forecast", "lower", "upper"]
@@ -29,10 +32,6 @@ def history(home):
 
 def experiment():
     return Experiment(Workspace.current(), "rides")
-
-
-def invoke(*arguments):
-    return CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 def test_as_of_publishes_what_the_backtest_forecast_for_that_origin(tmp_path):
@@ -156,7 +155,7 @@ def test_a_tuned_model_enters_the_next_leaderboard_unless_it_saw_its_origins(tmp
 def test_a_table_is_promoted_analysed_and_predicts_new_rows(tmp_path, home):
     x = np.random.default_rng(0).normal(10, 2, (2, 200))
     table = pd.DataFrame({"x": x[0], "y": np.where(np.arange(200) < 198, 3 * x[0] + x[1], np.nan)})
-    job = {"name": "rides", "data": {"source": "-", "target": "y", "known": "x"}, "analysis": {}}
+    job = {"name": "rides", "data": {"target": "y", "known": "x"}, "analysis": {}}
     night = nightcast.run(job, data=table, models=["naive", "linear"])
     assert night.forecast["row"].tolist() == [199, 200]
     assert nightcast.predict(job, pd.DataFrame({"x": [10]})).forecast[0] == pytest.approx(40, abs=1)
@@ -167,7 +166,6 @@ def test_a_table_is_promoted_analysed_and_predicts_new_rows(tmp_path, home):
 
 def test_a_forecast_without_retraining_moves_on_with_the_same_version(tmp_path, home):
     from nightcast.flows.forecast import forecast
-    from nightcast.flows.session import prefect_session
 
     nightcast.run(write_job(tmp_path))
     with prefect_session(Workspace.current(), "rides", lambda _: None):
@@ -198,3 +196,54 @@ def test_a_champion_that_lost_its_column_is_replaced_and_a_broken_job_is_announc
             nightcast.run(job)
     assert "linear no longer runs" in posted[0]
     assert "cannot be read as YAML" in posted[1]
+
+
+def test_a_forecaster_gives_what_a_night_publishes(tmp_path, home):
+    frame = rides(60)[:-24]
+    model = nightcast.Forecaster(
+        "ensemble", name="rides", time="time", target="rides", known="temp"
+    )
+    model.to_job(job := tmp_path / "job.yaml", source="rides.csv")
+    frame.to_csv(tmp_path / "rides.csv", index=False)
+    nightcast.run(job)
+    expected = model.fit(frame).predict().to_frame().assign(version=1)
+    pd.testing.assert_frame_equal(latest(home), expected, check_dtype=False, rtol=1e-9)
+
+
+def test_a_held_version_is_not_retrained_by_an_export_that_drops_its_oldest_rows(tmp_path, home):
+    for days in (40, 41):
+        nightcast.run(job := write_job(tmp_path, rides(days)))
+    invoke("rollback", job)
+    held = nightcast.run(write_job(tmp_path, rides(42)[72:]))
+    from_its_own_fit = nightcast.predict(job, rides(42)[900:])
+    assert held.version == "1"
+    np.testing.assert_allclose(held.forecast[NUMBERS], from_its_own_fit[NUMBERS])
+
+    refitted = nightcast.run(write_job(tmp_path, rides(42), forecast={"horizon": 12}))
+    assert (refitted.version, len(refitted.forecast)) == ("3", 12)
+    assert "held" in invoke("status", job)
+
+
+def test_looking_back_after_an_edit_leaves_what_real_nights_published(tmp_path, home):
+    nightcast.run(write_job(tmp_path))
+    before = latest(home)
+    result = nightcast.run(write_job(tmp_path, forecast={"horizon": 12}), as_of=day(35))
+    assert (result.forecast_file.name, result.version) == ("as-of.csv", None)
+    assert latest(home).equals(before)
+    assert set(visible_versions(home).values()) == {"1"}
+
+
+def test_another_workspaces_open_runs_stay_open_on_shared_servers(tmp_path, home, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking_uri(Workspace(home)))
+    theirs, ours = Workspace(tmp_path / "theirs"), Workspace(tmp_path / "ours")
+    monkeypatch.setenv("NIGHTCAST_HOME", str(ours.root))
+    with prefect_session(ours, "rides", lambda _: None), get_client(sync_client=True) as client:
+        flow_runs = [
+            client.create_flow_run(retrain, tags=run_tags(workspace, "rides"), state=Running())
+            for workspace in (theirs, ours)
+        ]
+        with (shared := Experiment(theirs, "rides")).run("open", {"kind": "model"}) as run_id:
+            nightcast.run(write_job(tmp_path))
+            assert shared.client.get_run(run_id).info.status == "RUNNING"
+        states = [client.read_flow_run(run.id).state.name for run in flow_runs]
+    assert states == ["Running", "Crashed"]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightcast.backtesting.contestants import contestants
+from nightcast.backtesting.candidates import candidates
 from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext
 from nightcast.models.chronos import Chronos
@@ -16,7 +16,7 @@ INSTALLED = find_spec("chronos") is not None
 @pytest.mark.skipif(INSTALLED, reason="the chronos extra is installed")
 def test_without_the_extra_the_message_gives_the_install_command():
     with pytest.raises(InputError, match=r"pip install 'nightcast\[chronos\]'"):
-        contestants(shop_job(), ["chronos"])
+        candidates(shop_job(), ["chronos"])
 
 
 @pytest.mark.skipif(not INSTALLED, reason="needs the chronos extra")

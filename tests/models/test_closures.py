@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 
-from nightcast.config.model import FeatureSet
+from nightcast.config.model import ModelSpec
 from nightcast.features.context import FeatureContext
-from nightcast.models.closures import Closing
+from nightcast.models.catalog import MODELS, ModelInfo
+from nightcast.models.pipeline import Pipeline
 from shops import panel_of
 
 
@@ -14,9 +16,14 @@ class Mean:
         return np.full(context.index(origins).shape, np.nanmean(context.panel.target))
 
 
+@pytest.fixture(autouse=True)
+def _mean_model(monkeypatch):
+    monkeypatch.setitem(MODELS, "mean", ModelInfo(f"{__name__}:Mean"))
+
+
 def forecast(target, flag, **features):
     context = FeatureContext.of(panel_of(target, known={"open": flag[None]}))
-    model = Closing(Mean(), FeatureSet(**features)).fit(context)
+    model = Pipeline(ModelSpec(model="mean", features=features), 0).fit(context)
     return model.predict(context, np.array([len(target)])).ravel()
 
 
@@ -37,5 +44,5 @@ def test_zeros_that_could_be_chance_close_nothing():
     assert forecast((np.arange(200) % 5 == 0) * 1.0, FLAG).min() > 0
 
 
-def test_a_column_that_the_entry_leaves_out_closes_nothing():
+def test_a_column_that_the_model_leaves_out_closes_nothing():
     assert forecast(50 * FLAG[:200], FLAG, columns=()).min() > 0

@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
-from nightcast.backtesting.local import backtest
+from nightcast import backtest
 from nightcast.config.model import ModelSpec
 from nightcast.data.load import load
 from nightcast.data.table import Table
 from nightcast.features.context import FeatureContext
-from nightcast.models.catalog import MODELS, build_model, build_table_model
-from nightcast.models.guarded import Guarded
+from nightcast.models.catalog import MODELS
+from nightcast.models.pipeline import Pipeline, TablePipeline
 from shops import CATALOG, panel_of, shop_frame, shop_job
 
 FORECASTERS = [name for name in CATALOG if name != "ensemble"]
@@ -21,7 +21,7 @@ ORIGINS = np.array([100, 107, 113])
 
 
 def build(name):
-    return Guarded(build_model(ModelSpec.model_validate(name), seed=1))
+    return Pipeline(ModelSpec.model_validate(name), seed=1)
 
 
 @pytest.fixture(scope="module")
@@ -70,9 +70,7 @@ def test_a_constant_series_stays_constant(name, value):
 def test_a_table_model_is_seeded_and_can_be_pickled(name):
     x = np.random.default_rng(0).random(80)
     table = Table(3 * x + np.sin(40 * x), {"x": x})
-    first, second = (
-        build_table_model(ModelSpec.model_validate(name), 1).fit(table) for _ in range(2)
-    )
+    first, second = (TablePipeline(ModelSpec.model_validate(name), 1).fit(table) for _ in range(2))
     copy = pickle.loads(pickle.dumps(second))
     np.testing.assert_array_equal(copy.predict(table), first.predict(table))
 
@@ -94,6 +92,6 @@ def test_a_regressor_named_by_import_path_predicts_as_scikit_learn_does():
     )
     table = Table(target, {name: frame[name].to_numpy() for name in frame})
     np.testing.assert_allclose(
-        build_table_model(spec, 0).fit(table).predict(table),
+        TablePipeline(spec, 0).fit(table).predict(table),
         Ridge(alpha=30).fit(frame, target).predict(frame),
     )

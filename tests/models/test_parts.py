@@ -1,6 +1,6 @@
 import numpy as np
 
-from nightcast.backtesting.local import backtest
+from nightcast import backtest
 from shops import shop_frame, shop_job
 
 

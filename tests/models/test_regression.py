@@ -2,14 +2,15 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
-from nightcast.config.model import FeatureSet
+from nightcast.config.model import FeatureSet, ModelSpec
 from nightcast.data.table import Table
 from nightcast.errors import InputError
 from nightcast.features.design import Design
 from nightcast.models import regression
 from nightcast.models.linear import Linear
+from nightcast.models.pipeline import TablePipeline
 from nightcast.models.polynomial import Polynomial
-from nightcast.models.regression import Regression, TableRegression
+from nightcast.models.regression import Regression
 
 X = np.linspace(0, 5, 60)
 
@@ -32,7 +33,7 @@ def test_a_linear_base_lets_a_tree_follow_a_slope_beyond_its_rows():
 
 
 def test_a_table_s_predictions_stop_at_zero_unless_asked():
-    model = TableRegression(Regression(Linear(), FeatureSet())).fit(Table(X, {"x": X}))
+    model = TablePipeline(ModelSpec(model="linear"), 0).fit(Table(X, {"x": X}))
     below = Table(np.array([np.nan]), {"x": np.array([-2.0])})
     assert [*model.predict(below), *model.predict(below, clip=False)] == pytest.approx([0, -2])
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -6,20 +7,29 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gates import A_NIGHT, gate_after, validated
 from nightcast.config.load import load_job
-from nightcast.data.load import load
+from nightcast.data.load import LoadedData, load
 from nightcast.data.table import Table
-from nightcast.monitoring.carry import carry_forward
-from nightcast.monitoring.gate import objections
+from nightcast.errors import InputError
+from nightcast.monitoring.gate import DataRefusedError
 from rides import day, panel, rides
 from shops import panel_of
 
-TRUSTED = panel(rides(40))
-A_NIGHT = np.timedelta64(24, "h")
+GOOD = panel(rides(40))
+
+
+def objections(new, good, waited, **data):
+    """The alerts of a refusal; none for data that passes."""
+    try:
+        validated(new, good, waited, **data)
+    except DataRefusedError as error:
+        return list(error.alerts)
+    return []
 
 
 def kinds(frame, waited=A_NIGHT):
-    return [alert.kind for alert in objections(panel(frame), TRUSTED, waited)]
+    return [alert.kind for alert in objections(panel(frame), GOOD, waited)]
 
 
 def scaled(frame, column, factor, since):
@@ -74,7 +84,7 @@ def test_counts_that_shrink_into_fractions_are_caught_even_on_an_uneven_day():
 
 
 def test_a_known_column_in_other_units_is_named():
-    [alert] = objections(panel(scaled(rides(41), "temp", 10, day(41))), TRUSTED, A_NIGHT)
+    [alert] = objections(panel(scaled(rides(41), "temp", 10, day(41))), GOOD, A_NIGHT)
     assert "'temp'" in alert.message
 
 
@@ -83,7 +93,7 @@ def test_a_closed_or_unusual_day_passes(factor):
     assert kinds(scaled(rides(41), "rides", factor, day(40)).round({"rides": 0})) == []
 
 
-def test_an_objection_clears_once_demand_is_back():
+def test_a_refusal_ends_once_demand_is_back():
     frame = scaled(scaled(rides(42), "rides", 0.1, day(40)), "rides", 10, day(41))
     assert kinds(frame) == []
 
@@ -100,9 +110,9 @@ def test_a_table_in_other_units_is_refused():
 
 
 def test_an_old_outlier_or_a_start_late_in_the_day_hides_no_change_of_units():
-    trusted, new = rides(40), scaled(rides(41), "rides", 10, day(40))
-    trusted.loc[100, "rides"] = new.loc[100, "rides"] = 9999
-    assert [alert.kind for alert in objections(panel(new), panel(trusted), A_NIGHT)] == ["units"]
+    good, new = rides(40), scaled(rides(41), "rides", 10, day(40))
+    good.loc[100, "rides"] = new.loc[100, "rides"] = 9999
+    assert [alert.kind for alert in objections(panel(new), panel(good), A_NIGHT)] == ["units"]
     assert kinds(scaled(rides(41), "rides", 10, day(40.6))) == ["units"]
 
 
@@ -126,34 +136,40 @@ def test_many_series_pass_a_shock_but_not_a_partly_broken_feed(cells, factor, ex
     assert [alert.kind for alert in found] == expected
 
 
-def test_a_file_that_lost_its_last_series_is_truncated():
-    [alert] = objections(panel_of(SHOPS[:37]), panel_of(SHOPS[:, :-1]), A_NIGHT)
-    assert "3 series are gone" in alert.message
+def test_a_file_that_lost_half_of_its_series_is_truncated():
+    [alert] = objections(panel_of(SHOPS[:20]), panel_of(SHOPS[:, :-1]), A_NIGHT)
+    assert "20 series are gone" in alert.message
 
 
 def test_a_sparse_feed_is_stale_only_after_a_longer_silence_than_usual():
     events = panel_of([0, 0, 0, 1] * 20)
-    assert objections(events, events, 3 * A_NIGHT, sparse=True) == []
-    assert objections(events, events, 6 * A_NIGHT, sparse=True) != []
+    assert objections(events, events, 3 * A_NIGHT, absent="zero") == []
+    assert objections(events, events, 6 * A_NIGHT, absent="zero") != []
 
 
-def test_trusted_data_is_carried_to_tonight_with_tonights_known_columns():
+def test_good_data_is_moved_to_tonight_with_tonights_known_columns():
     refused = panel(scaled(rides(41), "rides", 10, day(40)))
-    carried = carry_forward(TRUSTED, A_NIGHT, refused, [])
-    np.testing.assert_array_equal(carried.times, refused.times)
-    np.testing.assert_array_equal(carried.known["temp"], refused.known["temp"])
-    np.testing.assert_array_equal(carried.target[0], [*TRUSTED.target[0], *[np.nan] * 24])
+    moved = gate_after(GOOD).fall_back(DataRefusedError([], refused)).to_forecast
+    np.testing.assert_array_equal(moved.times, refused.times)
+    np.testing.assert_array_equal(moved.known["temp"], refused.known["temp"])
+    np.testing.assert_array_equal(moved.target[0], [*GOOD.target[0], *[np.nan] * 24])
 
 
-def test_without_known_columns_for_tonight_nothing_is_carried():
-    assert carry_forward(TRUSTED, A_NIGHT, None, []) is None
-
-
-def test_weekday_data_is_carried_over_the_weekend():
+def test_weekday_data_is_moved_over_the_weekend():
     frame = pd.DataFrame({"time": pd.bdate_range(end="2024-06-06", periods=80), "y": range(80)})
-    job = load_job({"name": "j", "data": {"source": "-", "time": "time", "target": "y"}})
-    carried = carry_forward(load(job, frame).data, 2 * A_NIGHT, None, [])
-    assert carried.times[0, carried.end] == np.datetime64("2024-06-10")
+    good = load(load_job({"name": "j", "data": {"time": "time", "target": "y"}}), frame).data
+    moved = gate_after(good, 2 * A_NIGHT).fall_back(InputError("No file.")).to_forecast
+    assert moved.origin == pd.Timestamp("2024-06-10")
+
+
+def test_the_origin_never_moves_back_from_the_published_one():
+    gate = replace(gate_after(GOOD, 0 * A_NIGHT), published=day(42))
+    assert gate.fall_back(InputError("No file.")).to_forecast.origin == day(42)
+    assert gate.validate(LoadedData(panel(rides(41)), None)).to_forecast.origin == day(42)
+
+
+def test_nothing_is_forecast_from_data_that_is_weeks_old():
+    assert gate_after(GOOD, 30 * A_NIGHT).fall_back(InputError("No file.")).is_too_old
 
 
 def test_washingtons_storm_passes_every_night(public_data):

@@ -1,25 +1,23 @@
-from dataclasses import replace
-
 import pytest
 
-from mornings import demand, earlier_nights, job, morning_of
+from reports import demand, job, report_of, with_earlier_nights
 
 
 @pytest.fixture(scope="session")
 def single():
-    morning = morning_of(job(), demand())
-    return replace(morning, alerts=("The feed is two days late.",), **earlier_nights(morning))
+    report = report_of(job(), demand())
+    return with_earlier_nights(report, "The feed is two days late.")
 
 
 @pytest.fixture(scope="session")
 def many():
-    morning = morning_of(job(series="station"), demand(["east", "north", "west"]))
-    return replace(morning, **earlier_nights(morning))
+    report = report_of(job(series="station"), demand(["east", "north", "west"]))
+    return with_earlier_nights(report)
 
 
 @pytest.fixture(scope="session")
 def table():
-    """An ablation, a gradient solver and an in-sample score, beside an honest champion."""
+    """An ablation, a gradient solver and an in-sample score, beside an out-of-sample champion."""
     in_sample = {"model": "linear", "backtest": {"method": "in_sample"}}
     models = [
         "naive",
@@ -28,11 +26,11 @@ def table():
         in_sample | {"name": "two", "features": {"columns": ["heat", "noise"]}},
         in_sample | {"name": "descent", "params": {"solver": "batch"}},
     ]
-    return morning_of(job(time=[]) | {"models": models, "backtest": {}}, demand())
+    return report_of(job(time=[]) | {"models": models, "backtest": {}}, demand())
 
 
 @pytest.fixture(scope="session")
 def bayesian():
     analysis = {"draws": 300, "prior_draws": 50, "updating": ["exact", "moment_matched"]}
     study = {"models": ["bayesian"], "backtest": {}, "analysis": analysis}
-    return morning_of(job(time=[], known=["heat"]) | study, demand(days=10))
+    return report_of(job(time=[], known=["heat"]) | study, demand(days=10))

@@ -7,13 +7,13 @@ import pandas as pd
 import plotly.graph_objects as go
 import pytest
 
-from mornings import demand, job, morning_of
-from nightcast.backtesting.leaderboard import Result
+from nightcast.backtesting.result import ModelResult
 from nightcast.report.outline import FIRST_SCREEN, SECTIONS
 from nightcast.report.page import render
-from nightcast.report.subject import Subject
+from nightcast.studies.bayes.report_outline import SLOTS as BAYES
+from reports import demand, job, report_of, with_run
 
-SLOTS = [*FIRST_SCREEN, *(slot for slots in SECTIONS.values() for slot in slots)]
+SLOTS = [*FIRST_SCREEN, *(slot for slots in SECTIONS.values() for slot in slots), *BAYES]
 
 
 def monthly():
@@ -59,17 +59,17 @@ AWKWARD = {
 
 @pytest.mark.parametrize("case", AWKWARD)
 def test_no_figure_fails_on_awkward_data(case, caplog, recwarn):
-    morning = morning_of(*AWKWARD[case]())
+    report = report_of(*AWKWARD[case]())
     recwarn.clear()
-    text = render(morning).partition("<footer>")[0]
+    text = render(report).partition("<footer>")[0]
     assert (caplog.messages, [str(warning.message) for warning in recwarn]) == ([], [])
     assert " nan" not in text
 
 
 @pytest.mark.parametrize("kind", ["single", "table", "bayesian"])
 def test_charts_follow_plotlys_schema_and_label_their_axes(request, kind):
-    subject = Subject(request.getfixturevalue(kind))
-    for figure in filter(None, (slot.draw(subject) for slot in SLOTS)):
+    report = request.getfixturevalue(kind)
+    for figure in filter(None, (slot.draw(report) for slot in SLOTS)):
         first = next(iter(figure.picker.choices.values())) if figure.picker else figure.charts
         for chart in first:
             layout = go.Figure(list(chart.traces), chart.layout).layout
@@ -78,8 +78,8 @@ def test_charts_follow_plotlys_schema_and_label_their_axes(request, kind):
 
 def test_a_night_on_which_every_model_failed_still_shows_the_forecast(single):
     board = single.leaderboard
-    failed = tuple(Result(r.spec, r.method, error="out of memory") for r in board.results)
-    text = render(replace(single, leaderboard=replace(board, results=failed)))
+    failed = tuple(ModelResult(r.spec, r.method, error="out of memory") for r in board.results)
+    text = render(with_run(single, leaderboard=replace(board, results=failed)))
     assert "Expect rides to average" in text
     assert text.count("out of memory") == len(failed)
 
@@ -87,7 +87,7 @@ def test_a_night_on_which_every_model_failed_still_shows_the_forecast(single):
 def test_the_page_stays_within_its_size_limits(single):
     stations = [f"station {number}" for number in range(1_000)]
     naive = job(series="station", known=[]) | {"models": ["naive"]}
-    thousand = morning_of(naive, demand(stations, days=20).sample(frac=0.98, random_state=0))
+    thousand = report_of(naive, demand(stations, days=20).sample(frac=0.98, random_state=0))
     assert len(render(single).encode()) < 3e6
     page = render(thousand)
     assert len(page.encode()) < 10e6

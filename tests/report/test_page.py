@@ -2,18 +2,17 @@
 
 import html
 from contextlib import contextmanager
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from browser import browser, visit  # noqa: F401
-from mornings import demand, earlier_nights, job, morning_of
-from nightcast.report import charts, marks, page
+from nightcast.report import charts, marks, outline
 from nightcast.report.figure import Figure
 from nightcast.report.outline import Slot
 from nightcast.report.page import render
+from reports import demand, job, report_of, with_earlier_nights
 
 USUAL = ["Leaderboard", "Errors", "Why"]
 
@@ -23,9 +22,9 @@ def opened(browser, tmp_path):  # noqa: F811
     """Opens a report, and fails on any request or console error while it is open."""
 
     @contextmanager
-    def open_report(morning, width=1280):
+    def open_report(report, width=1280):
         path = tmp_path / "report.html"
-        path.write_text(render(morning), "utf-8")
+        path.write_text(render(report), "utf-8")
         with visit(browser, path, width) as seen:
             seen.page.wait_for_selector("body[data-drawn]", timeout=120_000)
             yield seen
@@ -42,7 +41,7 @@ def drawn_trace(seen, name):
 
 def only(monkeypatch, *slots):
     """Keeps the first screen, and replaces the sections with `slots`."""
-    monkeypatch.setattr(page, "SECTIONS", {"Test": slots})
+    monkeypatch.setattr(outline, "SECTIONS", {"Test": slots})
 
 
 @pytest.mark.parametrize(
@@ -57,16 +56,16 @@ def only(monkeypatch, *slots):
 def test_every_chart_is_drawn_offline_with_the_leaderboards_numbers(
     opened, request, kind, width, sections
 ):
-    morning = request.getfixturevalue(kind)
-    with opened(morning, width) as seen:
+    report = request.getfixturevalue(kind)
+    with opened(report, width) as seen:
         assert seen.page.locator("h2").all_inner_texts() == sections
         assert seen.page.locator(".failed").all_inner_texts() == []
         assert seen.page.locator(".chart:has(svg)").count() == seen.page.locator(".chart").count()
         assert seen.page.evaluate("document.documentElement.scrollWidth") <= width
-        assert seen.page.get_by_role("alert").count() == len(morning.alerts)
+        assert seen.page.get_by_role("alert").count() == len(report.run.alerts)
         assert seen.leaderboard() == {
             (result.name, metric): {**result.metrics, **result.timings}[metric]
-            for result in morning.leaderboard.finished
+            for result in report.leaderboard.finished
             for metric in ("mae", "skill", "rmse", "r2", "coverage", "cpu_seconds")
         }
         for cell in seen.page.locator("[data-metric=rmse]").all():
@@ -80,7 +79,7 @@ def test_the_picker_draws_the_published_forecast_of_the_chosen_series(opened, ma
         assert seen.page.locator("option").all_inner_texts() == ["west", "north", "east"]
         seen.page.locator("select").select_option("east")
         trace = drawn_trace(seen, "Forecast")
-    published = many.forecast[many.forecast["series"] == "east"]
+    published = many.run.forecast[many.run.forecast["series"] == "east"]
     np.testing.assert_allclose(trace["y"], published["forecast"], rtol=1e-6)
     assert list(pd.to_datetime(trace["x"])) == list(published["time"])
 
@@ -93,8 +92,8 @@ def test_hostile_names_stay_text_in_the_page_its_charts_and_tooltips(opened):
     frame = frame.rename(columns={"rides": target, "heat": heat, "sky": sky})
     hostile = job(series="station", target=target, known=[heat, sky])
     hostile |= {"description": series, "models": ["naive", {"name": model, "model": "linear"}]}
-    morning = morning_of(hostile, frame)
-    with opened(replace(morning, alerts=(code,), **earlier_nights(morning))) as seen:
+    report = report_of(hostile, frame)
+    with opened(with_earlier_nights(report, code)) as seen:
         text = seen.page.locator("body").inner_text()
         assert all(name in text for name in (target, series, heat, sky, code, model))
         assert seen.page.locator(".failed, main a, main img, main b, main script").count() == 0
@@ -110,14 +109,14 @@ def test_hostile_names_stay_text_in_the_page_its_charts_and_tooltips(opened):
 
 
 def test_a_figure_that_fails_leaves_a_note_and_the_rest_is_drawn(opened, single, monkeypatch):
-    def in_python(subject):
+    def in_python(report):
         raise ValueError("<b>no</b>")
 
-    def in_the_browser(subject):
+    def in_the_browser(report):
         trace = marks.line([1], [1], "", "red") | {"x": {"stored": 99}}
         return Figure("", [charts.chart([trace], {}, {})])
 
-    def sound(subject):
+    def sound(report):
         return Figure("", [charts.ranking(["a"], np.ones(1), {})])
 
     only(monkeypatch, *(Slot("A figure", draw) for draw in (in_python, in_the_browser, sound)))

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from mornings import demand, job, morning_of
 from nightcast.report.sections import (
     dataset,
     drivers,
@@ -15,13 +14,13 @@ from nightcast.report.sections import (
     importance,
     nights,
     profiles,
-    sampler,
     standings,
     studies,
     timelines,
     worst,
 )
-from nightcast.report.subject import Subject
+from nightcast.studies.bayes import report_sampler as sampler
+from reports import demand, job, report_of, with_run
 
 
 def trace_of(chart, name):
@@ -33,8 +32,8 @@ def ranking_of(figure):
     return dict(zip(trace["hovertext"], trace["x"], strict=True))
 
 
-def with_results(morning, *results):
-    return replace(morning, leaderboard=replace(morning.leaderboard, results=results))
+def with_results(report, *results):
+    return with_run(report, leaderboard=replace(report.leaderboard, results=results))
 
 
 @pytest.fixture
@@ -44,14 +43,14 @@ def rows(single):
 
 
 def test_the_headline_gives_the_forecasts_mean_and_peak(single):
-    figure, forecast = headline.outlook(Subject(single)), single.forecast["forecast"]
+    figure, forecast = headline.outlook(single), single.run.forecast["forecast"]
     assert f"average {forecast.mean():.3g} over the next 24 hours" in figure.context["headline"]
     assert f"The peak is {forecast.max():.0f} " in figure.caption
 
 
 def test_the_last_forecast_is_scored_on_its_own_night_alone(single):
     last = single.live.tail(24)
-    figure = headline.last_forecast(Subject(single))
+    figure = headline.last_forecast(single)
     shown = float(figure.context["value"].removeprefix("Off by "))
     assert shown == pytest.approx((last["forecast"] - last["actual"]).abs().mean(), rel=0.005)
     assert "of 24 actuals" in figure.caption
@@ -59,7 +58,7 @@ def test_the_last_forecast_is_scored_on_its_own_night_alone(single):
 
 def test_live_accuracy_has_a_point_for_each_night(single):
     sizes = (single.live["forecast"] - single.live["actual"]).abs().to_numpy()
-    trace = trace_of(nights.live_accuracy(Subject(single)).charts[0], "Published")
+    trace = trace_of(nights.live_accuracy(single).charts[0], "Published")
     np.testing.assert_allclose(trace["y"], sizes.reshape(5, 24).mean(axis=1))
 
 
@@ -67,14 +66,12 @@ def test_only_a_gap_that_the_paired_test_finds_is_called_clear(single):
     best, naive = single.leaderboard.results
     jitter = np.random.default_rng(0).normal(0, 0.01, len(best.forecast))
     twin = best.spec.model_copy(update={"name": "twin"})
-    morning = with_results(
+    report = with_results(
         single, best, replace(best, spec=twin, forecast=best.forecast + jitter), naive
     )
 
     def verdicts(champion):
-        (league,) = standings.leaderboard(Subject(replace(morning, champion=champion))).context[
-            "leagues"
-        ]
+        (league,) = standings.leaderboard(with_run(report, champion=champion)).context["leagues"]
         return [standing.verdict for standing in league.standings]
 
     assert verdicts("linear") == ["", "Within noise", "Clearly worse"]
@@ -82,18 +79,18 @@ def test_only_a_gap_that_the_paired_test_finds_is_called_clear(single):
 
 
 def test_the_caveat_on_recorded_columns_is_for_timed_data_only(single, table):
-    assert "heat, noise and sky" in standings.leaderboard(Subject(single)).notes[0]
-    assert not any("recorded" in note for note in standings.leaderboard(Subject(table)).notes)
+    assert "heat, noise and sky" in standings.leaderboard(single).notes[0]
+    assert not any("recorded" in note for note in standings.leaderboard(table).notes)
 
 
 def test_a_flattering_score_is_labelled_on_the_first_screen(table):
-    subject = Subject(replace(with_results(table, table.leaderboard["one"]), champion=None))
-    assert "(in-sample)" in headline.outlook(subject).context["headline"]
-    assert "(in-sample)" in headline.accuracy(subject).caption
+    report = with_run(with_results(table, table.leaderboard["one"]), champion=None)
+    assert "(in-sample)" in headline.outlook(report).context["headline"]
+    assert "(in-sample)" in headline.accuracy(report).caption
 
 
 def test_the_backtest_chart_holds_each_series_own_rows(many):
-    choices = timelines.backtest(Subject(many)).picker.choices
+    choices = timelines.backtest(many).picker.choices
     assert list(choices) == ["west", "north", "east"]
     for name, rows in many.leaderboard.forecasts("linear").groupby("series", observed=True):
         (chart,) = choices[name]
@@ -104,19 +101,19 @@ def test_the_backtest_chart_holds_each_series_own_rows(many):
 
 
 def test_error_by_step(single, rows):
-    trace = trace_of(errors.by_step(Subject(single)).charts[0], "linear")
+    trace = trace_of(errors.by_step(single).charts[0], "linear")
     np.testing.assert_allclose(trace["y"], rows["size"].to_numpy().reshape(-1, 24).mean(axis=0))
 
 
 def test_calibration_averages_to_the_leaderboards_coverage(single):
-    chart = errors.calibration(Subject(single)).charts[0]
+    chart = errors.calibration(single).charts[0]
     coverage = single.leaderboard["linear"].metrics["coverage"]
     assert trace_of(chart, "Inside")["x"].mean() == pytest.approx(coverage, abs=0.01)
     np.testing.assert_allclose(sum(trace["x"] for trace in chart.traces), 1)
 
 
 def test_profiles_group_rows_by_their_own_code(single, rows):
-    charts = profiles.profiles(Subject(single)).picker.choices["sky"]
+    charts = profiles.profiles(single).picker.choices["sky"]
     groups = rows.merge(demand()[["time", "sky"]]).groupby("sky")["actual"]
     for chart, expected in zip(charts, (groups.mean(), groups.median(), groups.var()), strict=True):
         labels = chart.layout["xaxis"]["ticktext"]
@@ -125,53 +122,53 @@ def test_profiles_group_rows_by_their_own_code(single, rows):
 
 def test_the_worst_day_comes_first(single, rows):
     day = rows.groupby(rows["time"].dt.date)["size"].mean().idxmax()
-    assert worst.moments(Subject(single)).listing.rows[0][0] == f"{day:%a} {day.day} {day:%b %Y}"
+    assert worst.moments(single).listing.rows[0][0] == f"{day:%a} {day.day} {day:%b %Y}"
 
 
 @pytest.mark.parametrize("kind", ["single", "many", "table"])
 def test_importance_finds_the_column_that_drives_demand(request, kind):
-    rises = ranking_of(importance.importance(Subject(request.getfixturevalue(kind))))
-    assert rises["heat"] > 2
-    assert abs(rises["noise"]) < 0.5
+    importances = ranking_of(importance.importance(request.getfixturevalue(kind)))
+    assert importances["heat"] > 2
+    assert abs(importances["noise"]) < 0.5
 
 
 def test_without_a_backtest_fit_importance_says_that_it_measures_movement(single):
-    best = replace(single.leaderboard["linear"], model=None, fold=None)
-    figure = importance.importance(Subject(with_results(single, best)))
+    best = replace(single.leaderboard["linear"], model=None, split=None)
+    figure = importance.importance(with_results(single, best))
     assert "not how much worse" in figure.notes[0]
     assert ranking_of(figure)["heat"] > 10 * ranking_of(figure)["noise"]
 
 
 def test_importance_of_a_slow_model_is_left_out(single):
     slow = replace(single.leaderboard["linear"], timings={"predict_seconds": 60.0})
-    figure = importance.importance(Subject(with_results(single, slow)))
+    figure = importance.importance(with_results(single, slow))
     assert (figure.charts, "too slow" in figure.caption) == ((), True)
 
 
 def test_coefficients_recover_the_slope_of_heat(table):
-    listing = drivers.coefficients(Subject(table)).details["Coefficients of one (in-sample)"]
+    listing = drivers.coefficients(table).details["Coefficients of one (in-sample)"]
     frame = demand().dropna()
     slope = stats.linregress(frame["heat"], frame["rides"]).slope
     assert listing.rows[1][::2] == ["heat", f"{slope:.4f}"]
 
 
 def test_ablation_plots_r2_by_number_of_features(table):
-    (trace,) = studies.ablation(Subject(table)).charts[0].traces
+    (trace,) = studies.ablation(table).charts[0].traces
     assert trace["hovertext"] == ["one", "two", "descent"]
     assert list(trace["x"][:2]) == [1, 2]
     assert list(trace["y"]) == [table.leaderboard[n].metrics["r2"] for n in trace["hovertext"]]
 
 
 def test_a_cost_curve_ends_at_the_solvers_last_cost(table):
-    (chart,) = studies.cost_curves(Subject(table)).charts
+    (chart,) = studies.cost_curves(table).charts
     assert chart.traces[0]["y"][-1] == table.leaderboard["descent"].findings.curves["cost"][-1]
 
 
 def test_correlations_and_fitted_lines_match_the_source(single):
-    frame, subject = demand().dropna(), Subject(single)
-    matrix = dataset.correlations(subject).charts[0].traces[0]["z"]
+    frame, report = demand().dropna(), single
+    matrix = dataset.correlations(report).charts[0].traces[0]["z"]
     np.testing.assert_allclose(matrix, frame[["rides", "heat", "noise"]].corr(), atol=1e-6)
-    line = trace_of(dataset.relations(subject).charts[0], "Fit")
+    line = trace_of(dataset.relations(report).charts[0], "Fit")
     fit = stats.linregress(frame["heat"], frame["rides"])
     np.testing.assert_allclose(line["y"], fit.intercept + fit.slope * line["x"], rtol=1e-5)
 
@@ -180,16 +177,16 @@ def test_the_rank_plot_exposes_a_stuck_chain(bayesian):
     chains = bayesian.analysis.chains.copy()
     chains[0] += 1e6
     stuck = replace(bayesian, analysis=replace(bayesian.analysis, chains=chains))
-    shares = trace_of(sampler.ranks(Subject(stuck)).charts[0], "Chain 1")["y"]
+    shares = trace_of(sampler.ranks(stuck).charts[0], "Chain 1")["y"]
     np.testing.assert_allclose(shares, [0] * 15 + [0.2] * 5)
 
 
 def test_times_are_local_and_rows_keep_their_place_across_a_clock_change():
     frame = demand(days=12)
     frame["time"] = frame["time"].dt.tz_localize("UTC")
-    morning = morning_of(job(timezone="America/New_York") | {"backtest": {"origins": 4}}, frame)
-    rows = morning.leaderboard.forecasts(morning.champion)
-    (chart,) = timelines.backtest(Subject(morning)).picker.choices["rides"]
+    report = report_of(job(timezone="America/New_York") | {"backtest": {"origins": 4}}, frame)
+    rows = report.leaderboard.forecasts(report.run.champion)
+    (chart,) = timelines.backtest(report).picker.choices["rides"]
     local = rows["time"].dt.tz_convert("America/New_York").dt.tz_localize(None)
     assert local.diff().max() == np.timedelta64(2, "h")
     np.testing.assert_array_equal(trace_of(chart, "Forecast")["x"], local)
@@ -199,13 +196,13 @@ def test_times_are_local_and_rows_keep_their_place_across_a_clock_change():
 def test_the_parts_of_a_forecast_stack_up_to_what_was_published():
     frame = demand(["east", "west"]).eval("members = rides * 0.75").eval("guests = rides - members")
     in_parts = job(series="station", parts=["members", "guests"])
-    morning = morning_of(in_parts | {"models": [{"model": "linear", "parts": True}]}, frame)
-    *parts, total = drivers.contributions(Subject(morning)).charts[0].traces
-    published = morning.forecast.groupby("time")["forecast"].mean()
+    report = report_of(in_parts | {"models": [{"model": "linear", "parts": True}]}, frame)
+    *parts, total = drivers.contributions(report).charts[0].traces
+    published = report.run.forecast.groupby("time")["forecast"].mean()
     assert [part["name"] for part in parts[:2]] == ["members", "guests"]
     np.testing.assert_allclose(sum(part["y"] for part in parts), published, rtol=1e-5)
     np.testing.assert_allclose(total["y"], published, rtol=1e-5)
 
 
 def test_a_model_that_cannot_say_what_makes_up_its_forecast_has_no_such_figure(single):
-    assert drivers.contributions(Subject(single)) is None
+    assert drivers.contributions(single) is None

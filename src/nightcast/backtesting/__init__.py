@@ -1,1 +1,1 @@
-"""Backtests, intervals, scores and the leaderboard."""
+"""Scoring models on what was known at the time, and what is learned from their errors."""

@@ -1,114 +1,146 @@
-"""A backtest as independent pieces of work, so that any runner can spread them."""
+"""A backtest as independent folds, so that threads, Prefect or Dask can run them side by side."""
 
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 
 from nightcast.arrays import Floats
-from nightcast.backtesting.leaderboard import Leaderboard, Method, Result
 from nightcast.backtesting.metrics import HIGHER_IS_BETTER, score, score_interval
+from nightcast.backtesting.result import BacktestResult, Method, ModelResult
+from nightcast.backtesting.threads import one_thread_each
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
 from nightcast.config.variables import redact
 from nightcast.data.panel import Panel
 from nightcast.data.table import Table
+from nightcast.errors import NightcastError
+from nightcast.features.context import FeatureContext
 from nightcast.models.contract import findings_of
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class Fold:
     """One fit of one model, and the forecasts that follow it."""
 
     spec: ModelSpec
-    fold: Any
+    split: Any
+    """What is trained on and what is forecast, in the plan's own terms."""
     keep_model: bool = False
     fitted: Any = None
-    """An earlier night's fit, which stands in for a new one."""
+    """An earlier night's fit, used in place of a new one."""
 
 
 @dataclass(frozen=True, eq=False)
-class Attempt:
-    piece: Piece
+class FoldResult:
+    fold: Fold
     forecast: Floats = field(default_factory=lambda: np.empty(0))
     timings: Mapping[str, float] = field(default_factory=dict)
     model: Any = None
     error: str | None = None
 
 
-class Plan(ABC):
-    """A way to score a job's entries. `rows` is laid out as `Leaderboard.rows`."""
+class BacktestPlan(ABC):
+    """A way to score a job's models. `rows` is laid out as `BacktestResult.rows`."""
 
     job: Job
     data: Panel | Table
     specs: tuple[ModelSpec, ...]
     method: Method
     rows: pd.DataFrame
+    context: FeatureContext | None = None
+    """The features that all models of a panel share."""
 
     @abstractmethod
-    def pieces(self) -> list[Piece]: ...
+    def folds(self) -> list[Fold]: ...
 
     @abstractmethod
-    def fit(self, piece: Piece) -> Any: ...
+    def fit(self, fold: Fold) -> Any: ...
 
     @abstractmethod
-    def predict(self, model: Any, piece: Piece) -> Floats: ...
+    def predict(self, model: Any, fold: Fold) -> Floats: ...
 
     @abstractmethod
-    def result(self, spec: ModelSpec, attempts: Sequence[Attempt]) -> Result:
-        """Assemble one entry's result from the attempts of all pieces."""
+    def result(self, spec: ModelSpec, done: Sequence[FoldResult]) -> ModelResult:
+        """One model's result, from the results of all folds."""
 
-    def attempt(self, piece: Piece) -> Attempt:
-        """Run one piece. A model's failure is returned, so that it does not stop the rest."""
-        started, cpu = time.perf_counter(), time.thread_time()
-        try:
-            model = self.fit(piece) if piece.fitted is None else piece.fitted
-            fitted = time.perf_counter()
-            forecast = self.predict(model, piece)
-        except Exception as error:
-            first_line = str(error).strip().partition("\n")[0]
-            return Attempt(piece, error=redact(f"{type(error).__name__}: {first_line}"))
-        timings = {
-            "fit_seconds": fitted - started,
-            "predict_seconds": time.perf_counter() - fitted,
-            "cpu_seconds": time.thread_time() - cpu,
-        }
-        return Attempt(piece, forecast, timings, model if piece.keep_model else None)
+    @property
+    def workers(self) -> int:
+        return self.job.compute.workers or int(cpu_count())
 
-    def leaderboard(self, attempts: Sequence[Attempt]) -> Leaderboard:
+    def run(self) -> BacktestResult:
+        """The whole backtest, on this machine's cores."""
+        return self.rank(self.run_folds(self.folds()))
+
+    def calibrate(self) -> Any:
+        """`ModelResult.calibration` of the plan's only model."""
+        [result] = self.run().results
+        self._raise_on(result.error)
+        return result.calibration
+
+    def run_folds(self, folds: Sequence[Fold]) -> list[FoldResult]:
+        with one_thread_each(), ThreadPoolExecutor(self.workers) as pool:
+            return list(pool.map(self.run_fold, folds))
+
+    def run_fold(self, fold: Fold) -> FoldResult:
+        """A model's failure is returned, so that it does not stop the other models."""
+        with one_thread_each():
+            started, cpu = time.perf_counter(), time.thread_time()
+            try:
+                model = self.fit(fold) if fold.fitted is None else fold.fitted
+                fitted = time.perf_counter()
+                forecast = self.predict(model, fold)
+            except Exception as error:
+                first_line = str(error).strip().partition("\n")[0]
+                return FoldResult(fold, error=redact(f"{type(error).__name__}: {first_line}"))
+            timings = {
+                "fit_seconds": fitted - started,
+                "predict_seconds": time.perf_counter() - fitted,
+                "cpu_seconds": time.thread_time() - cpu,
+            }
+        return FoldResult(fold, forecast, timings, model if fold.keep_model else None)
+
+    def rank(self, done: Sequence[FoldResult]) -> BacktestResult:
         metric = self.job.metric
         sign = -1 if metric in HIGHER_IS_BETTER else 1
 
-        def rank(result: Result) -> tuple[bool, float, float]:
+        def order(result: ModelResult) -> tuple[bool, float, float]:
             scores = result.metrics
             ranked = sign * scores[metric] if metric in scores else np.inf
             return result.error is not None, ranked, scores.get("mae", np.inf)
 
-        results = sorted((self.result(spec, attempts) for spec in self.specs), key=rank)
-        return Leaderboard(self.job.name, metric, self.method, self.rows, tuple(results))
+        with one_thread_each():
+            results = sorted((self.result(spec, done) for spec in self.specs), key=order)
+        return BacktestResult(self.job.name, metric, self.method, self.rows, tuple(results))
 
     def scored(
         self,
         spec: ModelSpec,
-        attempts: Sequence[Attempt],
+        done: Sequence[FoldResult],
         forecast: Floats,
         bounds: tuple[Floats, Floats],
         **rest: Any,
-    ) -> Result:
+    ) -> ModelResult:
         """The result of forecasts on `rows`. A model that left a row without one has failed."""
         if missing := int(np.sum(~np.isfinite(forecast))):
-            return Result(spec, self.method, error=f"gave no forecast for {missing:,} rows")
+            return ModelResult(spec, self.method, error=f"gave no forecast for {missing:,} rows")
         actual, naive, scale = (self.rows[name].to_numpy() for name in ("actual", "naive", "scale"))
         metrics = score(actual, forecast, naive, scale)
         metrics |= score_interval(actual, *bounds, self.job.forecast.interval)
-        timings = pd.DataFrame([attempt.timings for attempt in attempts]).sum().to_dict()
+        timings = pd.DataFrame([fold.timings for fold in done]).sum().to_dict()
         findings = findings_of(rest.get("model"))
-        return Result(spec, self.method, forecast, *bounds, metrics, timings, findings, **rest)
+        return ModelResult(spec, self.method, forecast, *bounds, metrics, timings, findings, **rest)
+
+    def _raise_on(self, error: str | None) -> None:
+        if error:
+            raise NightcastError(f"{self.specs[0].name} cannot be fitted: {error}")
 
 
-def first_error(attempts: Sequence[Attempt]) -> str | None:
-    return next((attempt.error for attempt in attempts if attempt.error), None)
+def first_error(done: Sequence[FoldResult]) -> str | None:
+    return next((fold.error for fold in done if fold.error), None)

@@ -1,4 +1,4 @@
-"""The rolling-origin backtest of timed data."""
+"""The rolling-origin backtest of a panel."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,21 +7,18 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats, Ints
-from nightcast.backtesting.leaderboard import Method, Result
+from nightcast.backtesting.calibration import Calibration
 from nightcast.backtesting.metrics import seasonal_change
 from nightcast.backtesting.origins import Origins
-from nightcast.backtesting.plan import Attempt, Piece, Plan, first_error
-from nightcast.backtesting.production import Learned, interval_level, members_of
+from nightcast.backtesting.plan import BacktestPlan, Fold, FoldResult, first_error
+from nightcast.backtesting.result import Method, ModelResult
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
 from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext
-from nightcast.models.catalog import build_model
-from nightcast.models.contract import Model
-from nightcast.models.ensemble import Blend, weights_table
-from nightcast.models.grouped import Grouped, groups_of
-from nightcast.models.guarded import Guarded, floor
+from nightcast.models.ensemble import Ensemble, members_of, series_groups, weights_table
 from nightcast.models.naive import SeasonalNaive
+from nightcast.models.pipeline import Pipeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +29,13 @@ class Refit:
     group: slice
 
 
-class RollingPlan(Plan):
+class RollingPlan(BacktestPlan):
+    context: FeatureContext
+
     def __init__(self, job: Job, specs: tuple[ModelSpec, ...], context: FeatureContext) -> None:
-        self.job, self.specs, self.context = job, specs, context
-        self.data = context.panel
+        self.job, self.specs, self.context, self.data = job, specs, context, context.panel
         self.origins = Origins.of(context, job.backtest)
+        self.groups = series_groups(len(context.panel.series), job.compute.series_per_group)
         index = context.index(self.origins.columns)
         # A series cannot be forecast, so is not scored, before its first actual.
         started = context.target.count(index.series, index.origin) > 0
@@ -44,100 +43,115 @@ class RollingPlan(Plan):
         self.is_scored = ~np.isnan(self.actuals[:, self.origins.warm_up :])
         if not self.is_scored.any():
             raise InputError("No actual falls in the backtest. Raise `backtest.origins`.")
-        self.rows = self._rows()
+        series, block, step = np.nonzero(self.is_scored)
+        past = context.panel.target[:, : self.origins.scored[0]]
+        self.rows = scored_rows(context, self.origins.scored, (series, block, step), past)
         self.method = Method(
             f"Rolling-origin backtest: {len(self.origins.scored)} origins, horizon "
             f"{context.panel.horizon}, refit every {self.origins.refit_every}, "
             f"{len(self.rows):,} rows scored"
         )
 
-    def pieces(self) -> list[Piece]:
-        members = (member for spec in self.specs for member in members_of(spec))
-        folds = self.origins.folds()
+    def folds(self) -> list[Fold]:
+        """A model that is also a member of an ensemble is fitted once."""
+        members = {member.key: member for spec in self.specs for member in members_of(spec)}
+        refits = self.origins.refits()
         return [
-            Piece(member, Refit(fold, group), keep_model=fold is folds[-1])
-            for member in {member.key: member for member in members}.values()
-            for fold in folds
-            for group in groups_of(self.context, self.job.compute.series_per_group)
+            Fold(member, Refit(origins, group), keep_model=origins is refits[-1])
+            for member in members.values()
+            for origins in refits
+            for group in self.groups
         ]
 
-    def fit(self, piece: Piece) -> Model:
-        past = self.context.take(piece.fold.group).known_at(piece.fold.origins[0])
-        return Guarded(build_model(piece.spec, self.job.seed)).fit(past)
+    def fit(self, fold: Fold) -> Pipeline:
+        past = self.context.take(fold.split.group).known_at(fold.split.origins[0])
+        return Pipeline(fold.spec, self.job.seed).fit(past)
 
-    def predict(self, model: Model, piece: Piece) -> Floats:
-        origins = piece.fold.origins
-        return model.predict(self.context.take(piece.fold.group).known_at(origins[-1]), origins)
+    def predict(self, model: Pipeline, fold: Fold) -> Floats:
+        origins = fold.split.origins
+        return model.predict(self.context.take(fold.split.group).known_at(origins[-1]), origins)
 
-    def result(self, spec: ModelSpec, attempts: Sequence[Attempt]) -> Result:
-        by_member = [
-            [attempt for attempt in attempts if attempt.piece.spec.key == member.key]
-            for member in members_of(spec)
-        ]
-        own = [attempt for member in by_member for attempt in member]
+    def result(self, spec: ModelSpec, done: Sequence[FoldResult]) -> ModelResult:
+        by_member = _by_member(spec, done)
+        own = [fold for member in by_member for fold in member]
         if error := first_error(own):
-            return Result(spec, self.method, error=error)
-        members = np.array([self._gather(member) for member in by_member])
-        level = interval_level(self.context, self.origins.columns)
-
-        def learn(origin: int) -> Learned:
-            """From the errors of the origins before this one, and nothing later."""
-            window = slice(max(origin - self.origins.window, 0), origin)
-            earlier = members[:, :, window], self.actuals[:, window], level[:, window]
-            return Learned.of(*earlier, self.job)
-
-        issued = [
-            learn(origin).issue(members[:, :, [origin]], level[:, [origin]])
-            for origin in range(self.origins.warm_up, len(self.origins.columns))
+            return ModelResult(spec, self.method, error=error)
+        members, columns = self._member_forecasts(by_member), self.origins.columns
+        published = [
+            self._calibration(members, at).apply(members[:, :, [at]], self.context, columns[[at]])
+            for at in range(self.origins.warm_up, len(columns))
         ]
-        floored = np.maximum(
-            np.concatenate(issued, axis=2), floor(self.context, self.origins.scored)
-        )
-        forecast, lower, upper = floored[:, self.is_scored]
-        learned = learn(len(self.origins.columns))
-        kept = {tuple(a.piece.fold.origins) for a in own if a.model is not None}
-        model = self._last_fit(spec, by_member, learned) if len(kept) == 1 else None
-        fold = Refit(np.array(kept.pop()), slice(None)) if model else None
+        forecast, lower, upper = np.concatenate(published, axis=2)[:, self.is_scored]
+        calibration = self._calibration(members, len(columns))
+        model, split = self._last_fit(spec, by_member, calibration)
         result = self.scored(
-            spec, own, forecast, (lower, upper), learned=learned, model=model, fold=fold
+            spec, own, forecast, (lower, upper), calibration=calibration, model=model, split=split
         )
         if spec.model == "ensemble":
-            return replace(result, findings=weights_table(members_of(spec), learned.weights))
+            return replace(result, findings=weights_table(members_of(spec), calibration.weights))
         return result
 
-    def _last_fit(
-        self, spec: ModelSpec, by_member: Sequence[Sequence[Attempt]], learned: Learned
-    ) -> Blend | Grouped | None:
-        """None unless this run made the last fold's fit of every member, on every group."""
-        groups = groups_of(self.context, self.job.compute.series_per_group)
-        fits = {}
-        for member, attempts in zip(members_of(spec), by_member, strict=True):
-            kept = [(a.piece.fold.group, a.model) for a in attempts if a.model is not None]
-            if len(kept) != len(groups):
-                return None
-            fits[member.name] = Grouped(kept)
-        return Blend(fits, learned.weights) if spec.model == "ensemble" else fits[spec.name]
+    def calibrate(self) -> Calibration:
+        """Runs only the folds whose errors calibrate the next forecast."""
+        first = self.origins.columns[-self.origins.window :][0]
+        done = self.run_folds([fold for fold in self.folds() if fold.split.origins[-1] >= first])
+        self._raise_on(first_error(done))
+        members = self._member_forecasts(_by_member(self.specs[0], done))
+        return self._calibration(members, len(self.origins.columns))
 
-    def _gather(self, attempts: Sequence[Attempt]) -> Floats:
-        forecasts = np.full(self.actuals.shape, np.nan)
-        for attempt in attempts:
-            fold = attempt.piece.fold
-            at = np.searchsorted(self.origins.columns, fold.origins)
-            forecasts[fold.group, at] = attempt.forecast
+    def _calibration(self, members: Floats, at: int) -> Calibration:
+        """For the origin at that position, from the errors of earlier origins only."""
+        window = slice(max(at - self.origins.window, 0), at)
+        earlier = members[:, :, window], self.actuals[:, window]
+        return Calibration.fit(*earlier, self.context, self.origins.columns[window], self.job)
+
+    def _member_forecasts(self, by_member: Sequence[Sequence[FoldResult]]) -> Floats:
+        """[member, series, origin, step]."""
+        forecasts = np.full((len(by_member), *self.actuals.shape), np.nan)
+        for member, folds in zip(forecasts, by_member, strict=True):
+            for done in folds:
+                at = np.searchsorted(self.origins.columns, done.fold.split.origins)
+                member[done.fold.split.group, at] = done.forecast
         return forecasts
 
-    def _rows(self) -> pd.DataFrame:
-        panel, origins = self.context.panel, self.origins.scored
-        series, block, step = np.nonzero(self.is_scored)
-        return pd.DataFrame(
-            {
-                "series": pd.Categorical.from_codes(series, panel.series),
-                "origin": panel.stamps(series, origins[block]),
-                "time": panel.stamps(series, origins[block] + step),
-                "step": step + 1,
-                "actual": panel.target[series, origins[block] + step],
-                "naive": SeasonalNaive().predict(self.context, origins)[self.is_scored],
-                "scale": seasonal_change(panel.target[:, : origins[0]], panel.seasons[0])[series],
-                "block": block,
-            }
-        )
+    def _last_fit(
+        self, spec: ModelSpec, by_member: Sequence[Sequence[FoldResult]], calibration: Calibration
+    ) -> tuple[Ensemble, Refit] | tuple[None, None]:
+        """None unless every member has a fit for the same last refit, on every group."""
+        kept = [[done for done in folds if done.model is not None] for folds in by_member]
+        origins = {tuple(done.fold.split.origins) for folds in kept for done in folds}
+        if len(origins) != 1 or any(len(folds) != len(self.groups) for folds in kept):
+            return None, None
+        fits = [
+            sorted(((d.fold.split.group, d.model) for d in folds), key=lambda f: f[0].start or 0)
+            for folds in kept
+        ]
+        model = Ensemble.of(spec).with_fits(fits, calibration.weights)
+        return model, Refit(np.array(origins.pop()), slice(None))
+
+
+def scored_rows(
+    context: FeatureContext, origins: Ints, at: tuple[Ints, Ints, Ints], past: Floats
+) -> pd.DataFrame:
+    """`BacktestResult.rows` at those [series, origin, step] positions. `past` scales MASE."""
+    panel, (series, block, step) = context.panel, at
+    return pd.DataFrame(
+        {
+            "series": pd.Categorical.from_codes(series, panel.series),
+            "origin": panel.stamps(series, origins[block]),
+            "time": panel.stamps(series, origins[block] + step),
+            "step": step + 1,
+            "actual": panel.target[series, origins[block] + step],
+            "naive": SeasonalNaive().predict(context, origins)[at],
+            "scale": seasonal_change(past, panel.seasons[0])[series],
+            "block": block,
+        }
+    )
+
+
+def _by_member(spec: ModelSpec, done: Sequence[FoldResult]) -> list[list[FoldResult]]:
+    keys = [fold.fold.spec.key for fold in done]
+    return [
+        [fold for fold, key in zip(done, keys, strict=True) if key == wanted]
+        for wanted in (member.key for member in members_of(spec))
+    ]

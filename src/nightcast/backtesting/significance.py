@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import stdtr
 
 from nightcast.arrays import Floats
-from nightcast.backtesting.leaderboard import Leaderboard
 from nightcast.backtesting.metrics import losses
+from nightcast.backtesting.result import BacktestResult
 
 LEVEL = 0.05
 _MOST_BLOCKS = 60
@@ -27,7 +27,7 @@ class Comparison:
         return self.p_value < LEVEL
 
 
-def compare(leaderboard: Leaderboard, challenger: str, champion: str) -> Comparison:
+def compare(leaderboard: BacktestResult, challenger: str, champion: str) -> Comparison:
     """Both must have been scored on the same rows."""
     new, old = (_by_block(leaderboard, n, leaderboard.metric) for n in (challenger, champion))
     saved = old - new
@@ -39,7 +39,7 @@ def compare(leaderboard: Leaderboard, challenger: str, champion: str) -> Compari
     return Comparison(gain, float(stdtr(len(saved) - 1, -t)), len(saved))
 
 
-def standard_error(leaderboard: Leaderboard, name: str) -> float:
+def standard_error(leaderboard: BacktestResult, name: str) -> float:
     """Of the model's MAE; NaN with a single origin."""
     blocks = _by_block(leaderboard, name, "mae")
     return _error_of_mean(blocks) if len(blocks) > 1 else np.nan
@@ -49,7 +49,7 @@ def _error_of_mean(values: Floats) -> float:
     return float(values.std(ddof=1) / np.sqrt(len(values)))
 
 
-def _by_block(leaderboard: Leaderboard, name: str, metric: str) -> Floats:
+def _by_block(leaderboard: BacktestResult, name: str, metric: str) -> Floats:
     """Each block's loss, scaled so that the mean over blocks is the mean over rows."""
     result = leaderboard[name]
     rows = leaderboard.rows_of(result)

@@ -1,4 +1,4 @@
-"""Search an entry's parameters on data that will not rank it."""
+"""Search a model's parameters on data that will not rank it."""
 
 import math
 import time
@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nightcast.backtesting.local import run_plan
+from nightcast.backtesting.cross_validation import tuning_rows
 from nightcast.backtesting.metrics import HIGHER_IS_BETTER
 from nightcast.backtesting.origins import Origins
 from nightcast.backtesting.planning import make_plan
-from nightcast.backtesting.tuning_rows import tuning_rows
 from nightcast.backtesting.tuning_spaces import SPACES, Dimension
 from nightcast.config.backtest import Backtest
 from nightcast.config.job import Job
@@ -32,7 +31,7 @@ _RANDOM_TRIALS = 6
 @dataclass(frozen=True)
 class Trial:
     number: int
-    """From 0, which is the entry as it was given."""
+    """From 0, which is the model as it was given."""
     params: Mapping[str, Any]
     """Over the model's defaults."""
     score: float
@@ -43,15 +42,11 @@ class Trial:
 @dataclass(frozen=True)
 class Tuning:
     spec: ModelSpec
-    """The best trial, as a contestant."""
+    """The best trial, as a challenger."""
     best: Trial
     trials: tuple[Trial, ...]
     seen_until: str | None
     """The first time that the search did not see. Earlier origins must not rank `spec`."""
-
-
-def tunable(spec: ModelSpec) -> bool:
-    return spec.model in SPACES
 
 
 def tune(
@@ -64,7 +59,7 @@ def tune(
     on_trial: Callable[[Trial], None] | None = None,
 ) -> Tuning:
     """Stops after `trials`, or starts none once `seconds` have passed. The first always runs."""
-    if not tunable(spec):
+    if spec.model not in SPACES:
         raise InputError(f"{spec.name!r} has nothing to tune. Choose from: {', '.join(SPACES)}.")
     deadline = time.monotonic() + (math.inf if seconds is None else seconds)
     data = _tuning_data(spec.backtest or job.backtest, data)
@@ -72,22 +67,23 @@ def tune(
     sign = -1 if job.metric in HIGHER_IS_BETTER else 1
     done: list[Trial] = []
 
-    def attempt(params: Mapping[str, Any]) -> float:
+    def evaluate(params: Mapping[str, Any]) -> float:
         done.append(_trial(len(done), job, _with(spec, params), data))
         if on_trial:
             on_trial(done[-1])
         return sign * done[-1].score
 
-    attempt({})
+    evaluate({})
     study = _study(job.seed)
     while len(done) < trials and time.monotonic() < deadline:
         asked = study.ask()
-        loss = attempt({name: _draw(asked, name, r) for name, r in SPACES[spec.model].items()})
+        loss = evaluate({name: _draw(asked, name, r) for name, r in SPACES[spec.model].items()})
         study.tell(asked, math.inf if math.isnan(loss) else loss)
     best = done[int(np.nanargmin([sign * trial.score for trial in done]))]
+    searched = {k: v for k, v in best.params.items() if best.number and k in SPACES[spec.model]}
     name = spec.name.removesuffix(_SUFFIX) + _SUFFIX
-    kept = spec.model_dump(exclude={"export"}, exclude_unset=True)
-    tuned = ModelSpec.model_validate(kept | {"name": name, "params": best.params, "tuned": True})
+    changes = {"name": name, "params": spec.params | searched, "tuned": True, "export": None}
+    tuned = spec.model_copy(update=changes)
     return Tuning(tuned, best, tuple(done), _end_of(data) if isinstance(data, Panel) else None)
 
 
@@ -117,18 +113,18 @@ def _trial(number: int, job: Job, spec: ModelSpec, data: Panel | Table) -> Trial
             f"Tuning may use only data that the leaderboard does not score, and that is not "
             f"enough. {error}"
         ) from None
-    (result,) = run_plan(plan).results
+    (result,) = plan.run().results
     if number == 0 and job.metric not in result.metrics:
         cause = result.error or f"its {job.metric} is undefined on the tuning data"
         raise NightcastError(f"{spec.name!r} cannot be tuned: {cause}")
     score = result.metrics.get(job.metric, math.nan)
-    return Trial(number, spec.params, score, time.perf_counter() - started)
+    return Trial(number, spec.document()["params"], score, time.perf_counter() - started)
 
 
 def _with(spec: ModelSpec, params: Mapping[str, Any]) -> ModelSpec:
     """Not yet marked as tuned, and under no protocol of its own."""
-    kept = spec.model_dump(include={"name", "model", "features", "parts"}, exclude_unset=True)
-    return ModelSpec(**kept, params={**spec.params, **params})
+    changes = {"params": {**spec.params, **params}, "tuned": False, "backtest": None}
+    return spec.model_copy(update=changes)
 
 
 def _study(seed: int) -> "optuna.Study":

@@ -3,8 +3,11 @@
 import atexit
 import gc
 import importlib
+import io
 import pkgutil
+import signal
 import sys
+import traceback
 
 import click
 
@@ -31,8 +34,18 @@ def main() -> None:
     # again and again, and once more at exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(stop) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(stop, lambda *_: sys.exit("Error: Terminated."))
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and stream.encoding != "utf-8":
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         cli(prog_name="nightcast")
-    except (NightcastError, OSError) as error:
-        click.echo(f"Error: {redact(str(error))}", err=True)
+    except Exception as error:
+        from nightcast.flows.failures import describe_failure
+
+        if {"-v", "--verbose"} & set(sys.argv) and not isinstance(error, NightcastError):
+            click.echo(redact(traceback.format_exc()), err=True)
+        click.echo(f"Error: {describe_failure(error)}", err=True)
         sys.exit(getattr(error, "exit_status", 1))

@@ -26,20 +26,23 @@ _COLUMNS = {
 def show_progress(verbose: bool = False) -> None:
     """Send nightcast's own log to stderr. Call it before Prefect or MLflow is imported."""
     logger = logging.getLogger("nightcast")
-    logger.addHandler(logging.StreamHandler(sys.stderr))
+    handler = logging.StreamHandler(sys.stderr)
+    handler.addFilter(lambda record: not hasattr(record, "is_alert"))  # `run` prints those itself.
+    logger.addHandler(handler)
     logger.propagate = False
     os.environ.setdefault(
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "INFO" if verbose else "CRITICAL"
     )
     if not verbose:
         warnings.simplefilter("ignore")
-        os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
+        logging.raiseExceptions = False
+        os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")
 
 
 def print_leaderboard(
     title: str, metric: str, scores: Sequence[Mapping[str, Any]], champion: str | None = None
 ) -> None:
-    """`scores` are as `evaluation.records` gives them. Each method has a table of its own."""
+    """`scores` are as `BacktestResult.records` gives them. Each method has a table of its own."""
     # A narrow or absent terminal must not cut names and numbers short.
     console = Console(markup=False, emoji=False, highlight=False, width=250)
     console.print(f"{title}, ranked by {metric.upper()}", style="bold")

@@ -11,7 +11,7 @@ Schema = dict[str, Any]
 _PREFACE = """\
 # Configuration
 
-A job is a YAML file. Only `name`, `data.source` and `data.target` are required, and an unknown key
+A job is a YAML file. Only `name`, `data.source` and `data.target` are needed, and an unknown key
 is an error. Paths are relative to the job file. `${VAR}` reads the environment.
 `nightcast init` writes a first job: see [data](data.md).
 

@@ -1,14 +1,16 @@
 """Known columns whose values for the horizon have not arrived."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from nightcast.arrays import Flags, Floats
-from nightcast.data.panel import Panel
+from nightcast.data.panel import Panel, one_row_if_equal
 
 _SERIES_NAMED = 5
+_MOST_PATTERNS = 4
 
 
 def missing_known(panel: Panel) -> dict[str, Flags]:
@@ -22,6 +24,27 @@ def missing_known(panel: Panel) -> dict[str, Flags]:
         if blank.any() and not _is_usually_blank(values, panel):
             missing[name] = blank
     return missing
+
+
+def missing_patterns(panel: Panel) -> dict[tuple[str, ...], Flags]:
+    """The horizon's [series, step] positions, by the known columns that they lack.
+
+    Each set of columns needs a fit of its own, so the rarest sets are merged into one.
+    """
+    missing = missing_known(panel)
+    if not missing:
+        return {(): np.ones((len(panel.series), panel.horizon), bool)}
+    blanks = np.stack(list(missing.values()), axis=-1)
+    found, counts = np.unique(
+        blanks[panel.active].reshape(-1, len(missing)), axis=0, return_counts=True
+    )
+    found = found[np.lexsort([-counts, found.any(axis=1)])]
+    patterns: dict[tuple[str, ...], Flags] = {}
+    for place, lacks in enumerate(found):
+        merged = lacks if place < _MOST_PATTERNS else found[_MOST_PATTERNS:].any(axis=0)
+        columns = tuple(compress(missing, np.asarray(merged)))
+        patterns[columns] = patterns.get(columns, False) | (blanks == lacks).all(axis=-1)
+    return patterns
 
 
 def absent_columns(panel: Panel, has_horizon_rows: bool) -> tuple[str, ...]:
@@ -43,6 +66,20 @@ def as_observed(panel: Panel, names: Collection[str]) -> Panel:
     }
     known = {name: values for name, values in panel.known.items() if name not in past}
     return replace(panel, known=known, observed={**panel.observed, **past})
+
+
+def as_known(panel: Panel, names: Sequence[str]) -> Panel:
+    """Undoes `as_observed`. `names` are all the known columns, in order."""
+
+    def with_blank_horizon(past: Floats) -> Floats:
+        return one_row_if_equal(np.pad(past, ((0, 0), (0, panel.horizon)), constant_values=np.nan))
+
+    known = {
+        name: panel.known[name] if name in panel.known else with_blank_horizon(panel.observed[name])
+        for name in names
+    }
+    observed = {name: values for name, values in panel.observed.items() if name not in known}
+    return replace(panel, known=known, observed=observed)
 
 
 def describe_missing(panel: Panel) -> list[str]:

@@ -1,7 +1,8 @@
 """Timed data on a regular grid: the type every later stage reads."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -57,6 +58,52 @@ class Panel:
         """[series]: those that have not ended."""
         return np.array([name not in self.ended for name in self.series])
 
+    @property
+    def origins(self) -> Times:
+        """[series]: the time of the first step to forecast, as `times` holds it."""
+        return np.broadcast_to(self.times[:, self.end], len(self.series))
+
+    @property
+    def origin(self) -> pd.Timestamp:
+        """The latest of the series' origins, in the panel's time zone."""
+        return self.stamps(np.arange(len(self.times)), np.array(self.end)).max()
+
+    @property
+    def inputs(self) -> Mapping[str, Floats]:
+        return {**self.known, **self.observed}
+
+    @cached_property
+    def last_actual(self) -> np.datetime64:
+        """Of any series."""
+        latest: np.datetime64 = np.fmax.reduce(self.last_actuals())
+        return latest
+
+    def last_actuals(self) -> Times:
+        """[series]: the time of each one's last actual, or NaT."""
+        present = ~np.isnan(self.target)
+        columns = self.end - 1 - present[:, ::-1].argmax(axis=1)
+        times = pick(self.times, np.arange(len(columns)), columns)
+        return np.where(present.any(axis=1), times, np.datetime64("NaT"))
+
+    def rows_of(self, names: Sequence[str]) -> Ints:
+        """The row of each series of those names, or -1."""
+        return np.asarray(pd.Index(self.series).get_indexer(names))
+
+    def columns_of(self, rows: Ints, times: Times) -> Ints:
+        """The column of each time in its row's series, or -1. The arguments broadcast."""
+        if len(self.times) == 1:
+            rows = np.array(0)
+            columns = np.searchsorted(self.times[0], times)
+        else:  # Every row is a run of the same steps, so its columns are those steps, shifted.
+            steps = np.unique(self.times)
+            columns = np.searchsorted(steps, times) - np.searchsorted(steps, self.times[rows, 0])
+        columns = np.clip(columns, 0, self.times.shape[1] - 1)
+        return np.where(self.times[rows, columns] == times, columns, -1)
+
+    def locate(self, rows: Ints, stamps: pd.Series) -> Ints:
+        """`columns_of`, for times as `stamps` gives them."""
+        return self.columns_of(rows, stamps.to_numpy("datetime64[us]"))
+
     def known_at(self, origin: int) -> "Panel":
         """What was known at `origin`, as views."""
         ahead = origin + self.horizon
@@ -89,8 +136,11 @@ class Panel:
         return stamps.tz_localize("UTC").tz_convert(self.timezone) if self.timezone else stamps
 
     def time_text(self, series: int, column: int) -> str:
-        """A step's local time for a message: `2024-05-31`, or `2024-05-31 14:00`."""
-        stamp = self.stamps(np.array([series]), np.array([column]))[0]
+        return self.format_time(self.times[series if len(self.times) > 1 else 0, column])
+
+    def format_time(self, time: np.datetime64) -> str:
+        """One of `times` for a message, on the local clock: `2024-05-31`, or `2024-05-31 14:00`."""
+        stamp = pd.Timestamp(time, tz="UTC").tz_convert(self.timezone)
         return str(stamp.strftime("%Y-%m-%d %H:%M" if self.is_sub_daily else "%Y-%m-%d"))
 
     @property
@@ -102,3 +152,9 @@ def pick(values: np.ndarray, series: Ints, columns: Ints) -> np.ndarray:
     """`values[series, columns]`, also for an array whose one row every series shares."""
     picked: np.ndarray = values[series if len(values) > 1 else np.zeros_like(series), columns]
     return picked
+
+
+def one_row_if_equal(values: Floats) -> Floats:
+    """A known column as a single row, where all series have the same values."""
+    is_shared = all(np.array_equal(row, values[0], equal_nan=True) for row in values[1:])
+    return values[:1].copy() if is_shared and len(values) > 1 else values

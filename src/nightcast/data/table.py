@@ -15,6 +15,10 @@ class Table:
     categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Labels of the columns that hold codes. A code is its label's position."""
 
+    @property
+    def inputs(self) -> Mapping[str, Floats]:
+        return self.known
+
     def take(self, rows: Ints) -> "Table":
         known = {name: values[rows] for name, values in self.known.items()}
         return replace(self, target=self.target[rows], known=known)

@@ -17,6 +17,8 @@ MAX_CATEGORIES = 64
 """One-hot columns per categorical feature. Rarer and unseen values are all zeros."""
 MAX_ONE_HOT = 1_024
 """One-hot columns in all. Many categorical features share them equally."""
+_ROUNDING = 1e-11
+"""A feature that varies by less is constant: scaling would turn its rounding error into signal."""
 _SCALERS = {"none": FunctionTransformer, "minmax": MinMaxScaler, "zscore": StandardScaler}
 
 
@@ -34,7 +36,8 @@ class Encoder:
 
     def fit(self, design: Design) -> Self:
         values = design.values
-        varies = np.flatnonzero(np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0))
+        highest, lowest = np.fmax.reduce(values, axis=0), np.fmin.reduce(values, axis=0)
+        varies = np.flatnonzero(highest - lowest > _ROUNDING * np.abs(highest))
         codes = [int(i) for i in varies if design.names[i] in design.codes]
         one_hot = codes if self.features.one_hot else []
         self.numbers_ = np.setdiff1d(varies, one_hot).astype(int)

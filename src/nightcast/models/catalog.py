@@ -8,7 +8,6 @@ from typing import Any
 
 from nightcast.config.model import CalendarTerm, FeatureSet, ModelSpec
 from nightcast.errors import InputError, suggest
-from nightcast.models.contract import Model, TableModel
 
 _HOLIDAYS: tuple[CalendarTerm, ...] = ("holiday", "before_holiday", "after_holiday", "bridge_day")
 _LAGS = FeatureSet(memory=True, slope=True, seasonal_lags=3, rolling=True, relative=True)
@@ -133,29 +132,6 @@ def settings_of(spec: ModelSpec, timed: bool) -> tuple[dict[str, Any], FeatureSe
     kind = kind_of(spec, timed)
     params = {**(kind.params if timed else kind.table_params), **spec.params}
     return params, spec.features.over(kind.features) if kind.features else None
-
-
-def build_model(spec: ModelSpec, seed: int) -> Model:
-    from nightcast.models.closures import Closing
-    from nightcast.models.parts import SumOfParts
-
-    if spec.parts:
-        return SumOfParts(build_model(spec.model_copy(update={"parts": False}), seed))
-    kind, features = kind_of(spec, timed=True), settings_of(spec, timed=True)[1]
-    model: Model = instantiate(spec, seed, timed=True)
-    if features is not None:
-        from nightcast.models.direct import Direct
-        from nightcast.models.regression import Regression
-
-        model = Direct(Regression(model, features), kind.max_rows, seed)
-    return model if kind.as_published else Closing(model, spec.features)
-
-
-def build_table_model(spec: ModelSpec, seed: int) -> TableModel:
-    from nightcast.models.regression import Regression, TableRegression
-
-    features = settings_of(spec, timed=False)[1] or FeatureSet()
-    return TableRegression(Regression(instantiate(spec, seed, timed=False), features))
 
 
 def instantiate(spec: ModelSpec, seed: int, timed: bool) -> Any:

@@ -1,4 +1,4 @@
-"""What the engine asks of a model."""
+"""The interface of a model of timed data, and what a model may say about its fit."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats, Ints
-from nightcast.data.table import Table
 from nightcast.features.context import FeatureContext
 
 REST = "rest"
-"""The contribution that holds whatever a model cannot put down to a cause."""
+"""The contribution that holds whatever a model cannot attribute to a feature."""
 
 
 class Model(Protocol):
@@ -22,7 +21,7 @@ class Model(Protocol):
     """
 
     def fit(self, context: FeatureContext) -> Self:
-        """Learn from all of `context`, which the engine has cut at the refit's origin."""
+        """Learn from all of `context`, which ends at the refit's origin."""
 
     def predict(self, context: FeatureContext, origins: Ints) -> Floats:
         """[series, origin, step], for the series of the fit and origins from its end on.
@@ -30,16 +29,6 @@ class Model(Protocol):
         `context` runs to the last origin, so each origin's forecast must read the target and the
         observed columns only before that origin, and known columns only to the end of its horizon.
         """
-
-
-class Fitted(Protocol):
-    def predict(self, context: FeatureContext, origins: Ints) -> Floats: ...
-
-
-class TableModel(Protocol):
-    def fit(self, table: Table) -> Self: ...
-
-    def predict(self, table: Table) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,6 @@ import numpy as np
 from nightcast.arrays import Floats, Ints
 from nightcast.features.context import FeatureContext
 from nightcast.models.contract import Model
-from nightcast.models.guarded import Guarded
 
 
 class SumOfParts:
@@ -20,7 +19,7 @@ class SumOfParts:
 
     def fit(self, context: FeatureContext) -> Self:
         self.models_ = {
-            part: Guarded(deepcopy(self.model)).fit(_aimed_at(part, context))
+            part: deepcopy(self.model).fit(_with_target(part, context))
             for part in context.panel.parts
         }
         return self
@@ -30,12 +29,12 @@ class SumOfParts:
 
     def contributions(self, context: FeatureContext, origins: Ints) -> dict[str, Floats]:
         return {
-            part: model.predict(_aimed_at(part, context), origins)
+            part: model.predict(_with_target(part, context), origins)
             for part, model in self.models_.items()
         }
 
 
-def _aimed_at(part: str, context: FeatureContext) -> FeatureContext:
+def _with_target(part: str, context: FeatureContext) -> FeatureContext:
     """`context` with that part as its target. The other parts stay observed columns."""
     values, histories = dict(context.panel.observed), dict(context.observed)
     panel = replace(context.panel, target=values.pop(part), observed=values, parts=())

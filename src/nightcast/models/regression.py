@@ -13,9 +13,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from nightcast.arrays import Floats
 from nightcast.config.model import FeatureSet
-from nightcast.data.table import Table
 from nightcast.errors import InputError
-from nightcast.features.design import Design, table_design
+from nightcast.features.design import Design
 from nightcast.features.encoder import Encoder
 from nightcast.models.contract import Findings
 from nightcast.models.linear import Linear
@@ -80,25 +79,6 @@ class Regression:
             yield self.encoder_.transform(
                 replace(design, values=design.values[start : start + size])
             )
-
-
-class TableRegression:
-    def __init__(self, regression: Regression) -> None:
-        self.regression = regression
-
-    def fit(self, table: Table) -> Self:
-        table = table.take(np.flatnonzero(~np.isnan(table.target)))
-        self.regression.fit(table_design(table, self.regression.features), table.target)
-        self.floor_ = 0.0 if table.target.min() >= 0 else -np.inf
-        return self
-
-    def predict(self, table: Table, clip: bool = True) -> Floats:
-        """Never below zero, unless a training target was or `clip` is off."""
-        predictions = self.regression.predict(table_design(table, self.regression.features))
-        return np.maximum(predictions, self.floor_) if clip else predictions
-
-    def findings(self) -> Findings:
-        return self.regression.findings()
 
 
 def log_of(target: Floats) -> Floats:

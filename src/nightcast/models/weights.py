@@ -7,13 +7,13 @@ from nightcast.arrays import Floats
 _SHARPNESS = 8
 """A member that erred 9% more than another gets half its weight."""
 _SHARED_ORIGINS = 2
-"""What all series say of a member counts as this many origins of each series' own."""
+"""The mean over all series counts as this many origins of a series' own errors."""
 
 
 def weigh(forecasts: Floats, actuals: Floats, squared: bool) -> Floats:
     """[member, series, 1, 1], from [member, series, origin, step] forecasts.
 
-    Members are listed in falling order of trust, which decides while the errors do not. Weights
+    The order of the members is a prior: the first gets most weight while errors are alike. Weights
     fitted by regression did worse: a few weeks of errors are too noisy for it.
     """
     if len(forecasts) == 1:
@@ -25,6 +25,6 @@ def weigh(forecasts: Floats, actuals: Floats, squared: bool) -> Floats:
     origins = (~np.isnan(actuals)).any(axis=2).sum(axis=1)
     shared = excess @ origins / max(origins.sum(), 1)
     excess = (origins * excess + _SHARED_ORIGINS * shared[:, None]) / (origins + _SHARED_ORIGINS)
-    trust = np.arange(len(forecasts), 0, -1)[:, None]
-    weights = trust * np.exp(-_SHARPNESS * excess)
+    prior = np.arange(len(forecasts), 0, -1)[:, None]
+    weights = prior * np.exp(-_SHARPNESS * excess)
     return np.asarray(weights / weights.sum(axis=0))[:, :, None, None]

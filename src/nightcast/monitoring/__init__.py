@@ -1,1 +1,1 @@
-"""Nightly decisions as pure functions: trust the data, promote, alert."""
+"""The data gate, live scores and alerts."""

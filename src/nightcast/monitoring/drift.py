@@ -11,7 +11,7 @@ import numpy as np
 
 from nightcast.arrays import Floats
 from nightcast.data.panel import Panel
-from nightcast.monitoring.alert import Alert
+from nightcast.run_result import Alert
 
 _FEWEST_WINDOWS = 30
 _BASELINE_WINDOWS = 7
@@ -23,7 +23,7 @@ def drift_alerts(panel: Panel) -> list[Alert]:
     with warnings.catch_warnings(action="ignore"):  # Windows without values are NaN, and pass.
         return [
             Alert("drift", f"The input {name!r} has drifted: {finding}.")
-            for name, values in {**panel.known, **panel.observed}.items()
+            for name, values in panel.inputs.items()
             if name not in panel.categories and values.shape[1] >= _FEWEST_WINDOWS * width
             for finding in _findings(np.nanmean(values, axis=0), width)
         ]

@@ -1,82 +1,226 @@
-"""Whether tonight's data can be trusted, judged against the last data that was.
+"""The data gate: which data a night uses, and from which origin it forecasts."""
 
-Every check looks at the data as it is now, so an objection clears by itself once the feed is well.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
+from nightcast.config.job import Job
+from nightcast.data.align import grid_of, recoded, values_at, with_gap
+from nightcast.data.known import describe_missing
+from nightcast.data.load import LoadedData
 from nightcast.data.panel import Panel
+from nightcast.data.summary import Summary
 from nightcast.data.table import Table
-from nightcast.monitoring.alert import Alert
-from nightcast.monitoring.alignment import last_actual, last_actuals
-from nightcast.monitoring.units import unit_jumps
+from nightcast.data.timeline.ends import parse_as_of
+from nightcast.errors import REFUSED, InputError, NightcastError, listed
+from nightcast.monitoring.doubtful import DoubtfulActuals
+from nightcast.monitoring.feed_checks import SLACK, layout_faults, table_faults, value_faults
+from nightcast.monitoring.series_checks import SeriesChanges, is_behind
+from nightcast.run_result import Alert, RunResult
 
-SLACK = np.timedelta64(90, "m")
-"""How much sooner than a day after the last one a night may come."""
-_DAY = np.timedelta64(24, "h")
-_MOST_LOST = 0.1
-_MOST_SERIES_LOST = 0.05
-
-
-def objections(
-    new: Panel | Table, trusted: Panel | Table, waited: np.timedelta64, sparse: bool = False
-) -> list[Alert]:
-    """`waited` is how long ago the trusted data was new. A `sparse` feed omits its zeros."""
-    found = [*_changed_columns(new, trusted), *_truncated(new, trusted)] or unit_jumps(new, trusted)
-    if not found and isinstance(new, Panel) and isinstance(trusted, Panel):
-        found += _stale(new, trusted, waited - _longest_silence(trusted) if sparse else waited)
-    return found
+_NO_TIME = np.timedelta64(0, "s")
+_ACCEPT = "If the change is real, run again with --accept-data."
 
 
-def _changed_columns(new: Panel | Table, trusted: Panel | Table) -> Iterator[Alert]:
-    before, now = _columns(trusted), _columns(new)
-    for name in sorted(before & now & (new.categories.keys() ^ trusted.categories.keys())):
-        held = ("numbers", "text") if name in new.categories else ("text", "numbers")
-        yield Alert("columns", f"The column {name!r} held {held[0]}, and now {held[1]}.", name)
-    if isinstance(new, Panel) and isinstance(trusted, Panel) and new.frequency != trusted.frequency:
-        change = f"from {trusted.frequency} to {new.frequency}"
-        yield Alert("columns", f"The frequency of the data changed {change}.")
+class DataRefusedError(NightcastError):
+    """The gate refused the night's data. The command exits 3."""
+
+    exit_status = REFUSED
+
+    def __init__(self, faults: Sequence[Alert], data: Panel | Table) -> None:
+        super().__init__(f"The data was refused. {' '.join(f.message for f in faults)} {_ACCEPT}")
+        self.alerts = tuple(replace(f, message=f"{f.message} {_ACCEPT}") for f in faults)
+        self.data = data
+        self.result: RunResult | None = None
+        """What the run published in its place."""
 
 
-def _columns(data: Panel | Table) -> set[str]:
-    return {*data.known, *(data.observed if isinstance(data, Panel) else ())}
+@dataclass(frozen=True, eq=False)
+class GoodData:
+    """Data that passed the gate. The next night's is compared with it."""
+
+    data: Panel | Table
+    summary: Summary
+    seen: str
+    """When its last actual was new, in UTC."""
+    late: tuple[str, ...] = ()
+    """Known columns that used to arrive for the horizon, and did not."""
+    restored: Mapping[str, str] = field(default_factory=dict)
+    """The series that were restored from earlier data, and since when."""
+    future: object = None
+    """The job's `data.future`, when that was last read."""
 
 
-def _truncated(new: Panel | Table, trusted: Panel | Table) -> Iterator[Alert]:
-    now, before = (int(np.sum(~np.isnan(data.target))) for data in (new, trusted))
-    if now < (1 - _MOST_LOST) * before:
-        yield Alert("truncated", f"The data looks truncated: {now:,} actuals, from {before:,}.")
-    elif isinstance(new, Panel) and isinstance(trusted, Panel):
-        ends, ended = last_actual(new), last_actual(trusted)
-        live = set(trusted.series) - trusted.ended
-        if len(gone := sorted(live - set(new.series))) > _MOST_SERIES_LOST * len(live):
-            yield Alert("truncated", f"{len(gone):,} series are gone, such as {gone[0]!r}.")
-        elif ends < ended:
-            span = f"it ends at {_shown(ends, new)}, and had reached {_shown(ended, new)}"
-            yield Alert("truncated", f"The data looks truncated: {span}.")
+@dataclass(frozen=True, eq=False)
+class ValidatedData:
+    good: GoodData
+    """Tonight's data, or after an `error` the last good data."""
+    to_forecast: Panel | Table
+    """The same, moved on to tonight's origin where that is later."""
+    alerts: tuple[Alert, ...] = ()
+    error: InputError | DataRefusedError | None = None
+    is_too_old: bool = False
+    """Whether the last good data ends too long before tonight's origin to forecast from it."""
+    restarts: bool = False
+    """Whether it was taken without comparison, so that earlier forecasts may be in other units."""
+    is_past: bool = False
+    """Whether it is `--as-of` a time before the published forecast, which must then stay."""
+
+    @property
+    def data(self) -> Panel | Table:
+        return self.good.data
+
+    @property
+    def night(self) -> str:
+        """The data's origin in ISO 8601, or for a table the time it was read."""
+        return self.data.origin.isoformat() if isinstance(self.data, Panel) else self.good.seen
 
 
-def _stale(new: Panel, trusted: Panel, waited: np.timedelta64) -> Iterator[Alert]:
-    step = max(np.diff(trusted.times[0, trusted.end - 1 : trusted.end + 1])[0], _DAY)
-    # Weekly and monthly figures do not arrive on the same day each time.
-    if waited < (step * 3 // 2 if step >= 7 * _DAY else step) - SLACK:
-        return
-    now, before = (dict(zip(p.series, last_actuals(p), strict=True)) for p in (new, trusted))
-    latest = last_actual(trusted)
-    current = [name for name, time in before.items() if time > latest - step and name in now]
-    if (behind := sum(now[name] <= before[name] for name in current)) > len(current) / 2:
-        some = f" in {behind:,} of {len(current):,} series" if behind < len(current) else ""
-        yield Alert("stale", f"The feed is stale: no actual since {_shown(latest, new)}{some}.")
+@dataclass(frozen=True, eq=False)
+class Gate:
+    job: Job
+    last: GoodData | None
+    published: pd.Timestamp | None
+    """The origin of `latest.csv`."""
+    as_of: str | None = None
+    accept: bool = False
+
+    def validate(self, loaded: LoadedData) -> ValidatedData:
+        """Raises `DataRefusedError` on a fault across the feed."""
+        new, last = loaded.data, None if self.accept else self.last
+        future = self.job.public_document()["data"].get("future")
+        if loaded.future_error and not (self.last and self.last.future in (future, None)):
+            raise loaded.future_error  # It has never been read, so it is more likely mistyped.
+        good = GoodData(new, loaded.summary, str(np.datetime64("now")), future=future)
+        if isinstance(new, Table):
+            if last and isinstance(last.data, Table) and (faults := table_faults(new, last.data)):
+                raise DataRefusedError(faults, new)
+            return ValidatedData(good, new, restarts=last is None)
+        if self._is_past(new):
+            return ValidatedData(good, new, is_past=True)
+        alerts: list[Alert] = []
+        if last and isinstance(last.data, Panel):
+            new, restored, alerts = self._compare(new, last.data, last.restored)
+            late = tuple(n for n in loaded.demoted if n in (*last.data.known, *last.late))
+            seen = good.seen if new.last_actual > last.data.last_actual else last.seen
+            good = replace(good, data=new, seen=seen, late=late, restored=restored)
+        current = new if self.accept and not self.as_of else self._caught_up(new, _NO_TIME)
+        if current is None:
+            ends = f"The data ends at {new.format_time(new.last_actual)}"
+            fault = f"{ends}, long before the published forecast, which starts at {self.published}."
+            raise DataRefusedError([Alert("truncated", fault)], new)
+        alerts += _horizon_alerts(loaded, good, current)
+        return ValidatedData(good, current, tuple(alerts), restarts=last is None)
+
+    @property
+    def can_fall_back(self) -> bool:
+        return not (self.last is None or self.accept or self._is_past(None))
+
+    def fall_back(self, error: InputError | DataRefusedError) -> ValidatedData:
+        """The last good data, moved to tonight's origin with what is usable of tonight's."""
+        assert self.last
+        good, refused = self.last.data, getattr(error, "data", None)
+        alerts = getattr(error, "alerts", (Alert("unreadable", str(error)),))
+        if not isinstance(good, Panel):
+            return ValidatedData(self.last, good, alerts, error)
+        gap = (self._waited(good) + SLACK).astype("timedelta64[D]")
+        if isinstance(refused, Panel) and refused.last_actual > good.last_actual:
+            gap = refused.origins.max() - good.origins.max()
+        if (moved := self._caught_up(good, gap)) is None:
+            too_old = "The last good data is too old to forecast from, so latest.csv is unchanged."
+            return ValidatedData(self.last, good, (*alerts, Alert("stale", too_old)), error, True)
+        if isinstance(refused, Panel):
+            moved = _with_known_from(moved, refused, {alert.column for alert in alerts})
+        return ValidatedData(self.last, moved, alerts, error)
+
+    def last_published(self) -> ValidatedData | None:
+        """The last good data, at the origin of the published forecast."""
+        if self.last is None:
+            return None
+        data = self.last.data
+        moved = self._caught_up(data, _NO_TIME) if isinstance(data, Panel) else data
+        return ValidatedData(self.last, moved or data)
+
+    def _compare(
+        self, new: Panel, good: Panel, restored: Mapping[str, str]
+    ) -> tuple[Panel, dict[str, str], list[Alert]]:
+        if faults := layout_faults(new, good):
+            raise DataRefusedError(faults, new)
+        changes, sparse = SeriesChanges.of(new, good), self.job.data.absent == "zero"
+        if faults := [*changes.faults()] or value_faults(new, good, self._waited(good), sparse):
+            raise DataRefusedError(faults, new)
+        panel, restored, alerts = changes.restore(restored)
+        doubtful = DoubtfulActuals.of(panel, good)
+        if faults := doubtful.faults():
+            raise DataRefusedError(faults, new)
+        panel, set_aside = doubtful.set_aside()
+        return panel, restored, [*alerts, *set_aside]
+
+    def _waited(self, good: Panel) -> np.timedelta64:
+        """How long ago the last good data was new."""
+        assert self.last
+        if self.as_of:
+            return _between(good.origin, self._as_of())
+        return np.datetime64("now") - np.datetime64(self.last.seen)
+
+    def _as_of(self) -> pd.Timestamp:
+        moment, zone = parse_as_of(self.as_of or ""), self.job.data.timezone
+        return moment.tz_convert(zone) if moment.tz and zone else moment
+
+    def _is_past(self, panel: Panel | None) -> bool:
+        if not self.as_of or self.published is None:
+            return False
+        times = [self._as_of(), *([panel.origin] if panel else [])]
+        return all(_between(time, self.published) > _NO_TIME for time in times)
+
+    def _caught_up(self, panel: Panel, gap: np.timedelta64) -> Panel | None:
+        """With its origin `gap` later, and not before the published one. None if too far."""
+        if self.published is not None and len(panel.times) == 1:
+            gap = max(gap, _between(panel.origin, self.published))
+        step = max(np.diff(panel.times[0]).mean(), grid_of(panel).step)
+        if gap > step * max(2 * panel.seasons[-1], panel.horizon):
+            return None
+        return with_gap(panel, gap) if gap > _NO_TIME else panel
 
 
-def _longest_silence(panel: Panel) -> np.timedelta64:
-    """Between recent events."""
-    events = panel.times[0, : panel.end][(np.nan_to_num(panel.target) != 0).any(axis=0)]
-    silence: np.timedelta64 = np.diff(events[-1000:]).max(initial=np.timedelta64(0, "us"))
-    return silence
+def _between(start: pd.Timestamp, stop: pd.Timestamp) -> np.timedelta64:
+    """By the local clock, where either has no time zone."""
+    if not (start.tz and stop.tz):
+        start, stop = start.tz_localize(None), stop.tz_localize(None)
+    return np.timedelta64(stop - start)
 
 
-def _shown(time: np.datetime64, panel: Panel) -> str:
-    return np.datetime_as_string(time, "m").replace("T", " ") + (" UTC" if panel.timezone else "")
+def _horizon_alerts(loaded: LoadedData, good: GoodData, panel: Panel) -> Iterator[Alert]:
+    """What tonight's forecast has to do without."""
+    if loaded.future_error:
+        yield Alert("unreadable", f"`data.future` could not be read. {loaded.future_error}")
+    if good.late:
+        names = listed(good.late, "columns")
+        yield Alert(
+            "columns", f"No values of {names} arrived for the horizon: only the past is used."
+        )
+    for message in describe_missing(panel):
+        yield Alert("columns", message)
+    if len(panel.times) == 1:
+        behind = np.flatnonzero(panel.active & is_behind(panel.last_actuals(), panel))
+        if names_behind := [
+            panel.series[r] for r in behind if panel.series[r] not in good.restored
+        ]:
+            names = listed(names_behind, "series")
+            yield Alert("series", f"No recent actuals for {names}: forecast from older ones.")
+    if unseen := sorted(set(loaded.planned_without_history).difference(panel.series)):
+        names = listed(unseen, "series")
+        yield Alert("series", f"Planned rows but no actuals for {names}: not forecast.")
+
+
+def _with_known_from(panel: Panel, refused: Panel, at_fault: set[str | None]) -> Panel:
+    """Blank known values filled from the refused data, in the columns that were not at fault."""
+    known, categories = dict(panel.known), dict(panel.categories)
+    for name in (known.keys() & refused.known.keys()) - at_fault:
+        values = values_at(refused, refused.known[name], panel.series, panel.times)
+        if name in categories:
+            values, categories[name] = recoded(values, refused.categories[name], categories[name])
+        known[name] = np.where(np.isnan(known[name]), values, known[name])
+    return replace(panel, known=known, categories=categories)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from nightcast.data.panel import Panel
-from nightcast.monitoring.alert import Alert
+from nightcast.features.context import FeatureContext
+from nightcast.models.naive import SeasonalNaive
+from nightcast.run_result import Alert
 
 _RECENT_NIGHTS = 7
 _FEWEST_NIGHTS = 3
@@ -15,16 +16,16 @@ _SUSTAINED, _SUDDEN = 1.75, 4.0
 _COVERAGE_LOST = 0.25
 
 
-def with_actuals(issued: pd.DataFrame, panel: Panel) -> pd.DataFrame:
-    """The issued rows that can be scored, with their `actual` and the `naive` forecast."""
-    series = pd.Index(panel.series).get_indexer(issued["series"])
-    issued, series = issued[series >= 0], series[series >= 0]
-    columns, origins = (_columns(panel, series, issued[name]) for name in ("time", "origin"))
-    scorable = (columns >= 0) & (columns < panel.end) & (origins >= 0)
+def with_actuals(issued: pd.DataFrame, context: FeatureContext) -> pd.DataFrame:
+    """The published rows that can be scored, with their `actual` and the `naive` forecast."""
+    panel = context.panel
+    series = panel.rows_of(issued["series"])
+    columns, origins = (panel.locate(series, issued[name]) for name in ("time", "origin"))
+    scorable = (series >= 0) & (origins >= 0) & (origins <= columns) & (columns < panel.end)
+    scorable &= columns - origins < panel.horizon
     issued, series, columns, origins = (x[scorable] for x in (issued, series, columns, origins))
-    season = panel.seasons[-1]
-    earlier = columns - season * ((columns - origins) // season + 1)
-    naive = np.where(earlier >= 0, panel.target[series, np.maximum(earlier, 0)], np.nan)
+    distinct, at = np.unique(origins, return_inverse=True)
+    naive = SeasonalNaive().predict(context, distinct)[series, at, columns - origins]
     scored = issued.assign(actual=panel.target[series, columns], naive=naive)
     return scored.dropna(subset="actual").reset_index(drop=True)
 
@@ -70,14 +71,3 @@ def _latest(nights: pd.DataFrame, count: int) -> pd.DataFrame:
     rows = nights["rows"][::-1].cumsum().to_numpy()
     needed = int(np.searchsorted(rows, _FEWEST_ROWS)) + 1
     return nights.tail(max(count, needed) if needed <= len(nights) else 0)
-
-
-def _columns(panel: Panel, series: np.ndarray, stamps: pd.Series) -> np.ndarray:
-    """Each stamp's column in its series, or -1."""
-    times = (stamps.dt.tz_convert(None) if stamps.dt.tz else stamps).to_numpy()
-    rows = series if len(panel.times) > 1 else np.zeros_like(series)
-    columns = np.full(len(times), -1)
-    for row, at in pd.Series(rows).groupby(rows).indices.items():
-        found = np.minimum(np.searchsorted(panel.times[row], times[at]), panel.end)
-        columns[at] = np.where(panel.times[row, found] == times[at], found, -1)
-    return columns

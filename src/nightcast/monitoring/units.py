@@ -1,4 +1,4 @@
-"""Telling a change of units from a real shock.
+"""Telling a change of units across the feed from a real shock.
 
 A change of units rescales history, or rescales all new values alike. A storm or a closure lowers
 demand unevenly, and passes.
@@ -10,15 +10,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from nightcast.arrays import Floats
+from nightcast.data.align import values_at
 from nightcast.data.panel import Panel
 from nightcast.data.table import Table
-from nightcast.monitoring.alert import Alert
-from nightcast.monitoring.alignment import last_actual, values_at
+from nightcast.run_result import Alert
 
-_RESTATED = 1.5
-_RESTATED_SERIES = 0.05
-_JUMP = 5.0
-_BEYOND_RECORD = 1.5
+RESCALED = 1.5
+JUMP = 5.0
+BEYOND_RECORD = 1.5
 _TENFOLD_DROP = 0.15
 _ALIKE = 0.5
 """The widest interquartile range of log ratios that still counts as one factor."""
@@ -26,27 +25,23 @@ _NEAR_A_POWER_OF_TEN = 0.13
 _RANGES_AWAY = 2.0
 
 
-def unit_jumps(new: Panel | Table, trusted: Panel | Table) -> list[Alert]:
+def panel_unit_changes(new: Panel, good: Panel) -> list[Alert]:
     with warnings.catch_warnings(action="ignore"):  # An empty median is NaN, which passes.
-        if isinstance(new, Panel) and isinstance(trusted, Panel):
-            return [*_target_jump(new, trusted), *_column_jumps(new, trusted)]
-        return list(_table_jumps(new, trusted))
+        return [*_target_jump(new, good), *_column_jumps(new, good)]
 
 
-def _target_jump(new: Panel, trusted: Panel) -> Iterator[Alert]:
-    before = values_at(trusted, trusted.target, new.series, new.times[:, : new.end])
-    factors = np.array([_factor(*series) for series in zip(new.target, before, strict=True)])
-    if (restated := _differs(factors, _RESTATED)).mean() > _RESTATED_SERIES:
-        where = f" in {restated.sum():,} series" if len(factors) > 1 else ""
-        yield _changed(
-            None, f"its past is {np.median(factors[restated]):.3g} times what it was{where}"
-        )
-        return
-    arrived = np.flatnonzero(new.times[:, : new.end].max(axis=0) > last_actual(trusted))
+def table_unit_changes(new: Table, good: Table) -> list[Alert]:
+    with warnings.catch_warnings(action="ignore"):
+        return list(_table_jumps(new, good))
+
+
+def _target_jump(new: Panel, good: Panel) -> Iterator[Alert]:
+    before = values_at(good, good.target, new.series, new.times[:, : new.end])
+    arrived = np.flatnonzero(new.times[:, : new.end].max(axis=0) > good.last_actual)
     latest = arrived[-new.seasons[0] :]
-    if not 0 < len(latest) < trusted.end:
+    if not 0 < len(latest) < good.end:
         return
-    season = new.seasons[-1] if trusted.end > 2 * new.seasons[-1] else 1
+    season = new.seasons[-1] if good.end > 2 * new.seasons[-1] else 1
     earlier = latest - season * ((latest - arrived[0]) // season + 1 + np.arange(4)[:, None])
     usual = np.nanmedian(np.where(earlier >= 0, before[:, np.maximum(earlier, 0)], np.nan), axis=1)
     actual = new.target[:, latest]
@@ -55,21 +50,26 @@ def _target_jump(new: Panel, trusted: Panel) -> Iterator[Alert]:
     rose = [part for part in (slice(None), tail) if _rose(actual[:, part], usual[:, part], before)]
     if rose or _fell(actual, usual, before):
         part = rose[0] if rose else slice(None)
-        factor = _factor(actual[:, part], usual[:, part])
-        yield _changed(None, f"new actuals are {factor:.3g} times the usual")
+        factors = np.array([*map(median_ratio, actual[:, part], usual[:, part])])
+        # A change in a few series is judged series by series.
+        if differs(factors[~np.isnan(factors)], RESCALED).mean() > 0.5:
+            factor = median_ratio(actual[:, part], usual[:, part])
+            yield _changed(None, f"new actuals are {factor:.3g} times the usual")
 
 
 def _rose(actual: Floats, usual: Floats, history: Floats) -> bool:
-    if not _factor(actual, usual) > _JUMP:
+    if not median_ratio(actual, usual) > JUMP:
         return False
-    record = np.nanquantile(np.abs(history), 0.99, axis=1)  # A stray outlier sets no record.
-    return _factor(np.nanmax(np.abs(actual), axis=1), record) > _BEYOND_RECORD
+    record = np.nanquantile(
+        np.abs(history), 0.99, axis=1
+    )  # Not the maximum, which one outlier sets.
+    return median_ratio(np.nanmax(np.abs(actual), axis=1), record) > BEYOND_RECORD
 
 
 def _fell(actual: Floats, usual: Floats, history: Floats) -> bool:
-    ratios, factor = _ratios(actual, usual), _factor(actual, usual)
-    if factor < 1 / _RESTATED and _has_fractions(actual) and not _has_fractions(history):
-        return True  # No storm turns counts into fractions.
+    ratios, factor = _ratios(actual, usual), median_ratio(actual, usual)
+    if factor < 1 / RESCALED and _has_fractions(actual) and not _has_fractions(history):
+        return True  # A real drop leaves counts whole.
     if not factor < _TENFOLD_DROP:
         return False
     if len(ratios) >= 12:
@@ -83,15 +83,15 @@ def _has_fractions(values: Floats) -> bool:
     return bool((values % 1 > 0).any())
 
 
-def _column_jumps(new: Panel, trusted: Panel) -> Iterator[Alert]:
-    columns = {**trusted.known, **trusted.observed}
-    for name, values in {**new.known, **new.observed}.items():
+def _column_jumps(new: Panel, good: Panel) -> Iterator[Alert]:
+    columns = good.inputs
+    for name, values in new.inputs.items():
         if name in new.categories or name not in columns:
             continue
-        before = values_at(trusted, columns[name], new.series, new.times[:, : values.shape[1]])
+        before = values_at(good, columns[name], new.series, new.times[:, : values.shape[1]])
         low, lower, upper, high = np.nanquantile(columns[name], [0, 0.25, 0.75, 1])
         latest, reach = np.nanmedian(values[:, -new.horizon :]), _RANGES_AWAY * (high - low)
-        if _differs(factor := _factor(values, before), _RESTATED):
+        if differs(factor := median_ratio(values, before), RESCALED):
             yield _changed(name, f"it is {factor:.3g} times what it was")
         elif upper > lower and (latest < low - reach or latest > high + reach):
             yield _changed(
@@ -99,12 +99,12 @@ def _column_jumps(new: Panel, trusted: Panel) -> Iterator[Alert]:
             )
 
 
-def _table_jumps(new: Panel | Table, trusted: Panel | Table) -> Iterator[Alert]:
-    shared = new.known.keys() & trusted.known.keys() - new.categories.keys()
-    columns = [(name, new.known[name], trusted.known[name]) for name in sorted(shared)]
-    for name, *pair in [(None, new.target, trusted.target), *columns]:
-        factor = _factor(*(np.nanmedian(np.abs(values))[None] for values in pair))
-        if _differs(factor, _JUMP):
+def _table_jumps(new: Table, good: Table) -> Iterator[Alert]:
+    shared = new.known.keys() & good.known.keys() - new.categories.keys()
+    columns = [(name, new.known[name], good.known[name]) for name in sorted(shared)]
+    for name, *pair in [(None, new.target, good.target), *columns]:
+        factor = median_ratio(*(np.nanmedian(np.abs(values))[None] for values in pair))
+        if differs(factor, JUMP):
             yield _changed(name, f"it is {factor:.3g} times what it was")
 
 
@@ -119,9 +119,9 @@ def _ratios(new: Floats, old: Floats) -> Floats:
     return ratios[np.isfinite(ratios) & (ratios > 0)]
 
 
-def _factor(new: Floats, old: Floats) -> float:
+def median_ratio(new: Floats, old: Floats) -> float:
     return float(np.median(_ratios(new, old)))
 
 
-def _differs(factor: float | Floats, by: float) -> np.ndarray:
+def differs(factor: float | Floats, by: float) -> np.ndarray:
     return np.asarray(np.abs(np.log(factor)) > np.log(by))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats
-from nightcast.report.subject import Subject
+from nightcast.report.data import ReportData
 from nightcast.report.wording import number
 
 _MOST_GROUPS = 24
@@ -34,21 +34,21 @@ class Grouping:
         return {codes[at]: labels[at] for at in order}, title
 
 
-def by_calendar(subject: Subject, times: pd.DatetimeIndex) -> Iterator[Grouping]:
+def by_calendar(report: ReportData, times: pd.DatetimeIndex) -> Iterator[Grouping]:
     def grouping(name: str, codes: pd.Index, labels: list[str]) -> Grouping:
         return Grouping(name, codes.to_numpy(float), labels, ordered=True)
 
-    if subject.hours:
+    if report.hours:
         yield grouping("Hour of the day", times.hour, [str(hour) for hour in range(24)])
-    if subject.hours or subject.step == "day":
+    if report.hours or report.step == "day":
         yield grouping("Day of the week", times.day_of_week, list(calendar.day_abbr))
     yield grouping("Month of the year", times.month, list(calendar.month_abbr))
 
 
-def by_column(subject: Subject, name: str, values: Floats) -> Grouping | None:
+def by_column(report: ReportData, name: str, values: Floats) -> Grouping | None:
     """For a column of codes, or of only two numbers, such as a holiday flag."""
-    if name in subject.data.categories:
-        return Grouping(name, values, subject.data.categories[name])
+    if name in report.data.categories:
+        return Grouping(name, values, report.data.categories[name])
     distinct = pd.unique(values[~np.isnan(values)])
     if len(distinct) != 2:
         return None

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from nightcast.report.data import ReportData
 from nightcast.report.figure import Figure
 from nightcast.report.sections import (
     dataset,
@@ -11,21 +12,18 @@ from nightcast.report.sections import (
     headline,
     importance,
     nights,
-    posterior,
     profiles,
-    sampler,
     standings,
     studies,
     timelines,
     worst,
 )
-from nightcast.report.subject import Subject
 
 
 @dataclass(frozen=True)
 class Slot:
     title: str
-    draw: Callable[[Subject], Figure | None]
+    draw: Callable[[ReportData], Figure | None]
     """Gives None where the figure does not apply."""
     width: str = "whole"
     """`whole`, `half` or `third` of a wide screen."""
@@ -37,7 +35,7 @@ FIRST_SCREEN = (
     Slot("Average error", headline.accuracy, "third"),
     Slot("The last forecast", headline.last_forecast, "third"),
 )
-SECTIONS = {
+SECTIONS: dict[str, tuple[Slot, ...]] = {
     "Leaderboard": (
         Slot("Every model, best first", standings.leaderboard),
         Slot("Published forecasts against what happened", nights.live_accuracy, "half"),
@@ -56,24 +54,13 @@ SECTIONS = {
     "Why": (
         Slot("What makes up this forecast", drivers.contributions),
         Slot("What the model relies on", importance.importance, "half"),
-        Slot("Who is in the ensemble", drivers.members, "half"),
+        Slot("The ensemble's members", drivers.members, "half"),
         Slot("Coefficients", drivers.coefficients),
         Slot("What else the models report", drivers.other_findings),
     ),
     "Studies": (
-        Slot("What more features buy", studies.ablation),
+        Slot("Accuracy by number of features", studies.ablation),
         Slot("How the solvers converged", studies.cost_curves),
-    ),
-    "Bayesian analysis": (
-        Slot("Estimates", posterior.estimates),
-        Slot("Prior predictive check", posterior.prior_predictive, "half"),
-        Slot("Forest plot", posterior.forest, "half"),
-        Slot("Posterior densities", sampler.densities),
-        Slot("Sensitivity to the prior", posterior.sensitivity),
-        Slot("Sequential updating", posterior.sequential),
-        Slot("Traces", sampler.traces),
-        Slot("Ranks", sampler.ranks),
-        Slot("Autocorrelation", sampler.autocorrelations),
     ),
     "Data": (
         Slot("What was read", dataset.summary),
@@ -82,3 +69,12 @@ SECTIONS = {
         Slot("Each feature against the target", dataset.relations),
     ),
 }
+
+
+def sections_of(report: ReportData) -> dict[str, tuple[Slot, ...]]:
+    if report.analysis is None:
+        return SECTIONS
+    from nightcast.studies.bayes.report_outline import SLOTS
+
+    *usual, last = SECTIONS.items()
+    return dict([*usual, ("Bayesian analysis", SLOTS), last])

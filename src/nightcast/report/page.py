@@ -8,10 +8,9 @@ from markupsafe import Markup
 
 from nightcast.config.variables import redact
 from nightcast.report import style
-from nightcast.report.morning import Morning
-from nightcast.report.outline import FIRST_SCREEN, SECTIONS, Slot
+from nightcast.report.data import ReportData
+from nightcast.report.outline import FIRST_SCREEN, Slot, sections_of
 from nightcast.report.packing import pack, packed_library
-from nightcast.report.subject import Subject
 
 _log = logging.getLogger(__name__)
 
@@ -22,7 +21,7 @@ class Block:
     html: Markup
 
 
-def render(morning: Morning) -> str:
+def render(report: ReportData) -> str:
     """A figure that fails leaves a note in its place."""
     templates = Environment(
         loader=PackageLoader("nightcast.report"),
@@ -32,16 +31,17 @@ def render(morning: Morning) -> str:
         lstrip_blocks=True,
     )
     templates.filters["pack"] = pack
-    subject = Subject(morning)
 
     def blocks(slots: tuple[Slot, ...]) -> list[Block]:
-        filled = (Block(slot, Markup(_fill(slot, subject, templates))) for slot in slots)
+        filled = (Block(slot, Markup(_fill(slot, report, templates))) for slot in slots)
         return [block for block in filled if block.html]
 
-    sections = {title: shown for title, slots in SECTIONS.items() if (shown := blocks(slots))}
+    sections = {
+        title: shown for title, slots in sections_of(report).items() if (shown := blocks(slots))
+    }
     return templates.get_template("page.html").render(
-        morning=morning,
-        job=morning.plan.job,
+        report=report,
+        job=report.job,
         first_screen=blocks(FIRST_SCREEN),
         sections=sections,
         library=packed_library(),
@@ -49,9 +49,9 @@ def render(morning: Morning) -> str:
     )
 
 
-def _fill(slot: Slot, subject: Subject, templates: Environment) -> str:
+def _fill(slot: Slot, report: ReportData, templates: Environment) -> str:
     try:
-        figure = slot.draw(subject)
+        figure = slot.draw(report)
         if figure is None:
             return ""
         template = templates.get_template(figure.template or "figure.html")

@@ -1,1 +1,1 @@
-"""What a workspace keeps: MLflow runs, champions, snapshots and forecasts."""
+"""An import path that model versions stored by 0.1.0 contain."""

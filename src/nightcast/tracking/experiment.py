@@ -15,7 +15,7 @@ from mlflow.entities import Metric, Param, Run
 
 from nightcast.backtesting.metrics import HIGHER_IS_BETTER
 from nightcast.files import write_csv
-from nightcast.tracking.database import artifact_root, external_uri, open_client
+from nightcast.tracking.database import artifact_root, external_uri, is_own, open_client
 from nightcast.workspace import Workspace
 
 _VIEW = "board"
@@ -27,6 +27,8 @@ _LARGEST_CSV = 200_000
 class Experiment:
     def __init__(self, workspace: Workspace, job: str) -> None:
         self.client = open_client(workspace)
+        self.workspace_id = None if is_own(workspace) else workspace.id
+        """Only on a store that other workspaces may share."""
         with workspace.lock("mlflow"):
             found = self.client.get_experiment_by_name(job)
             if found is None:
@@ -62,12 +64,14 @@ class Experiment:
         return list(self.client.search_runs([self.id], condition, max_results=limit))
 
     def close_open_runs(self) -> None:
-        """Call it during the job's turn, when a run that is still open can only be a dead one."""
-        for run in self.find("attributes.status = 'RUNNING' and tags.kind != ''"):
+        """Call it with the job's lock held, when an open run of this workspace's is a dead one."""
+        ours = f"tags.workspace = '{self.workspace_id}'" if self.workspace_id else "tags.kind != ''"
+        for run in self.find(f"attributes.status = 'RUNNING' and {ours}"):
             self.client.set_terminated(run.info.run_id, "KILLED")
 
     @contextmanager
     def run(self, name: str, tags: Mapping[str, Any], failed: bool = False) -> Iterator[str]:
+        tags = {**tags, "workspace": self.workspace_id}
         present = {key: str(value) for key, value in tags.items() if value is not None}
         run_id = self.client.create_run(self.id, tags=present, run_name=name).info.run_id
         status = "FAILED"

@@ -3,24 +3,30 @@
 import shutil
 import sqlite3
 import tempfile
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
+from nightcast.config.load import load_spec
 from nightcast.config.model import ModelSpec
 from nightcast.errors import InputError
-from nightcast.store.manifest import Manifest
-from nightcast.tracking.database import database_file, follow_move, is_own, open_client
+from nightcast.manifest import Manifest
+from nightcast.tracking.database import database_file, follow_move, is_own, open_client, repair
 from nightcast.workspace import Workspace
 
 if TYPE_CHECKING:
-    from nightcast.monitoring.champion import Champion
+    from mlflow import MlflowClient
+
+    from nightcast.forecaster import Forecaster
 
 ALIAS = "champion"
 _HELD = "held"
+_FLOW_RUN = "flow_run"
 _CHAMPION = """
     select v.version, v.source, v.description, exists(
         select 1 from registered_model_tags t where t.name = v.name and t.key = ?)
@@ -29,32 +35,38 @@ _CHAMPION = """
 
 
 @dataclass(frozen=True)
-class Version:
+class ChampionVersion:
     number: str
     folder: Path
-    """Its bundle, on this machine."""
+    """What `Forecaster.save` wrote, on this machine."""
     reason: str
     held: bool = False
 
-    @property
+    @cached_property
     def manifest(self) -> Manifest:
         return Manifest.read(self.folder)
 
     @property
+    def name(self) -> str:
+        return str(self.manifest.entry["name"])
+
+    @property
     def spec(self) -> ModelSpec:
-        return ModelSpec.model_validate(self.manifest.spec)
+        return load_spec(self.manifest.entry)
 
-    def load(self) -> "Champion":
-        from nightcast.store.bundle import load_bundle
-
-        return load_bundle(self.folder)
+    @property
+    def snapshot(self) -> Path:
+        return self.manifest.snapshot(self.folder)
 
 
 class Registry:
     def __init__(self, workspace: Workspace, job: str) -> None:
         self.workspace, self.job = workspace, job
 
-    def champion(self) -> Version | None:
+    def repair(self) -> str | None:
+        return repair(self.workspace)
+
+    def champion(self) -> ChampionVersion | None:
         """Read straight from SQLite where it can be: importing MLflow would double `predict`."""
         if not is_own(self.workspace):
             return self._external_champion()
@@ -66,64 +78,90 @@ class Registry:
         if found is None:
             return None
         number, source, reason, held = found
-        return Version(str(number), self._fetch(source), reason or "", bool(held))
+        return ChampionVersion(str(number), self._fetch(source), reason or "", bool(held))
 
-    def require_champion(self) -> Version:
+    def champion_number(self) -> str | None:
+        return version.number if (version := self.champion()) else None
+
+    def require_champion(self) -> ChampionVersion:
         if version := self.champion():
             return version
         raise InputError(
             f"{self.job} has no champion in {self.workspace.root} yet. `nightcast run` makes one."
         )
 
-    def promote(self, champion: "Champion", run_id: str, reason: str) -> Version:
-        """The alias moves last, after the stored model has been reloaded and tried."""
-        from nightcast.store.pyfunc import save_model
-
-        client = open_client(self.workspace)
-        with tempfile.TemporaryDirectory() as scratch:
-            save_model(champion, Path(scratch, "model"))
-            client.log_artifacts(run_id, str(Path(scratch, "model")), "model")
-        if not client.search_registered_models(f"name = '{self.job}'"):
-            client.create_registered_model(self.job, description=champion.job.description)
-        source = f"{client.get_run(run_id).info.artifact_uri}/model"
-        tags = {"model": champion.spec.name}
-        version = client.create_model_version(self.job, source, run_id, tags, description=reason)
-        client.set_registered_model_alias(self.job, ALIAS, version.version)
-        return Version(str(version.version), self._fetch(source), reason)
-
-    def roll_back(self, to: int | None) -> tuple[Version, "Champion"]:
-        """Move the alias to an earlier version, once it has loaded, and hold it there."""
-        current, client = int(self.require_champion().number), open_client(self.workspace)
-        versions = {int(v.version): v for v in client.search_model_versions(f"name = '{self.job}'")}
+    def earlier_version(self, to: int | None) -> ChampionVersion:
+        """That version, or else the one before the champion."""
+        current = int(self.require_champion().number)
+        versions = {int(v.version): v for v in self._client.search_model_versions(self._named)}
         number = to or max((n for n in versions if n < current), default=None)
         if number not in versions:
             wanted = f"version {to}" if to else f"version before {current}"
             stored = ", ".join(map(str, sorted(versions)[-10:]))
             raise InputError(f"{self.job} has no {wanted}. The latest are: {stored}.")
         found = versions[number]
-        version = Version(
-            str(number), self._fetch(str(found.source)), found.description or "", True
-        )
-        champion = version.load()
-        client.set_registered_model_tag(self.job, _HELD, "by a rollback")
-        client.set_registered_model_alias(self.job, ALIAS, version.number)
-        return version, champion
+        return ChampionVersion(str(number), self._fetch(str(found.source)), found.description or "")
 
-    def release(self) -> Version:
+    def load(self, version: ChampionVersion) -> "Forecaster":
+        from nightcast.forecaster import Forecaster
+        from nightcast.saving import load
+
+        rebuilt = self.workspace.cache / self.job / "rebuilt" / f"{version.number}.joblib"
+        return load(Forecaster, version.folder, rebuilt)
+
+    def register(self, forecaster: "Forecaster", run_id: str, reason: str, flow_run: str) -> str:
+        """Store it in that MLflow run as a new version, without the alias. Returns its number."""
+        from nightcast.tracking.pyfunc import save_model
+
+        with tempfile.TemporaryDirectory() as scratch:
+            save_model(forecaster, Path(scratch, "model"))
+            self._client.log_artifacts(run_id, str(Path(scratch, "model")), "model")
+        if not self._client.search_registered_models(self._named):
+            description = forecaster.job.public_document().get("description")
+            self._client.create_registered_model(self.job, description=description)
+        source = f"{self._client.get_run(run_id).info.artifact_uri}/model"
+        tags = {"model": forecaster.spec_.document()["name"], _FLOW_RUN: flow_run}
+        version = self._client.create_model_version(self.job, source, run_id, tags, None, reason)
+        return str(version.version)
+
+    def delete_unpromoted(self, flow_run: str) -> None:
+        """What a run registered before it failed, so that no rollback can reach it."""
+        made_by = f"{self._named} and tags.{_FLOW_RUN} = '{flow_run}'"
+        for version in self._client.search_model_versions(made_by):
+            if str(version.version) != self.champion_number():
+                self._client.delete_model_version(self.job, version.version)
+
+    def alias_mover(self, version: str | None) -> Callable[[], None]:
+        """With the connection open, so that the call itself is one short write."""
+        if version is None:
+            return lambda: None
+        return partial(self._client.set_registered_model_alias, self.job, ALIAS, version)
+
+    def hold(self) -> None:
+        self._client.set_registered_model_tag(self.job, _HELD, "by a rollback")
+
+    def release(self) -> ChampionVersion:
         if (version := self.require_champion()).held:
-            open_client(self.workspace).delete_registered_model_tag(self.job, _HELD)
+            self._client.delete_registered_model_tag(self.job, _HELD)
         return version
 
-    def _external_champion(self) -> Version | None:
-        client = open_client(self.workspace)
-        if not client.search_registered_models(f"name = '{self.job}'"):
+    @cached_property
+    def _client(self) -> "MlflowClient":
+        return open_client(self.workspace)
+
+    @property
+    def _named(self) -> str:
+        return f"name = '{self.job}'"
+
+    def _external_champion(self) -> ChampionVersion | None:
+        if not self._client.search_registered_models(self._named):
             return None
-        model = client.get_registered_model(self.job)
+        model = self._client.get_registered_model(self.job)
         if ALIAS not in model.aliases:
             return None
-        found = client.get_model_version(self.job, str(model.aliases[ALIAS]))
+        found = self._client.get_model_version(self.job, str(model.aliases[ALIAS]))
         folder, reason = self._fetch(str(found.source)), found.description or ""
-        return Version(str(found.version), folder, reason, _HELD in model.tags)
+        return ChampionVersion(str(found.version), folder, reason, _HELD in model.tags)
 
     def _fetch(self, source: str) -> Path:
         bundle = f"{source}/artifacts/bundle"

@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from nightcast.backtesting.leaderboard import Leaderboard, Result
-from nightcast.backtesting.plan import Plan
+from nightcast.backtesting.plan import BacktestPlan
+from nightcast.backtesting.result import BacktestResult, ModelResult
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
 from nightcast.data.fingerprint import fingerprint
 from nightcast.data.summary import Summary
 from nightcast.models.catalog import instantiate, settings_of
-from nightcast.provenance import code_versions
-from nightcast.store.manifest import public_document
+from nightcast.models.provenance import code_versions
 from nightcast.tracking.experiment import Experiment
 
 if TYPE_CHECKING:
@@ -25,13 +24,17 @@ Tags = Mapping[str, str | None]
 
 
 def log_leaderboard(
-    experiment: Experiment, plan: Plan, leaderboard: Leaderboard, summary: Summary, tags: Tags
+    experiment: Experiment,
+    plan: BacktestPlan,
+    leaderboard: BacktestResult,
+    summary: Summary,
+    tags: Tags,
 ) -> dict[str, str]:
-    """Returns each model's run id. `tags` must name the `retrain`."""
+    """Returns each model's run id."""
     job, runs = plan.job, {}
-    settings = public_document(job)
+    settings = job.public_document()
     settings.pop("models", None)
-    shared = _flat({"job": settings, "version": code_versions()})
+    shared = _flat({"job": settings})
     shared |= {"data.fingerprint": fingerprint(plan.data), "data.rows": summary.rows}
     for rank, result in enumerate(leaderboard.results, start=1):
         own = {"kind": "model", "rank": rank, "error": result.error} | _describe(result)
@@ -46,7 +49,6 @@ def log_leaderboard(
                     tables["scores_by_series"] = leaderboard.scores_by_series(result.name)
                 experiment.log_tables(run_id, tables)
         runs[result.name] = run_id
-    experiment.show(job.metric, tags["retrain"])
     return runs
 
 
@@ -75,7 +77,7 @@ def log_tuning(experiment: Experiment, job: Job, tuning: "Tuning", tags: Tags) -
             experiment.log(run_id, {"model": tuning.spec.model, **trial.params}, scores)
 
 
-def _describe(result: Result) -> dict[str, Any]:
+def _describe(result: ModelResult) -> dict[str, Any]:
     return {
         "scoring": result.method.optimistic or "out-of-sample",
         "protocol": result.method.description,
@@ -85,12 +87,18 @@ def _describe(result: Result) -> dict[str, Any]:
 
 def _parameters(job: Job, spec: ModelSpec) -> dict[str, Any]:
     timed = bool(job.data.time)
-    params, features = settings_of(spec, timed)
+    features, written = settings_of(spec, timed)[1], spec.document()
+    params = settings_of(spec, timed)[0] | written.get("params", {})
     model = instantiate(spec, job.seed, timed)
     every = model.get_params(deep=False) if hasattr(model, "get_params") else vars(model)
-    own = {"model": spec.model, "seed": job.seed, "parts": spec.parts}
+    own = {"model": written["model"], "seed": job.public_document().get("seed", job.seed)}
+    own |= {"parts": spec.parts, "version": code_versions(spec)}
     given = {name: value for name, value in every.items() if value is not None} | params
-    return _flat(given | own | {"features": features.model_dump() if features else {}})
+    return _flat(
+        given
+        | own
+        | {"features": (features.model_dump() if features else {}) | written.get("features", {})}
+    )
 
 
 def _flat(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -1,8 +1,10 @@
 """Where nightcast keeps things: the current folder, or `NIGHTCAST_HOME`."""
 
+import hashlib
 import logging
 import os
 import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -26,9 +28,12 @@ class Workspace:
     def current(cls) -> "Workspace":
         workspace = cls(Path(os.environ.get("NIGHTCAST_HOME") or ".").expanduser().resolve())
         stamp = workspace.private / "format"
-        if stamp.exists() and (found := stamp.read_text().strip()) != str(FORMAT):
+        found = stamp.read_bytes().strip() if stamp.exists() else b"%d" % FORMAT
+        if not found.isdigit():
+            workspace.set_aside(stamp)
+        elif int(found) > FORMAT:
             raise NightcastError(
-                f"The workspace {workspace.root} has format {found}, and this nightcast reads "
+                f"The workspace {workspace.root} has format {int(found)}, and this nightcast reads "
                 f"format {FORMAT}. Upgrade nightcast."
             )
         return workspace
@@ -56,6 +61,15 @@ class Workspace:
         return self.private / "jobs" / job
 
     @property
+    def id(self) -> str:
+        """Tells this workspace's runs from other workspaces' on a shared server. A copy differs."""
+        file = self.private / "id"
+        with self.lock("id"):
+            if not file.exists():
+                write_text(file, f"{uuid.uuid4().hex}\n")
+        return hashlib.sha256(file.read_bytes() + os.fsencode(self.root)).hexdigest()[:8]
+
+    @property
     def damaged(self) -> Path:
         return self.private / "damaged"
 
@@ -74,7 +88,7 @@ class Workspace:
         return FileLock(self.private / "locks" / f"{name}.lock", is_singleton=True)
 
     @contextmanager
-    def turn(self, job: str) -> Iterator[None]:
+    def job_lock(self, job: str) -> Iterator[None]:
         """One run per job at a time: wait for any other to end."""
         lock = self.lock(f"job-{job}")
         try:

@@ -6,9 +6,8 @@ from dateutil.easter import easter
 from nightcast.config.model import ModelSpec
 from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext
-from nightcast.models.catalog import build_model
-from nightcast.models.guarded import Guarded
 from nightcast.models.hybrid import smoothing
+from nightcast.models.pipeline import Pipeline
 from shops import panel_of
 
 HOURLY = {"frequency": "h", "seasons": (24, 168), "horizon": 24}
@@ -17,7 +16,7 @@ HOURLY = {"frequency": "h", "seasons": (24, 168), "horizon": 24}
 def fit(panel, model="hybrid", **params):
     context = FeatureContext.of(panel)
     spec = ModelSpec(name=model, model=model, params=params)
-    return Guarded(build_model(spec, 0)).fit(context), context, np.array([panel.end])
+    return Pipeline(spec, 0).fit(context), context, np.array([panel.end])
 
 
 def forecast(panel, model="hybrid", **params):
@@ -126,7 +125,7 @@ def test_trees_grow_with_plenty_of_data_unless_their_size_is_given(monkeypatch):
     panel = panel_of(noisy(np.full((3, 200), 100.0)))
 
     def rounds(**params):
-        return fit(panel, **params)[0].model.model.trees_.num_boosted_rounds()
+        return fit(panel, **params)[0].model_.trees_.num_boosted_rounds()
 
     assert rounds() == 110
     monkeypatch.setattr("nightcast.models.hybrid.model._LARGE_DATA", 600)

@@ -15,14 +15,13 @@ from nightcast.errors import NightcastError
 @options.verbose
 def command(job: str, models: list[str], out: Path | None, verbose: bool) -> None:
     """Rank the models, with no server and nothing stored."""
-    from nightcast.backtesting.local import backtest
-    from nightcast.backtesting.records import records
     from nightcast.cli.terminal import print_leaderboard, show_progress
     from nightcast.files import write_csv
+    from nightcast.forecaster import backtest
 
     show_progress(verbose)
     leaderboard = backtest(job, models=models)
-    print_leaderboard(leaderboard.job, leaderboard.metric, records(leaderboard))
+    print_leaderboard(leaderboard.job, leaderboard.metric, leaderboard.records())
     if not leaderboard.finished:
         raise NightcastError("Every model failed.")
     if out:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @options.as_json
 def command(job: str, as_of: str | None, as_json: bool) -> None:
     """Read the data as a run would, and say what was understood and what is wrong."""
-    from nightcast.backtesting.contestants import contestants
+    from nightcast.backtesting.candidates import candidates
     from nightcast.backtesting.planning import make_plan
     from nightcast.config.load import load_job
     from nightcast.data.load import load
@@ -29,7 +29,7 @@ def command(job: str, as_of: str | None, as_json: bool) -> None:
         click.echo(json.dumps(asdict(checked.summary), indent=2))
     else:
         _print(checked.summary)
-    plan = make_plan(settings, contestants(settings), checked.data)
+    plan = make_plan(settings, candidates(settings), checked.data)
     click.echo(f"Ready. {plan.method.description}.", err=True)
 
 

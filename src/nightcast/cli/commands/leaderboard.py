@@ -13,11 +13,13 @@ def command(job: str, as_json: bool) -> None:
     """Show the latest ranking."""
     from nightcast.cli.terminal import print_leaderboard
     from nightcast.config.load import job_name
-    from nightcast.store.journal import Journal
     from nightcast.workspace import Workspace
+    from nightcast.workspace.commit import recover_if_idle
+    from nightcast.workspace.records import JobRecords
 
     workspace, name = Workspace.current(), job_name(job)
-    board = Journal(workspace, name).read("leaderboard")
+    recover_if_idle(records := JobRecords(workspace, name))
+    board = records.read("leaderboard")
     if not board:
         raise InputError(f"{name} has not run in {workspace.root}. `nightcast run` runs it.")
     if as_json:

@@ -17,9 +17,9 @@ def command(job: str, file: Path | None, as_of: str | None, out: Path | None) ->
     They start from the job's data as it is now, or with FILE from the champion's own data and
     FILE's rows: newer history and future rows, or the rows of a table.
     """
+    from nightcast.champion import predict
     from nightcast.cli.terminal import show_progress
     from nightcast.files import print_csv, write_csv
-    from nightcast.store.issue import predict
 
     show_progress()
     predictions = predict(job, file, as_of=as_of)

@@ -18,11 +18,11 @@ def command(job: str, keep_days: float, yes: bool) -> None:
     from nightcast.workspace import Workspace
 
     workspace, name = Workspace.current(), job_name(job)
-    with workspace.turn(name):
+    with workspace.job_lock(name):
         found = find_prunable(workspace, name, keep_days)
     if not yes:
         click.confirm(f"Delete {found}?", abort=True, err=True)
-    with workspace.turn(name):
+    with workspace.job_lock(name):
         # A run or a rollback may have happened during the question.
         found &= find_prunable(workspace, name, keep_days)
         prune(workspace, name, found)

@@ -13,16 +13,16 @@ def command(job: str, to: int | None, release: bool) -> None:
 
     show_progress()
 
-    from nightcast.config.load import load_job
-    from nightcast.store import rollback
+    from nightcast import champion
+    from nightcast.workspace import Workspace
 
     if release and to:
         raise click.UsageError("--release and --to cannot be combined.")
     if release:
-        version = rollback.release(load_job(job))
+        version = champion.release(Workspace.current(), job)
         click.echo(f"Version {version.number} is not held: the next retrain may replace it.")
     else:
-        version = rollback.roll_back(load_job(job), to)
+        version = champion.roll_back(Workspace.current(), job, to)
         click.echo(
             f"The champion is version {version.number} ({version.spec.name}), "
             f"held until `nightcast rollback {job} --release`."

@@ -1,6 +1,7 @@
 import click
 
 from nightcast.cli import options
+from nightcast.errors import REFUSED
 
 
 @click.command("run")
@@ -8,7 +9,7 @@ from nightcast.cli import options
 @options.as_of
 @options.models
 @click.option("--fresh", is_flag=True, help="Reuse nothing from earlier nights' backtests.")
-@click.option("--accept-data", is_flag=True, help="Trust the data although the gate objects.")
+@click.option("--accept-data", is_flag=True, help="Use the data although the gate refuses it.")
 @options.verbose
 def command(
     job: str, as_of: str | None, models: list[str], fresh: bool, accept_data: bool, verbose: bool
@@ -18,20 +19,22 @@ def command(
 
     show_progress(verbose)
 
-    from nightcast.backtesting.records import records
     from nightcast.flows.launch import run
-    from nightcast.workspace import Workspace
 
-    night = run(job, as_of=as_of, models=models, fresh=fresh, accept_data=accept_data)
-    board = night.leaderboard
-    print_leaderboard(board.job, board.metric, records(board), night.champion)
-    click.echo(f"\nChampion  {night.reason}" + (f" Version {night.version}." * bool(night.version)))
-    for alert in night.alerts:
+    result = run(job, as_of=as_of, models=models, fresh=fresh, accept_data=accept_data)
+    board = result.leaderboard
+    assert board
+    print_leaderboard(board.job, board.metric, board.records(), result.champion)
+    version = f" Version {result.version}." if result.version else ""
+    click.echo(f"\nChampion  {result.reason}{version}")
+    for alert in result.alerts:
         click.echo(f"Alert     {alert.message}")
-    folder = Workspace.current().forecasts(board.job)
-    files = ["as-of.csv"] if night.looked_back else ["latest.csv", *board.exports()]
-    for name in files[night.forecast is None :]:
-        click.echo(f"Forecast  {shortened(folder / name)}")
-    if night.report:
+    for file in filter(None, [result.forecast_file, *result.exports]):
+        click.echo(f"Forecast  {shortened(file)}")
+    if result.report:
         hint = f"`nightcast up {job}` serves MLflow and Prefect"
-        click.echo(f"Report    {shortened(night.report)}\nBrowse    {night.mlflow_url or hint}")
+        click.echo(f"Report    {shortened(result.report)}\nBrowse    {result.mlflow_url or hint}")
+    if result.outcome == "refused":
+        instead = "Published a forecast from the last good data."
+        click.echo(f"Error: The data was refused. {instead * bool(result.forecast_file)}", err=True)
+        raise SystemExit(REFUSED)

@@ -13,16 +13,20 @@ from nightcast.cli import options
 def command(job: str, as_json: bool) -> None:
     """Show the champion, freshness, live accuracy and alerts."""
     from nightcast.config.load import job_name
-    from nightcast.store.journal import Journal
     from nightcast.tracking.registry import Registry
     from nightcast.workspace import Workspace
+    from nightcast.workspace.commit import recover_if_idle
+    from nightcast.workspace.records import JobRecords
 
     workspace, name = Workspace.current(), job_name(job)
-    status: dict[str, Any] = {"job": name, "champion": None, "alerts": []}
-    status |= Journal(workspace, name).read("status")
-    if version := Registry(workspace, name).champion():
+    records, registry = JobRecords(workspace, name), Registry(workspace, name)
+    if repaired := registry.repair():
+        click.echo(repaired, err=True)
+    recover_if_idle(records)
+    status: dict[str, Any] = records.last_result().to_json() | {"champion": None}
+    if version := registry.champion():
         status["champion"] = {
-            "model": version.spec.name,
+            "model": version.name,
             "version": version.number,
             "held": version.held,
         }
@@ -32,7 +36,10 @@ def command(job: str, as_json: bool) -> None:
 
 def _lines(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Job", status["job"]
-    yield "Last run", status.get("last_run", "never")
+    yield (
+        "Last run",
+        f"{status['last_run']}, {status['outcome']}" if status["last_run"] else "never",
+    )
     if status.get("failure"):
         yield "Failed", status["failure"]
     if champion := status["champion"]:
@@ -40,8 +47,10 @@ def _lines(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "Champion", f"{champion['model']}, version {champion['version']}{held}"
     if status.get("reason"):
         yield "Why", status["reason"]
+    if status["origin"]:
+        yield "Forecast", f"from {status['origin']}"
     if status.get("last_actual"):
-        refused = " (the last trusted data)" if status["data_refused"] else ""
+        refused = " (the last good data)" if status["data_refused"] else ""
         yield "Last actual", status["last_actual"] + refused
     if status.get("backtest_mae") is not None:
         yield "Backtest", f"MAE {status['backtest_mae']:.4g}"

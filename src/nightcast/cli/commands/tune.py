@@ -7,7 +7,7 @@ from nightcast.cli import options
 
 @click.command("tune")
 @options.job
-@click.option("--model", default="xgboost", show_default=True, help="A model or an entry.")
+@click.option("--model", default="xgboost", show_default=True, help="Built in, or the job's.")
 @click.option("--trials", type=click.IntRange(1), default=30, show_default=True)
 @click.option("--seconds", type=click.FloatRange(0, min_open=True), help="Start no trial later.")
 @options.verbose

@@ -1,1 +1,1 @@
-"""The report's figures: each a pure function from a `Subject` to a `Figure`, or to None."""
+"""The report's figures: each a pure function from a `ReportData` to a `Figure`, or to None."""

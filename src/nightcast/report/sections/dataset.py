@@ -8,21 +8,21 @@ import pandas as pd
 from nightcast.arrays import Floats
 from nightcast.report import charts, marks, style
 from nightcast.report.charts import Chart
+from nightcast.report.data import ReportData, at_most, sample_note
 from nightcast.report.figure import Figure, Listing
 from nightcast.report.groupings import Grouping, by_column
-from nightcast.report.subject import Subject, at_most, sample_note
 from nightcast.report.wording import MISSING, counted, moment, number
 
 _MOST_COLUMNS = 18
 
 
-def summary(subject: Subject) -> Figure:
-    read = subject.morning.summary
+def summary(report: ReportData) -> Figure:
+    read = report.summary
     caption = counted(read.rows, "row")
     if read.start and read.end:
-        first, last = (moment(pd.Timestamp(end), subject.hours) for end in (read.start, read.end))
-        pace = read.frequency if subject.step == "step" else subject.step
-        caption += f" in {read.series:,} series" * subject.many
+        first, last = (moment(pd.Timestamp(end), report.hours) for end in (read.start, read.end))
+        pace = read.frequency if report.step == "step" else report.step
+        caption += f" in {read.series:,} series" * report.many
         caption += f", by {pace}, from {first} to {last}"
     caption += ". " + ("Notes from the check:" if read.notes else "Nothing needed repair.")
     rows = [[c.name, c.role, c.type, f"{c.distinct:,}", f"{c.missing:,}"] for c in read.columns]
@@ -32,10 +32,10 @@ def summary(subject: Subject) -> Figure:
     )
 
 
-def statistics(subject: Subject) -> Figure:
-    data = subject.data
-    columns = {subject.target: data.target, **data.known}
-    columns |= subject.panel.observed if subject.timed else {}
+def statistics(report: ReportData) -> Figure:
+    data = report.data
+    columns = {report.target: data.target, **data.known}
+    columns |= report.panel.observed if report.timed else {}
     rows = [
         [name, *_describe(values[..., : data.target.shape[-1]])]
         for name, values in columns.items()
@@ -45,12 +45,12 @@ def statistics(subject: Subject) -> Figure:
     return Figure("Every numeric column that the job uses.", listing=Listing(header, rows))
 
 
-def correlations(subject: Subject) -> Figure | None:
-    target, features, notes = _sample(subject)
-    numeric = features.drop(columns=list(subject.data.categories), errors="ignore")
+def correlations(report: ReportData) -> Figure | None:
+    target, features, notes = _sample(report)
+    numeric = features.drop(columns=list(report.data.categories), errors="ignore")
     if numeric.columns.empty:
         return None
-    names = [subject.target, *numeric]
+    names = [report.target, *numeric]
     matrix = pd.DataFrame(np.column_stack([target, numeric])).corr().to_numpy()
     trace = {
         "type": "heatmap",
@@ -75,13 +75,13 @@ def correlations(subject: Subject) -> Figure | None:
     return Figure(caption, [replace(chart, least_width=90 + 40 * len(names))], notes=notes)
 
 
-def relations(subject: Subject) -> Figure | None:
-    target, features, notes = _sample(subject)
-    y, drawn = charts.axis(subject.target, np.abs(target).max()), []
+def relations(report: ReportData) -> Figure | None:
+    target, features, notes = _sample(report)
+    y, drawn = charts.axis(report.target, np.abs(target).max()), []
     for name, column in features.items():
         known = column.notna().to_numpy()
         values = column.to_numpy()[known]
-        if grouping := by_column(subject, name, values):
+        if grouping := by_column(report, name, values):
             drawn.append(_by_group(grouping, target[known], y))
         else:
             drawn.append(_by_number(name, values, target[known], y))
@@ -100,12 +100,12 @@ def _describe(values: Floats) -> list[str]:
     return [number(x) for x in (values.mean(), spread, *np.quantile(values, np.linspace(0, 1, 5)))]
 
 
-def _sample(subject: Subject) -> tuple[Floats, pd.DataFrame, list[str]]:
+def _sample(report: ReportData) -> tuple[Floats, pd.DataFrame, list[str]]:
     """The target and the features that vary, most closely correlated first, with their notes."""
-    target = np.atleast_2d(subject.data.target)
+    target = np.atleast_2d(report.data.target)
     cells = np.flatnonzero(~np.isnan(target))
     series, columns = np.divmod(cells[at_most(len(cells))], target.shape[1])
-    features, actual = pd.DataFrame(subject.inputs(series, columns)), target[series, columns]
+    features, actual = pd.DataFrame(report.inputs(series, columns)), target[series, columns]
     features = features.loc[:, features.max() > features.min()]
     with np.errstate(all="ignore"):
         closeness = features.corrwith(pd.Series(actual)).abs().fillna(0)

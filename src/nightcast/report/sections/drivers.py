@@ -1,14 +1,14 @@
-"""What the models can say of themselves: the parts of a forecast, weights and other findings."""
+"""What the fitted models show: the parts of a forecast, weights and other findings."""
 
 import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats
-from nightcast.models.contract import REST, contributions_of
+from nightcast.models.contract import REST
 from nightcast.report import charts, marks, style
 from nightcast.report.charts import Chart
+from nightcast.report.data import ReportData, label_of
 from nightcast.report.figure import Figure, Listing, Picker
-from nightcast.report.subject import Subject, label_of
 from nightcast.report.wording import listed, number
 
 _MOST_PARTS = 5
@@ -17,32 +17,31 @@ _MOST_ROWS = 100
 _SHOWN_ELSEWHERE = {"coefficients", "features", "weights"}
 
 
-def contributions(subject: Subject) -> Figure | None:
-    published = subject.morning.model
-    if published is None:
+def contributions(report: ReportData) -> Figure | None:
+    if report.published is None:
         return None
-    panel = subject.panel
-    parts = contributions_of(published.model, subject.context, np.array([panel.end]))
+    model, context = report.published
+    panel = context.panel
+    parts = model.contributions(context, np.array([panel.end]))
     if not parts:
         return None
-    live = np.array([name not in panel.ended for name in panel.series])
-    means = {name: np.nanmean(part[live, 0], axis=0) for name, part in parts.items()}
+    means = {name: np.nanmean(part[panel.active, 0], axis=0) for name, part in parts.items()}
     means = dict(sorted(means.items(), key=lambda part: -np.abs(part[1]).mean()))
     averages = {name: float(part.mean()) for name, part in means.items()}
     like = sum(averages.values()) or None
     rows = [[name, "+" * (value > 0) + number(value, like)] for name, value in averages.items()]
     largest = listed([" ".join(row) for row in rows[:3]])
-    each = f" per {subject.series}" * subject.many
+    each = f" per {report.series}" * report.many
     caption = f"The parts that add up to it. The largest, on average{each}: {largest}."
     if panel.horizon == 1:
-        x = charts.axis(f"Added to {subject.target}", max(averages.values()))
+        x = charts.axis(f"Added to {report.target}", max(averages.values()))
         return Figure(caption, [charts.ranking(list(means), np.array([*averages.values()]), x)])
     details = {"Every part": Listing(["Part", "Adds on average"], rows)}
-    return Figure(caption, [_stacked(subject, _few(means))], details=details)
+    return Figure(caption, [_stacked(report, _few(means))], details=details)
 
 
-def members(subject: Subject) -> Figure | None:
-    results = [r for r in subject.morning.leaderboard.finished if "weights" in r.findings.tables]
+def members(report: ReportData) -> Figure | None:
+    results = [r for r in report.leaderboard.finished if "weights" in r.findings.tables]
     choices = {}
     for result in results:
         table = result.findings.tables["weights"].sort_values("weight", ascending=False)
@@ -54,10 +53,10 @@ def members(subject: Subject) -> Figure | None:
     return Figure(caption, picker=Picker("Model", choices)) if choices else None
 
 
-def coefficients(subject: Subject) -> Figure | None:
+def coefficients(report: ReportData) -> Figure | None:
     tables = {
         label_of(result): result.findings.tables["coefficients"]
-        for result in subject.morning.leaderboard.finished
+        for result in report.leaderboard.finished
         if len(result.findings.tables.get("coefficients", ())) > 1
     }
     if not tables:
@@ -72,8 +71,8 @@ def coefficients(subject: Subject) -> Figure | None:
     return Figure(caption, picker=Picker("Model", choices), details=details)
 
 
-def other_findings(subject: Subject) -> Figure | None:
-    results = subject.morning.leaderboard.finished
+def other_findings(report: ReportData) -> Figure | None:
+    results = report.leaderboard.finished
     warnings = [f"{r.name}: {warning}" for r in results for warning in r.findings.warnings]
     details = {
         f"{result.name}: {name.replace('_', ' ')}": _listing(table)
@@ -95,16 +94,16 @@ def _few(parts: dict[str, Floats]) -> dict[str, Floats]:
     return {name: parts[name] for name in named} | rest
 
 
-def _stacked(subject: Subject, parts: dict[str, Floats]) -> Chart:
-    steps = np.arange(subject.panel.horizon)
-    clock = subject.clock(subject.panel.end + steps)
+def _stacked(report: ReportData, parts: dict[str, Floats]) -> Chart:
+    steps = np.arange(report.panel.horizon)
+    clock = report.clock(report.panel.end + steps)
     dated = len(clock) == 1
     x, total = clock[0] if dated else steps + 1, np.sum(list(parts.values()), axis=0)
     bars = [marks.bars(x, parts[name], name, style.colour(at)) for at, name in enumerate(parts)]
     return charts.chart(
         [*bars, marks.marked_line(x, total, "Forecast", style.ACTUAL)],
-        subject.time_axis() if dated else subject.step_axis(),
-        charts.axis(subject.target, np.abs(total).max()),
+        report.time_axis() if dated else report.step_axis(),
+        charts.axis(report.target, np.abs(total).max()),
         height=360,
         barmode="relative",
     )

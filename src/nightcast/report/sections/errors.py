@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 
 from nightcast.report import charts, marks, style
+from nightcast.report.data import ReportData, sample_note
 from nightcast.report.figure import Figure
-from nightcast.report.subject import Subject, sample_note
 from nightcast.report.wording import compact, counted, number, percent
 
 _SIZE_GROUPS = 5
 
 
-def by_step(subject: Subject) -> Figure | None:
-    rows = subject.rows
+def by_step(report: ReportData) -> Figure | None:
+    rows = report.rows
     if rows["step"].max() == 1:
         return None
     errors = rows[["forecast", "naive"]].sub(rows["actual"], axis=0).abs()
@@ -20,61 +20,61 @@ def by_step(subject: Subject) -> Figure | None:
     steps, own = errors.index, errors["forecast"]
     chart = charts.chart(
         [
-            marks.marked_line(steps, own, subject.result.name, style.FORECAST),
+            marks.marked_line(steps, own, report.result.name, style.FORECAST),
             marks.marked_line(steps, errors["naive"], "Naive", style.NAIVE),
         ],
-        subject.step_axis(),
-        charts.axis(f"Average error in {subject.target}", own.max(), rangemode="tozero"),
+        report.step_axis(),
+        charts.axis(f"Average error in {report.target}", own.max(), rangemode="tozero"),
     )
     caption = (
-        f"The error is lowest {counted(own.idxmin(), subject.step)} ahead ({number(own.min())}) "
+        f"The error is lowest {counted(own.idxmin(), report.step)} ahead ({number(own.min())}) "
         f"and highest {own.idxmax():,} ahead ({number(own.max())})."
     )
-    if len(steps) % subject.panel.seasons[0] == 0 and subject.panel.seasons[0] > 1:
+    if len(steps) % report.panel.seasons[0] == 0 and report.panel.seasons[0] > 1:
         caption += " It also follows how busy each step is."
     return Figure(caption, [chart])
 
 
-def residuals(subject: Subject) -> Figure:
-    error = subject.rows["error"].to_numpy()
+def residuals(report: ReportData) -> Figure:
+    error = report.rows["error"].to_numpy()
     chart = charts.chart(
         [marks.histogram(error, "Rows", style.FORECAST)],
-        _error_axis(subject),
+        _error_axis(report),
         charts.share_axis("Share of rows"),
         bargap=0.05,
         shapes=[marks.guide("x", 0)],
     )
     bias, side = number(abs(error.mean())), "high" if error.mean() > 0 else "low"
-    leans = abs(error.mean()) > 0.01 * subject.result.metrics["mae"]
+    leans = abs(error.mean()) > 0.01 * report.result.metrics["mae"]
     lean = f"are {bias} too {side} on average" if leans else "lean neither high nor low"
     half, most = np.quantile(np.abs(error), [0.5, 0.9])
     caption = (
-        f"{subject.guess.capitalize()}s {lean}. Half are within {number(half)} of the actual, "
+        f"{report.noun.capitalize()}s {lean}. Half are within {number(half)} of the actual, "
         f"and nine in ten within {number(most)}."
     )
     return Figure(caption, [chart], notes=["Each end bar includes the 0.5% of rows beyond it."])
 
 
-def residuals_by_size(subject: Subject) -> Figure:
-    rows = subject.sample
+def residuals_by_size(report: ReportData) -> Figure:
+    rows = report.sample
     chart = charts.chart(
         [marks.cloud(rows["forecast"].to_numpy(), rows["error"].to_numpy())],
-        charts.axis(f"{subject.guess.capitalize()} of {subject.target}", rows["forecast"].max()),
-        _error_axis(subject),
+        charts.axis(f"{report.noun.capitalize()} of {report.target}", rows["forecast"].max()),
+        _error_axis(report),
         shapes=[marks.guide("y", 0)],
         hovermode="closest",
     )
     caption = (
-        f"A fan means that errors grow with the {subject.guess}. "
+        f"A fan means that errors grow with the {report.noun}. "
         "A tilt or a bend is a pattern that the model has missed."
     )
-    return Figure(caption, [chart], notes=sample_note(len(subject.rows)))
+    return Figure(caption, [chart], notes=sample_note(len(report.rows)))
 
 
-def calibration(subject: Subject) -> Figure | None:
-    if "coverage" not in subject.result.metrics:
+def calibration(report: ReportData) -> Figure | None:
+    if "coverage" not in report.result.metrics:
         return None
-    rows, aim = subject.rows, subject.job.forecast.interval
+    rows, aim = report.rows, report.job.forecast.interval
     forecast = rows["forecast"].to_numpy()
     edges = np.quantile(forecast, np.linspace(0, 1, _SIZE_GROUPS + 1))
     below, above = rows["actual"] < rows["lower"], rows["actual"] > rows["upper"]
@@ -89,7 +89,7 @@ def calibration(subject: Subject) -> Figure | None:
     chart = charts.chart(
         traces,
         charts.share_axis("Share of actuals", range=[0, 1]),
-        charts.label_axis(f"Size of the {subject.guess}", labels, showgrid=False),
+        charts.label_axis(f"Size of the {report.noun}", labels, showgrid=False),
         barmode="stack",
         hovermode="y unified",
         shapes=[marks.guide("x", aim)],
@@ -102,5 +102,5 @@ def calibration(subject: Subject) -> Figure | None:
     return Figure(caption, [chart])
 
 
-def _error_axis(subject: Subject) -> marks.Spec:
-    return charts.axis(f"{subject.guess.capitalize()} − actual", subject.result.metrics["mae"])
+def _error_axis(report: ReportData) -> marks.Spec:
+    return charts.axis(f"{report.noun.capitalize()} − actual", report.result.metrics["mae"])

@@ -3,27 +3,27 @@
 import pandas as pd
 
 from nightcast.report import charts, marks, style
+from nightcast.report.data import ReportData, wall_clock
 from nightcast.report.figure import Figure
-from nightcast.report.subject import Subject, wall_clock
 from nightcast.report.wording import compared, counted, number, percent
 
 _MOST_MODELS = 6
 
 
-def live_accuracy(subject: Subject) -> Figure | None:
-    live = subject.morning.live
+def live_accuracy(report: ReportData) -> Figure | None:
+    live = report.live
     if live.empty:
         return None
     errors = live[["forecast", "naive"]].sub(live["actual"], axis=0).abs()
     nightly, overall = errors.groupby(live["night"]).mean(), errors.mean()
-    nights, expected = wall_clock(nightly.index), subject.result.metrics["mae"]
+    nights, expected = wall_clock(nightly.index), report.result.metrics["mae"]
     chart = charts.chart(
         [
             marks.marked_line(nights, nightly["forecast"], "Published", style.FORECAST),
             marks.marked_line(nights, nightly["naive"], "Naive", style.NAIVE),
         ],
-        charts.time_axis("Forecast from", subject.hours, **_ticks(nights)),
-        charts.axis(f"Average error in {subject.target}", expected, rangemode="tozero"),
+        charts.time_axis("Forecast from", report.hours, **_ticks(nights)),
+        charts.axis(f"Average error in {report.target}", expected, rangemode="tozero"),
         shapes=[marks.guide("y", expected)],
     )
     inside = live["actual"].between(live["lower"], live["upper"]).mean()
@@ -35,8 +35,8 @@ def live_accuracy(subject: Subject) -> Figure | None:
     return Figure(caption, [chart])
 
 
-def ranks(subject: Subject) -> Figure | None:
-    history = subject.morning.ranks
+def ranks(report: ReportData) -> Figure | None:
+    history = report.ranks
     if history.empty or history["night"].nunique() < 2:
         return None
     places = history.pivot_table("rank", "night", "model", aggfunc="last", sort=False)

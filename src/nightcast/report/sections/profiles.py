@@ -4,35 +4,35 @@ import numpy as np
 
 from nightcast.report import charts, marks, style
 from nightcast.report.charts import Chart
+from nightcast.report.data import ReportData, label_of, sample_note, wall_clock
 from nightcast.report.figure import Figure, Picker
 from nightcast.report.groupings import Grouping, by_calendar, by_column
-from nightcast.report.subject import Subject, label_of, sample_note, wall_clock
 
 _FEWEST_ROWS = 5
 _STATISTICS = {"mean": "Mean", "median": "Median", "var": "Variance"}
 
 
-def profiles(subject: Subject) -> Figure | None:
-    rows = subject.sample
-    groupings = list(by_calendar(subject, wall_clock(rows["time"]))) if subject.timed else []
-    columns = subject.inputs(*subject.locate(rows))
-    groupings += filter(None, (by_column(subject, *column) for column in columns.items()))
-    choices = {g.name: drawn for g in groupings if (drawn := _charts(subject, g))}
+def profiles(report: ReportData) -> Figure | None:
+    rows = report.sample
+    groupings = list(by_calendar(report, wall_clock(rows["time"]))) if report.timed else []
+    columns = report.inputs(*report.locate(rows))
+    groupings += filter(None, (by_column(report, *column) for column in columns.items()))
+    choices = {g.name: drawn for g in groupings if (drawn := _charts(report, g))}
     if not choices:
         return None
     caption = (
-        f"A gap in mean or median shows a group that {label_of(subject.result)} gets wrong. "
-        f"Variance should be a little below the actual, as no {subject.guess} can follow chance."
+        f"A gap in mean or median shows a group that {label_of(report.result)} gets wrong. "
+        f"Variance should be a little below the actual, as no {report.noun} can follow chance."
     )
-    notes = sample_note(len(subject.rows))
+    notes = sample_note(len(report.rows))
     return Figure(caption, picker=Picker("Group by", choices), notes=notes)
 
 
-def _charts(subject: Subject, grouping: Grouping) -> list[Chart]:
+def _charts(report: ReportData, grouping: Grouping) -> list[Chart]:
     shown, title = grouping.shown(_FEWEST_ROWS)
     if len(shown) < 2:
         return []
-    groups = subject.sample[["actual", "forecast"]].groupby(grouping.codes)
+    groups = report.sample[["actual", "forecast"]].groupby(grouping.codes)
     places, x = np.arange(len(shown)), charts.group_axis(title, list(shown.values()))
     draw = marks.marked_line if grouping.ordered else marks.bars
     drawn = []
@@ -40,8 +40,8 @@ def _charts(subject: Subject, grouping: Grouping) -> list[Chart]:
         values = groups.agg(statistic).loc[list(shown)]
         traces = [
             draw(places, values["actual"], "Actual", style.ACTUAL),
-            draw(places, values["forecast"], subject.guess.capitalize(), style.FORECAST),
+            draw(places, values["forecast"], report.noun.capitalize(), style.FORECAST),
         ]
-        y = charts.axis(f"{name} of {subject.target}", values["actual"].abs().max())
+        y = charts.axis(f"{name} of {report.target}", values["actual"].abs().max())
         drawn.append(charts.chart(traces, x, y, height=260))
     return drawn

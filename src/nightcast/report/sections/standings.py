@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nightcast.backtesting.leaderboard import Leaderboard, Method, Result
+from nightcast.backtesting.result import BacktestResult, Method, ModelResult
 from nightcast.backtesting.significance import compare, standard_error
+from nightcast.report.data import ReportData, label_of
 from nightcast.report.figure import Figure
-from nightcast.report.subject import Subject, label_of
 from nightcast.report.wording import listed, number, percent
 
 _NOISE, _BETTER, _WORSE = "Within noise", "Clearly better", "Clearly worse"
@@ -14,7 +14,7 @@ _NOISE, _BETTER, _WORSE = "Within noise", "Clearly better", "Clearly worse"
 
 @dataclass(frozen=True)
 class Standing:
-    result: Result
+    result: ModelResult
     error: str
     """The MAE's standard error."""
     verdict: str
@@ -27,19 +27,19 @@ class League:
     """The models that were scored by one method, and so can be compared."""
 
     method: Method
-    reference: Result
+    reference: ModelResult
     """The champion if it is among them, and else their best."""
     standings: list[Standing]
 
 
-def leaderboard(subject: Subject) -> Figure:
-    board = subject.morning.leaderboard
+def leaderboard(report: ReportData) -> Figure:
+    board = report.leaderboard
     headers = {"skill": "Skill", "rmse": "RMSE", "r2": "R²"}
     if board.metric not in {"mae", *headers}:
         headers = {board.metric: board.metric.upper()} | headers
     headers |= {"coverage": "Coverage", "cpu_seconds": "CPU s"}
     leagues = [
-        _league(subject, method, finished, ["mae", *headers])
+        _league(report, method, finished, ["mae", *headers])
         for method, results in board.sections
         if (finished := [result for result in results if result.error is None])
     ]
@@ -48,18 +48,18 @@ def leaderboard(subject: Subject) -> Figure:
         "headers": headers,
         "ranked_by": board.metric,
         "largest": max((result.metrics["mae"] for result in board.finished), default=0) or 1,
-        "champion": subject.morning.champion,
+        "champion": report.run.champion,
         "failed": [result for result in board.results if result.error],
     }
     caption = _caption(board.metric, leagues) if leagues else "No model finished."
-    return Figure(caption, notes=_notes(subject), template="leaderboard.html", context=context)
+    return Figure(caption, notes=_notes(report), template="leaderboard.html", context=context)
 
 
 def _league(
-    subject: Subject, method: Method, results: Sequence[Result], metrics: Sequence[str]
+    report: ReportData, method: Method, results: Sequence[ModelResult], metrics: Sequence[str]
 ) -> League:
-    board = subject.morning.leaderboard
-    reference = next((r for r in results if r.name == subject.morning.champion), results[0])
+    board = report.leaderboard
+    reference = next((r for r in results if r.name == report.run.champion), results[0])
     standings = [
         Standing(
             result,
@@ -72,7 +72,7 @@ def _league(
     return League(method, reference, standings)
 
 
-def _cell(metric: str, result: Result, reference: Result) -> tuple[float | None, str]:
+def _cell(metric: str, result: ModelResult, reference: ModelResult) -> tuple[float | None, str]:
     value = {**result.metrics, **result.timings}.get(metric)
     if metric in {"skill", "coverage"}:
         return value, percent(value)
@@ -80,7 +80,7 @@ def _cell(metric: str, result: Result, reference: Result) -> tuple[float | None,
     return value, number(value, like or None)
 
 
-def _verdict(board: Leaderboard, result: Result, reference: Result) -> str:
+def _verdict(board: BacktestResult, result: ModelResult, reference: ModelResult) -> str:
     if result is reference:
         return ""
     if compare(board, result.name, reference.name).significant:
@@ -100,17 +100,17 @@ def _caption(metric: str, leagues: Sequence[League]) -> str:
     return text
 
 
-def _notes(subject: Subject) -> list[str]:
+def _notes(report: ReportData) -> list[str]:
     notes = [
-        f"MAE is the average error in {subject.target}, ± its standard error. Skill is the share "
-        f"of naive's error saved. Coverage is the share of actuals inside the {subject.interval}. "
+        f"MAE is the average error in {report.target}, ± its standard error. Skill is the share "
+        f"of naive's error saved. Coverage is the share of actuals inside the {report.interval}. "
         "CPU is the backtest's. Noise is judged by the test that decides promotion. It compares "
         "models on the same rows, so it can tell them apart even where their ± overlap."
     ]
-    if subject.timed and subject.job.data.known:
+    if report.timed and report.job.data.known:
         notes.insert(
             0,
-            f"The backtest used the recorded values of {listed(subject.job.data.known, 8)}. Where "
+            f"The backtest used the recorded values of {listed(report.job.data.known, 8)}. Where "
             "only a forecast is at hand in real use, as for weather, that flatters these scores.",
         )
     return notes

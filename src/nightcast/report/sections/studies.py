@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from nightcast.backtesting.leaderboard import Result
+from nightcast.backtesting.result import ModelResult
 from nightcast.report import charts, marks, style
+from nightcast.report.data import ReportData, label_of
 from nightcast.report.figure import Figure, Listing
 from nightcast.report.marks import Spec
-from nightcast.report.subject import Subject, label_of
 from nightcast.report.wording import counted, number
 
 _FEWEST_FEATURE_SETS = 3
 _MOST_POINTS = 300
 
 
-def ablation(subject: Subject) -> Figure | None:
+def ablation(report: ReportData) -> Figure | None:
     """Applies where one model was scored alike on several numbers of features."""
-    families: dict[tuple[str, str], list[Result]] = {}
-    for result in subject.morning.leaderboard.finished:
+    families: dict[tuple[str, str], list[ModelResult]] = {}
+    for result in report.leaderboard.finished:
         if "features" in result.findings.tables and "r2" in result.metrics:
             protocol = result.method.optimistic or result.method.description
             families.setdefault((result.spec.model, protocol), []).append(result)
@@ -37,12 +37,12 @@ def ablation(subject: Subject) -> Figure | None:
         f"{counted(_features(best), 'feature')}. Each value of a one-hot code counts as one."
     )
     chart = charts.chart(traces, x, y, 320, hovermode="closest", showlegend=True)
-    return Figure(caption, [chart], listing=Listing(["ModelSpec", "Features", "R²"], rows))
+    return Figure(caption, [chart], listing=Listing(["Model", "Features", "R²"], rows))
 
 
-def cost_curves(subject: Subject) -> Figure | None:
+def cost_curves(report: ReportData) -> Figure | None:
     drawn = []
-    for result in subject.morning.leaderboard.finished:
+    for result in report.leaderboard.finished:
         cost = result.findings.curves.get("cost")
         if cost is None or not len(cost):
             continue
@@ -55,11 +55,11 @@ def cost_curves(subject: Subject) -> Figure | None:
     return Figure(caption, drawn) if drawn else None
 
 
-def _features(result: Result) -> int:
+def _features(result: ModelResult) -> int:
     return len(result.findings.tables["features"])
 
 
-def _family(results: list[Result], colour: str) -> Spec:
+def _family(results: list[ModelResult], colour: str) -> Spec:
     first = results[0]
     name = ", ".join(filter(None, [first.spec.model, first.method.optimistic]))
     trace = marks.dots(

@@ -2,40 +2,40 @@
 
 import pandas as pd
 
+from nightcast.report.data import ReportData, wall_clock
 from nightcast.report.figure import Figure, Listing
-from nightcast.report.subject import Subject, wall_clock
 from nightcast.report.wording import counted, moment, number, percent
 
 _LISTED = 8
 
 
-def moments(subject: Subject) -> Figure:
+def moments(report: ReportData) -> Figure:
     """The worst days, or for coarser data the worst steps, or for a table the worst rows."""
-    rows, unit = subject.rows, "day" if subject.hours else subject.step
-    when = wall_clock(rows["time"]).normalize() if subject.timed else rows["time"]
+    rows, unit = report.rows, "day" if report.hours else report.step
+    when = wall_clock(rows["time"]).normalize() if report.timed else rows["time"]
     means = _sizes(rows).groupby(when.to_numpy()).mean()
-    worst, like = means.nlargest(_LISTED, "size"), subject.result.metrics["mae"]
+    worst, like = means.nlargest(_LISTED, "size"), report.result.metrics["mae"]
     listing = Listing(
-        [unit.capitalize(), "Actual", subject.guess.capitalize(), "Error"],
+        [unit.capitalize(), "Actual", report.noun.capitalize(), "Error"],
         [
             [
-                moment(key, hours=False) if subject.timed else f"{key:,}",
+                moment(key, hours=False) if report.timed else f"{key:,}",
                 *(number(row[name], like) for name in ("actual", "forecast", "size")),
             ]
             for key, row in worst.iterrows()
         ],
     )
     caption = f"The {counted(len(worst), unit)} with the largest error, of {len(means):,}."
-    if subject.hours or subject.many:
-        over = ["each day"] * subject.hours + ["all series"] * subject.many
+    if report.hours or report.many:
+        over = ["each day"] * report.hours + ["all series"] * report.many
         caption += f" Figures are averages over {' and '.join(over)}; misses do not cancel out."
     return Figure(caption, listing=listing)
 
 
-def series(subject: Subject) -> Figure | None:
-    if not subject.many:
+def series(report: ReportData) -> Figure | None:
+    if not report.many:
         return None
-    sizes = _sizes(subject.rows).groupby(subject.rows["series"], observed=True)
+    sizes = _sizes(report.rows).groupby(report.rows["series"], observed=True)
     means, totals = sizes.mean(), sizes["size"].sum()
     worst = means.nlargest(_LISTED, "size")
     listing = Listing(

@@ -13,9 +13,9 @@ from nightcast.errors import InputError, suggest
 from nightcast.features.context import FeatureContext
 from nightcast.features.design import Design, table_design
 from nightcast.features.encoder import Encoder
-from nightcast.features.flatten import flatten, index_of_actuals
 from nightcast.models.moments import Moments
 from nightcast.models.regression import log_of
+from nightcast.studies.flatten import flatten, index_of_actuals
 
 _MAX_ROWS = 100_000
 _MAX_FEATURES = 250

@@ -1,0 +1,123 @@
+"""The champion outside a retrain: its forecast of the current data, and rollbacks."""
+
+import logging
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from nightcast.config.load import JobLike, load_job
+from nightcast.data.extend import read_frame
+from nightcast.data.load import load
+from nightcast.errors import InputError
+from nightcast.files import write_text
+from nightcast.forecast import Forecast
+from nightcast.forecaster import Forecaster
+from nightcast.monitoring.gate import DataRefusedError, Gate, ValidatedData
+from nightcast.tracking.registry import ChampionVersion
+from nightcast.workspace import Workspace
+from nightcast.workspace.commit import begin, commit, recover, recover_if_idle
+from nightcast.workspace.records import JobRecords, as_json
+from nightcast.workspace.state import JobState
+
+log = logging.getLogger(__name__)
+FROM_LAST_GOOD_DATA = " (from the last trusted data)"
+
+
+def predict(
+    job: JobLike = "bikes",
+    rows: pd.DataFrame | Path | str | None = None,
+    *,
+    as_of: str | None = None,
+) -> pd.DataFrame:
+    """The champion's predictions, without retraining or publishing.
+
+    They start from the job's data as it is now, or from the champion's own data and `rows`.
+    """
+    workspace, job = Workspace.current(), load_job(job)
+    recover_if_idle(JobRecords(workspace, job.name))
+    state = JobState(workspace, job)
+    version = state.registry.require_champion()
+    forecaster = state.registry.load(version)
+    if rows is not None:
+        frame = rows if isinstance(rows, pd.DataFrame) else read_frame(rows, job)
+        return replace(forecaster.predict(frame), version=version.number).to_frame()
+    data = _current_data(state.gate(as_of))
+    for alert in (*state.alerts, *data.alerts):
+        log.warning("%s", alert.message)
+    if not job.data.time and not np.isnan(data.data.target).any():
+        raise InputError(f"Every row of {job.name} has its target. Name a FILE of rows to predict.")
+    if serves(forecaster, state, data):
+        return forecast_of(forecaster, data, version.number).to_frame()
+    log.warning("Version %s does not fit this data, so its model is fitted again", version.number)
+    return forecast_of(Forecaster.from_job(job).refit(version.spec, data.data), data).to_frame()
+
+
+def serves(forecaster: Forecaster, state: JobState, data: ValidatedData) -> bool:
+    """Whether a stored version can forecast tonight's data without a refit."""
+    same_subject = all(
+        getattr(forecaster.job.data, key) == getattr(state.job.data, key)
+        for key in ("target", "series", "aggregate")
+    )
+    return same_subject and forecaster.can_predict_from(data.to_forecast)
+
+
+def require_serves(forecaster: Forecaster, state: JobState, data: ValidatedData) -> None:
+    if not serves(forecaster, state, data):
+        raise InputError(
+            "That version was fitted on other columns, another horizon or later data than the job "
+            "has now. Restore the job's settings, or make a new version with `nightcast run`."
+        )
+
+
+def forecast_of(forecaster: Forecaster, data: ValidatedData, version: str = "") -> Forecast:
+    forecast = forecaster.predict_from(data.to_forecast)
+    labels = np.char.add(forecast.model, FROM_LAST_GOOD_DATA if data.error else "")
+    return replace(forecast, model=labels, version=version)
+
+
+def roll_back(workspace: Workspace, job: JobLike, to: int | None) -> ChampionVersion:
+    """The published forecast is replaced too, as a bad one is the usual reason to go back."""
+    job = load_job(job)
+    with workspace.job_lock(job.name):
+        recover(records := JobRecords(workspace, job.name))
+        begin(records, None)
+        try:
+            return _roll_back(JobState(workspace, job), to)
+        finally:
+            recover(records, failure=None)
+
+
+def release(workspace: Workspace, job: JobLike) -> ChampionVersion:
+    job = load_job(job)
+    with workspace.job_lock(job.name):
+        recover(JobRecords(workspace, job.name))
+        return JobState(workspace, job).registry.release()
+
+
+def _roll_back(state: JobState, to: int | None) -> ChampionVersion:
+    version, gate = state.registry.earlier_version(to), state.gate()
+    forecaster, data = state.registry.load(version), gate.last_published() or _current_data(gate)
+    require_serves(forecaster, state, data)
+    frame = forecast_of(forecaster, data, version.number).to_frame()
+    result = replace(
+        state.last_result,
+        champion=version.spec.name,
+        version=version.number,
+        reason=f"{version.spec.name} was restored by a rollback to version {version.number}.",
+    )
+    files = state.forecasts.files_for(frame) if len(frame) else {}
+    files[state.records.path("status")] = partial(write_text, text=as_json(result.to_json()))
+    commit(state.records, files, version.number, hold=True)
+    return version
+
+
+def _current_data(gate: Gate) -> ValidatedData:
+    try:
+        return gate.validate(load(gate.job, as_of=gate.as_of, forecasting=True))
+    except (InputError, DataRefusedError) as error:
+        if not gate.can_fall_back:
+            raise
+        return gate.fall_back(error)

@@ -1,0 +1,296 @@
+"""Fit, predict and backtest, with no server and no files."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, cast
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from nightcast.arrays import Floats, Ints
+from nightcast.backtesting.calibration import Calibration, table_interval
+from nightcast.backtesting.candidates import candidates
+from nightcast.backtesting.planning import make_plan
+from nightcast.backtesting.promotion import decide
+from nightcast.backtesting.result import BacktestResult
+from nightcast.backtesting.threads import one_thread_each
+from nightcast.config.backtest import Backtest
+from nightcast.config.data import Data
+from nightcast.config.job import ForecastSettings
+from nightcast.config.load import JobLike, load_job
+from nightcast.config.model import ModelSpec
+from nightcast.data.align import continued, is_continuation, recoded
+from nightcast.data.extend import table_rows, with_rows
+from nightcast.data.known import as_known, as_observed, missing_patterns
+from nightcast.data.load import load
+from nightcast.data.panel import Panel
+from nightcast.data.table import Table
+from nightcast.errors import InputError, NightcastError, suggest
+from nightcast.features.context import FeatureContext
+from nightcast.files import write_text
+from nightcast.forecast import Forecast
+from nightcast.models.ensemble import Ensemble, series_groups
+from nightcast.models.pipeline import FALLBACK, TablePipeline, too_short
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+ModelLike = str | Mapping[str, Any] | ModelSpec
+_JOB_KEYS = ("name", "metric", "seed", "backtest", "compute")
+_KEYS = (*Data.model_fields, *ForecastSettings.model_fields, *_JOB_KEYS)
+
+
+class Forecaster:
+    """A model of one table of demand.
+
+    Args:
+        model: A model as a job's `models` would list it, or a list of them, of which `fit` takes
+            the best. Default: the best of the default models.
+        **keys: The keys of a job's `data` and `forecast` sections, such as `time`, `target`,
+            `series`, `known` and `horizon`; and `name`, `metric`, `seed`, `backtest`, `compute`.
+
+    Attributes:
+        job: The settings.
+        spec_: The model that was fitted.
+        data_: The data that it was fitted on.
+        fits_: The fitted model and its calibration, by the known columns that it does without.
+    """
+
+    spec_: ModelSpec
+    data_: Panel | Table
+    fits_: dict[tuple[str, ...], tuple[Any, Any]]
+
+    def __init__(self, model: ModelLike | Sequence[ModelLike] | None = None, **keys: Any) -> None:
+        for key in sorted(keys.keys() - _KEYS):
+            raise InputError(f"Forecaster has no argument {key!r}. {suggest(key, _KEYS)}")
+        data, forecast = (
+            {key: keys.pop(key) for key in list(keys) if key in section.model_fields}
+            for section in (Data, ForecastSettings)
+        )
+        document = {"name": "forecast", "data": data, "forecast": forecast, **keys}
+        if model is not None:
+            document["models"] = model if isinstance(model, list | tuple) else [model]
+        self.job = load_job(document)
+        candidates(self.job)
+
+    @classmethod
+    def from_job(cls, job: JobLike, model: str | None = None) -> Self:
+        """`model` names one of the job's models, or a built-in one, to use alone."""
+        forecaster, job = cls.__new__(cls), load_job(job)
+        chosen = {"models": candidates(job, [model])} if model else {}
+        forecaster.job = job.model_copy(update=chosen)
+        return forecaster
+
+    def to_job(
+        self, path: str | Path, source: str | Path | Mapping[str, str] | None = None
+    ) -> None:
+        """Write a job file for `nightcast run`. `source` is relative to that file."""
+        path, document = Path(path), self.job.document()
+        data = document["data"]
+        for key in ("source", "future"):
+            if isinstance(file := data.get(key), str) and "://" not in file and "${" not in file:
+                data[key] = os.path.relpath(self.job.folder / file, path.resolve().parent)
+        if source is not None:
+            data["source"] = dict(source) if isinstance(source, Mapping) else str(source)
+        if not data.get("source"):
+            raise InputError("A job file needs a source: pass `source=`, such as 'sales.csv'.")
+        write_text(path, yaml.safe_dump(document, sort_keys=False, allow_unicode=True))
+
+    def save(self, path: str | Path) -> None:
+        """Write the fitted model, its settings and its data to the folder `path`."""
+        from nightcast.saving import save
+
+        self._require_fit()
+        save(self, Path(path))
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Forecaster":
+        """Load only folders that you trust: the fitted model is a pickle."""
+        from nightcast.saving import load
+
+        return load(cls, Path(path))
+
+    def backtest(
+        self, frame: pd.DataFrame | None = None, models: Sequence[str] = ()
+    ) -> BacktestResult:
+        """Score the models on `frame`, or on the job's source. `models` names others to score."""
+        specs = candidates(self.job, models)
+        return make_plan(self.job, specs, load(self.job, frame).data).run()
+
+    def fit(self, frame: pd.DataFrame | None = None) -> Self:
+        """Learn from `frame`, or from the job's source.
+
+        A backtest comes first: its errors set the interval and an ensemble's weights.
+        """
+        specs, loaded = candidates(self.job), load(self.job, frame, forecasting=True)
+        if loaded.future_error:
+            raise loaded.future_error
+        # Known columns that have no values for the horizon yet may get them in `predict`.
+        data = loaded.data
+        if isinstance(data, Panel):
+            data = as_known(data, self.job.data.known)
+        if len(specs) == 1:
+            self.refit(specs[0], data)
+        else:
+            leaderboard = make_plan(self.job, specs, data).run()
+            if (best := (decision := decide(leaderboard, None)).winner) is None:
+                raise NightcastError(leaderboard.results[0].error or decision.reason)
+            self.refit(best.spec, data, best.calibration)
+        self.data_ = loaded.data
+        return self
+
+    def refit(self, spec: ModelSpec, data: Panel | Table, calibration: Any = None) -> Self:
+        """Fit that model on data that has been read, with its backtest's calibration if at hand."""
+        self.fits_ = {self._unknown_in(data): self._fit(spec, data, calibration)}
+        self.spec_, self.data_ = spec, data
+        return self
+
+    def predict(self, future: pd.DataFrame | None = None) -> Forecast:
+        """The horizon after the last actual; for a plain table, the rows without a target.
+
+        `future` is in the columns of the data. Its rows supply known columns for the horizon, and
+        those with a target are newer history. For a plain table they are the rows to predict.
+        """
+        self._require_fit()
+        if future is None:
+            return self.predict_from(self.data_)
+        if isinstance(self.data_, Table):
+            return self.predict_from(table_rows(self.data_, self.job, future))
+        return self._forecast_panel(with_rows(self._training_panel(), self.job, future))
+
+    def can_predict_from(self, data: Panel | Table) -> bool:
+        """Whether `data` has the columns and steps of the fit, and does not end before it."""
+        own = self.data_
+        if isinstance(own, Panel) and isinstance(data, Panel):
+            return data is own or is_continuation(data, own)
+        return type(own) is type(data) and all(
+            name in data.known and (name in data.categories) == (name in own.categories)
+            for name in own.known
+        )
+
+    def predict_from(self, data: Panel | Table) -> Forecast:
+        """From a later reading of the source, with no refit. New series get the fallback."""
+        if isinstance(data, Table):
+            return self._predict_table(data, np.flatnonzero(np.isnan(data.target)))
+        panel = self._aligned(data)
+        forecast = self._forecast_panel(panel)
+        if new := set(data.series).difference(panel.series, data.ended):
+            naive = ModelSpec(name=FALLBACK, model="naive")
+            fallback = self.from_job(self.job).refit(naive, data).predict()
+            forecast = forecast.append(fallback.take(fallback.index["series"].isin(new).to_numpy()))
+        return replace(forecast, history=data)
+
+    def model_for(self, panel: Panel) -> tuple[Ensemble, FeatureContext]:
+        """The fitted model behind `predict_from(panel)`, and its features, for explanations."""
+        model, _, context = self._fit_for(self._aligned(panel))
+        return model, context
+
+    def plot(self, series: str | list[str] | None = None, history: int | None = None) -> "Figure":
+        """`predict().plot()`."""
+        return self.predict().plot(series, history)
+
+    def __repr__(self) -> str:
+        document = self.job.document()
+        keys = document["data"] | document.get("forecast", {})
+        names = [self.spec_.name] if hasattr(self, "spec_") else [m.name for m in self.job.models]
+        shown = {k: v[0] if isinstance(v, list) and len(v) == 1 else v for k, v in keys.items()}
+        shown |= {"model": names if names[1:] else names[0]} if names else {}
+        shown.pop("source", None)
+        shown.pop("future", None)
+        return f"Forecaster({', '.join(f'{key}={value!r}' for key, value in shown.items())})"
+
+    def _require_fit(self) -> None:
+        if not hasattr(self, "spec_"):
+            raise NightcastError("This Forecaster is not fitted. Call `fit` first.")
+
+    def _unknown_in(self, data: Panel | Table) -> tuple[str, ...]:
+        """The job's known columns of which `data` has only the past."""
+        return tuple(name for name in self.job.data.known if name not in data.known)
+
+    def _training_panel(self) -> Panel:
+        return as_known(cast(Panel, self.data_), self.job.data.known)
+
+    def _fit(self, spec: ModelSpec, data: Panel | Table, calibration: Any) -> tuple[Any, Any]:
+        if calibration is None:
+            calibration = self._calibrate(spec, data)
+        with one_thread_each():
+            if isinstance(data, Table):
+                return TablePipeline(spec, self.job.seed).fit(data), calibration
+            context = FeatureContext.of(data, self.job.data.country)
+            groups = series_groups(len(data.series), self.job.compute.series_per_group)
+            model = Ensemble.of(spec).fit(context, calibration.weights, self.job.seed, groups)
+        return model, calibration
+
+    def _calibrate(self, spec: ModelSpec, data: Panel | Table) -> Any:
+        """By the job's own backtest, unless its errors are not out of sample."""
+        job, timed = self.job, bool(self.job.data.time)
+        if job.backtest.protocol(timed) not in (
+            ("rolling",) if timed else ("kfold", "holdout", "5x2")
+        ):
+            job = job.model_copy(update={"backtest": Backtest()})
+        return make_plan(job, (spec.model_copy(update={"backtest": None}),), data).calibrate()
+
+    def _forecast_panel(self, panel: Panel) -> Forecast:
+        """Steps that lack known values are forecast by a fit that does without those columns."""
+        values, origin = (
+            np.full((3, len(panel.series), panel.horizon), np.nan),
+            np.array([panel.end]),
+        )
+        for columns, steps in missing_patterns(panel).items():
+            model, calibration, context = self._fit_for(as_observed(panel, columns))
+            with one_thread_each():
+                members = model.predict_members(context, origin)
+                values[:, steps] = calibration.apply(members, context, origin)[:, :, 0][:, steps]
+        has_actuals = ~np.isnan(panel.target).all(axis=1)
+        series, step = np.nonzero(
+            np.repeat((panel.active & has_actuals)[:, None], panel.horizon, 1)
+        )
+        if np.isnan(values := values[:, series, step]).any():
+            raise NightcastError(f"{self.spec_.name} left steps without a forecast.")
+        index = {
+            "series": np.array(panel.series, object)[series],
+            "origin": panel.stamps(series, np.full_like(step, panel.end)),
+            "time": panel.stamps(series, panel.end + step),
+        }
+        labels = np.where(too_short(self._training_panel())[series], FALLBACK, self.spec_.name)
+        return replace(self._forecast(index, values, labels), history=panel)
+
+    def _aligned(self, panel: Panel) -> Panel:
+        """Later data, with the series, codes and first step of the fit."""
+        if panel is self.data_:
+            return panel
+        return as_observed(continued(self._training_panel(), panel), self._unknown_in(panel))
+
+    def _fit_for(self, panel: Panel) -> tuple[Ensemble, Calibration, FeatureContext]:
+        """The fit that uses the known columns of `panel`, and only the past of the job's others."""
+        if (unknown := self._unknown_in(panel)) not in self.fits_:
+            training = as_observed(self._training_panel(), unknown)
+            self.fits_[unknown] = self._fit(self.spec_, training, None)
+        panel = as_observed(as_known(panel, self.job.data.known), unknown)
+        return *self.fits_[unknown], FeatureContext.of(panel, self.job.data.country)
+
+    def _predict_table(self, table: Table, rows: Ints) -> Forecast:
+        model, half_width = self.fits_[()]
+        known, categories = {name: table.known[name][rows] for name in self.data_.known}, {}
+        for name, labels in self.data_.categories.items():
+            known[name], categories[name] = recoded(known[name], table.categories[name], labels)
+        point = np.empty(0)
+        if len(rows):
+            point = model.predict(Table(table.target[rows], known, categories))
+        values = np.array([point, *table_interval(point, half_width, self.data_.target)])
+        return self._forecast({"row": rows + 1}, values, np.full(len(rows), self.spec_.name))
+
+    def _forecast(self, index: Mapping[str, Any], values: Floats, labels: np.ndarray) -> Forecast:
+        point, lower, upper = values
+        target, interval = ", ".join(self.job.data.target), self.job.forecast.interval
+        return Forecast(pd.DataFrame(index), point, lower, upper, labels, interval, target)
+
+
+def backtest(
+    job: JobLike = "bikes", *, data: pd.DataFrame | None = None, models: Sequence[str] = ()
+) -> BacktestResult:
+    """A job's leaderboard, with no server and nothing stored. `data` replaces its source."""
+    return Forecaster.from_job(job).backtest(data, models)

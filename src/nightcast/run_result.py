@@ -1,0 +1,98 @@
+"""What one run did. `status`, the report, notifications and the dashboards all read this."""
+
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from nightcast.backtesting.result import BacktestResult
+
+AlertKind = Literal[
+    "stale",
+    "truncated",
+    "columns",
+    "units",
+    "unreadable",
+    "series",
+    "error",
+    "coverage",
+    "drift",
+    "model",
+    "damaged",
+    "notification",
+]
+_IN_MEMORY = {"in_memory": True}
+
+
+@dataclass(frozen=True)
+class Alert:
+    """Something a person should know."""
+
+    kind: AlertKind
+    message: str
+    column: str | None = None
+    """The input at fault, where it is one."""
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """Stored as the job's `status.json`. Times are ISO 8601.
+
+    A run that fails before it publishes changes only `run_id`, `last_run` and `failure`, so the
+    rest always describes what is published.
+    """
+
+    job: str
+    run_id: str | None = None
+    """The Prefect flow run."""
+    last_run: str | None = None
+    last_retrain: str | None = None
+    failure: str | None = None
+    data_refused: bool = False
+    """Whether the last good data was used in place of the night's."""
+    champion: str | None = None
+    """Its name on the leaderboard. None until a model is promoted."""
+    version: str | None = None
+    reason: str = ""
+    """Why the champion was kept or promoted."""
+    origin: str | None = None
+    """Of the published forecast."""
+    last_actual: str | None = None
+    alerts: tuple[Alert, ...] = ()
+    backtest_mae: float | None = None
+    live: dict[str, float] | None = None
+    """Scores of recent published forecasts."""
+    scored_since: str | None = None
+    """The first origin whose forecast is comparable with today's data."""
+    damage_reported: str = ""
+    """The latest folder of `.nightcast/damaged/` that an alert has named."""
+    mlflow_url: str | None = None
+
+    leaderboard: "BacktestResult | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
+    forecast: "pd.DataFrame | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
+    """As written to `forecast_file`."""
+    live_rows: "pd.DataFrame | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
+    """Earlier published rows whose actuals have arrived, with `actual`, `naive` and `night`."""
+    forecast_file: Path | None = field(default=None, metadata=_IN_MEMORY)
+    exports: tuple[Path, ...] = field(default=(), metadata=_IN_MEMORY)
+    report: Path | None = field(default=None, metadata=_IN_MEMORY)
+
+    @property
+    def outcome(self) -> Literal["published", "refused", "failed"] | None:
+        """None before the first run, and for a run as of a time before the published forecast."""
+        if self.last_run is None:
+            return None
+        return "failed" if self.failure else "refused" if self.data_refused else "published"
+
+    def to_json(self) -> dict[str, Any]:
+        stored = {f.name: getattr(self, f.name) for f in fields(self) if not f.metadata}
+        return stored | {"alerts": [asdict(a) for a in self.alerts], "outcome": self.outcome}
+
+    @classmethod
+    def from_json(cls, job: str, stored: dict[str, Any]) -> "RunResult":
+        values: dict[str, Any] = {f.name: stored[f.name] for f in fields(cls) if f.name in stored}
+        alerts = tuple(Alert(**alert) for alert in stored.get("alerts", ()))
+        values |= {"job": job, "alerts": alerts}
+        return cls(**values)

@@ -1,0 +1,74 @@
+"""A fitted `Forecaster` as a folder: a manifest, a snapshot of its data, and the fitted models.
+
+The fitted models are a pickle, which only saves time. The other two can always rebuild them.
+"""
+
+import json
+import logging
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import joblib
+
+from nightcast.config.load import load_job, load_spec
+from nightcast.data.snapshot import load_snapshot, save_snapshot
+from nightcast.errors import InputError
+from nightcast.files import replacing, write_text
+from nightcast.manifest import FILE, Manifest
+from nightcast.models.provenance import code_versions
+
+if TYPE_CHECKING:
+    from nightcast.forecaster import Forecaster
+
+log = logging.getLogger(__name__)
+_FITS = "model.joblib"
+
+
+def save(forecaster: "Forecaster", folder: Path) -> None:
+    """The manifest is written last, so an interrupted save leaves the earlier model."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file, and a Forecaster is saved as a folder.")
+    manifest = Manifest.of(forecaster.job, forecaster.spec_, forecaster.data_)
+    earlier = Manifest.read(folder) if (folder / FILE).exists() else manifest
+    save_snapshot(forecaster.data_, manifest.snapshot(folder))
+    _write_fits(folder / _FITS, manifest, forecaster)
+    write_text(folder / FILE, json.dumps(vars(manifest), indent=2))
+    if earlier.fingerprint != manifest.fingerprint:
+        earlier.snapshot(folder).unlink(missing_ok=True)
+
+
+def load(cls: type["Forecaster"], folder: Path, rebuilt: Path | None = None) -> "Forecaster":
+    """`rebuilt` is a file in which to keep the fitted models, if they have to be rebuilt."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder that `Forecaster.save` wrote.")
+    stored = Manifest.read(folder)
+    forecaster, spec = cls.from_job(load_job(stored.job, stored=True)), load_spec(stored.entry)
+    data, _ = load_snapshot(stored.snapshot(folder))
+    # A pickle from other versions may load and still predict wrongly, so it is not tried.
+    current = replace(stored, versions=code_versions(spec))
+    for file in filter(None, [folder / _FITS if current == stored else None, rebuilt]):
+        if fits := _read_fits(file, current):
+            forecaster.spec_, forecaster.data_, forecaster.fits_ = spec, data, fits
+            return forecaster
+    cause = "is damaged" if current == stored else "is from other versions of the code"
+    log.warning("%s %s, so %s is fitted again on its stored data", folder / _FITS, cause, spec.name)
+    forecaster.refit(spec, data)
+    if rebuilt:
+        with suppress(OSError):
+            _write_fits(rebuilt, current, forecaster)
+    return forecaster
+
+
+def _write_fits(file: Path, manifest: Manifest, forecaster: "Forecaster") -> None:
+    with replacing(file) as temporary:
+        joblib.dump((vars(manifest), forecaster.fits_), temporary, compress=1)
+
+
+def _read_fits(file: Path, manifest: Manifest) -> Any:
+    try:
+        made_from, fits = joblib.load(file)
+    except Exception:  # Absent or damaged: either way it is rebuilt.
+        return None
+    return fits if made_from == vars(manifest) else None

@@ -1,7 +1,0 @@
-"""The script that MLflow stores with each version, and runs to load it."""
-
-from mlflow.models import set_model
-
-from nightcast.store.pyfunc import ServedChampion
-
-set_model(ServedChampion())

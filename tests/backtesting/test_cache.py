@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+
+from nightcast.backtesting.cache import BacktestCache
+from nightcast.backtesting.candidates import candidates
+from nightcast.backtesting.planning import make_plan
+from nightcast.config.load import load_job
+from rides import day, document, panel, rides
+
+
+@pytest.fixture
+def night(tmp_path):
+    def run(frame, **settings):
+        """The forecasts, and the days of the origins that had to be computed."""
+        job = load_job(document(**{"models": ["linear"]} | settings))
+        plan = make_plan(job, candidates(job), panel(frame))
+        cache = BacktestCache(plan, tmp_path)
+        pending = run.pending = cache.pending
+        done = [plan.run_fold(fold) for fold in pending]
+        rows = plan.rank(cache.complete(done)).forecasts().set_index("time")["forecast"]
+        return rows, sorted(int(o) // 24 for fold in pending for o in fold.split.origins)
+
+    return run
+
+
+def test_the_next_night_computes_one_origin_and_reuses_the_rest_as_first_computed(night):
+    first, _ = night(rides(40))
+    second, computed = night(rides(41))
+    assert computed == [40]
+    np.testing.assert_array_equal(second[: day(40)][:-1], first[day(31) :])
+
+
+def test_correcting_one_actual_recomputes_every_origin_that_saw_it(night):
+    first, _ = night(frame := rides(40))
+    frame.loc[24 * 34 + 23, "rides"] += 50
+    second, computed = night(frame)
+    assert computed == [35, 36, 37, 38, 39]
+    assert (second[day(35) :] != first[day(35) :]).mean() > 0.9
+
+
+def test_a_revised_known_value_also_recomputes_the_origin_that_forecast_it(night):
+    night(frame := rides(40))
+    frame.loc[24 * 37, "temp"] += 1
+    assert night(frame)[1] == [37, 38, 39]
+
+
+@pytest.mark.parametrize(
+    "change", [{"seed": 1}, {"models": [{"model": "linear", "features": {"memory": False}}]}]
+)
+def test_a_changed_job_recomputes_everything(night, change):
+    _, everything = night(rides(40))
+    assert night(rides(40), **change)[1] == everything
+    assert night(rides(40))[1] == []
+
+
+def test_other_library_versions_recompute_everything(night, monkeypatch):
+    _, everything = night(rides(40))
+    monkeypatch.setattr("nightcast.backtesting.cache.code_versions", lambda _: {"numpy": "99"})
+    assert night(rides(40))[1] == everything
+
+
+def test_a_damaged_file_is_recomputed(night, tmp_path):
+    first, everything = night(rides(40))
+    [file] = tmp_path.glob("*.pickle")
+    file.write_bytes(file.read_bytes()[:100])
+    second, computed = night(rides(40))
+    assert computed == everything
+    assert second.equals(first)
+
+
+def test_a_fit_is_kept_until_a_refit_is_due(night):
+    refits = []
+    for days in range(40, 48):
+        night(rides(days), backtest={"origins": 6, "refit_every": 3})
+        refits += [days] * any(fold.fitted is None for fold in night.pending)
+    assert refits == [40, 43, 46]
+
+
+def test_a_fit_that_saw_a_corrected_actual_is_not_kept(night):
+    night(rides(40))
+    frame = rides(41)
+    frame.loc[24 * 29, "rides"] += 50
+    night(frame)
+    assert [fold.fitted for fold in night.pending] == [None, None]
