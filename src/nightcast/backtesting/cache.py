@@ -140,7 +140,7 @@ def _data_digests(panel: Panel, origins: Iterable[int]) -> dict[int, str]:
     ahead = [panel.times.view(np.int64), *panel.known.values()]
     arrays = [(array, 0) for array in past] + [(array, panel.horizon) for array in ahead]
     layout = [panel.series, panel.seasons, panel.horizon, panel.timezone, sorted(panel.categories)]
-    label = repr([*layout, list(panel.known), list(panel.observed)]).encode()
+    label = repr([*layout, list(panel.known), list(panel.observed), panel.attributes]).encode()
     running, read, found = [hashlib.sha256() for _ in arrays], [0] * len(arrays), {}
     for origin in sorted(set(origins)):
         for i, (array, lead) in enumerate(arrays):

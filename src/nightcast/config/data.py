@@ -52,6 +52,9 @@ class Data(Section):
     """Whose public holidays apply, such as `US` or `DE-BY`."""
     known: Names = ()
     """Columns known for the horizon when the forecast is made; a table's features."""
+    static: Names = ()
+    """Columns with one value per series, such as a brand. They are features, and groups for
+    `forecast.totals`. The `series` columns count as static too."""
     observed: Names = ()
     """Columns known only afterwards, used through lags."""
     categorical: Names = ()
@@ -132,7 +135,9 @@ class Data(Section):
         for name in self.known:
             if name in (*self.observed, *self.parts):
                 raise ValueError(f"{name!r} is listed as both known and observed; choose one")
-        for key in ("series", "future", "frequency", "aggregate", "absent", "ends"):
+        for name in set(self.static).intersection([*self.inputs, *self.time, *self.target]):
+            raise ValueError(f"{name!r} is static, so it can have no other role")
+        for key in ("series", "static", "future", "frequency", "aggregate", "absent", "ends"):
             if getattr(self, key) and not self.time:
                 raise ValueError(f"`{key}` needs a `time` column")
         if len(self.target) > 1 and (not self.time or self.aggregate == "count"):

@@ -78,6 +78,8 @@ def continued(panel: Panel, newer: Panel) -> Panel:
         known={n: updated(values, columns[n], n) for n, values in wider.known.items()},
         observed={n: updated(values, columns[n], n) for n, values in wider.observed.items()},
         categories=categories,
+        attributes=panel.attributes
+        or {name: tuple(np.array(own, object)[rows]) for name, own in newer.attributes.items()},
         ended=newer.ended.intersection(panel.series) | (set(panel.series) - set(newer.series)),
     )
 
@@ -110,6 +112,11 @@ def with_series_from(panel: Panel, older: Panel, names: Sequence[str]) -> Panel:
     def all_filled(arrays: Mapping[str, Floats], width: int) -> dict[str, Floats]:
         return {name: filled(own, columns.get(name), width, name) for name, own in arrays.items()}
 
+    def labels_of(name: str) -> tuple[str, ...]:
+        labels = dict(zip(older.series, older.attributes.get(name, ()), strict=False))
+        labels |= zip(panel.series, panel.attributes[name], strict=True)
+        return tuple(labels.get(own, "") for own in series)
+
     end = times.shape[1] - panel.horizon
     return replace(
         panel,
@@ -120,6 +127,7 @@ def with_series_from(panel: Panel, older: Panel, names: Sequence[str]) -> Panel:
         observed=all_filled(panel.observed, end),
         categories=categories,
         ended=panel.ended.difference(names),
+        attributes={name: labels_of(name) for name in panel.attributes},
     )
 
 

@@ -16,6 +16,7 @@ def summarise(data: Panel | Table, columns: ColumnParser, settings: Data, log: R
     roles = dict.fromkeys(data.known, "known") | dict.fromkeys(settings.target, "target")
     if isinstance(data, Panel):
         roles |= dict.fromkeys(data.observed, "observed")
+        roles |= {name: "static" for name in settings.static if name not in settings.series}
         roles = (
             dict.fromkeys(settings.identifiers, "series")
             | dict.fromkeys(settings.time, "time")

@@ -1,11 +1,12 @@
 """From a job to checked data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from nightcast.config.job import Job
+from nightcast.data.attributes import read_attributes
 from nightcast.data.describe import summarise
 from nightcast.data.panel import Panel
 from nightcast.data.parsing.columns import ColumnParser
@@ -87,6 +88,7 @@ def validate(
         panel, demoted = built.panel, tuple[str, ...]()
         if built.has_horizon_rows if demoting is None else demoting:
             panel, demoted = demote(panel, built.has_horizon_rows, log)
+        panel = replace(panel, attributes=read_attributes(columns, rows, settings, panel.series))
         note_new_labels(panel, log)
         summary = summarise(panel, columns, settings, log)
         return LoadedData(

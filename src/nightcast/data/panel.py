@@ -44,6 +44,8 @@ class Panel:
     """The steps of the local week that occur, counted from Monday 00:00. Empty for all of them."""
     inferred: Mapping[str, str | int] = field(default_factory=dict)
     """Keys of the job's `data` section as reading settled them, so newer rows are read alike."""
+    attributes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Each series' label in every key column and static column. Empty text where it has none."""
 
     @property
     def end(self) -> int:
@@ -77,6 +79,18 @@ class Panel:
         """Of any series."""
         latest: np.datetime64 = np.fmax.reduce(self.last_actuals())
         return latest
+
+    @cached_property
+    def static(self) -> Mapping[str, Floats]:
+        """The attributes as [series] features: numbers where all labels are, and else codes."""
+        features = {}
+        for name, labels in self.attributes.items():
+            given = pd.Series(labels).replace("", None)
+            numbers = pd.to_numeric(given, errors="coerce").to_numpy(float)
+            is_numeric = np.array_equal(np.isfinite(numbers), given.notna())
+            codes = np.where(given.notna(), pd.factorize(given, sort=True)[0], np.nan)
+            features[name] = numbers if is_numeric else codes
+        return features
 
     def last_actuals(self) -> Times:
         """[series]: the time of each one's last actual, or NaT."""
@@ -124,6 +138,7 @@ class Panel:
             target=self.target[rows],
             known={name: v if len(v) == 1 else v[rows] for name, v in self.known.items()},
             observed={name: values[rows] for name, values in self.observed.items()},
+            attributes={name: labels[rows] for name, labels in self.attributes.items()},
         )
 
     def steps(self, origins: Ints) -> Ints:

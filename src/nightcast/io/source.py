@@ -23,7 +23,8 @@ from nightcast.io.workbook import read_workbook
 
 
 def named_columns(settings: Data) -> tuple[str, ...]:
-    return (*settings.identifiers, *settings.measured, *settings.inputs, *settings.categorical)
+    used = (*settings.identifiers, *settings.measured, *settings.inputs, *settings.static)
+    return (*used, *settings.categorical)
 
 
 def read_source(

@@ -1,0 +1,49 @@
+"""What is constant within a series: its key columns and `data.static`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from nightcast.config.data import Data
+from nightcast.data.parsing.columns import ColumnParser
+from nightcast.data.timeline.rows import Rows
+from nightcast.errors import InputError
+
+
+def read_attributes(
+    columns: ColumnParser, rows: Rows, settings: Data, series: Sequence[str]
+) -> dict[str, tuple[str, ...]]:
+    """`Panel.attributes` for those series. A blank cell does not contradict a value."""
+    at, attributes = pd.Index(rows.names).get_indexer(series), {}
+    any_row = np.zeros(len(rows.names), np.int64)
+    any_row[rows.series] = rows.sources
+    for name in dict.fromkeys([*settings.series, *settings.static]):
+        if name in settings.series and len(settings.series) == len(settings.target) == 1:
+            attributes[name] = tuple(series)
+        elif name in columns.raw.names:
+            column = columns.codes(name)
+            labels = np.array([*(column.labels or ()), ""], object)
+            is_key = name in settings.series
+            codes = (
+                column.positions[any_row]
+                if is_key
+                else _only_code(name, column.positions, labels, rows)
+            )
+            attributes[name] = tuple(labels[np.where(at >= 0, codes[at], -1)])
+    return attributes
+
+
+def _only_code(name: str, positions: np.ndarray, labels: np.ndarray, rows: Rows) -> np.ndarray:
+    """[series]: its one code, or -1 where all its cells are blank."""
+    own, codes = positions[rows.sources], np.full(len(rows.names), -1)
+    np.maximum.at(codes, rows.series, own)
+    if (differs := (own >= 0) & (own != codes[rows.series])).any():
+        row = differs.argmax()
+        series = rows.series[row]
+        raise InputError(
+            f"The static column {name!r} changes within the series {rows.names[series]!r}: it is "
+            f"{labels[own[row]]!r} in {rows.where(row)}, and {labels[codes[series]]!r} elsewhere. "
+            "Correct it, or list the column under `data.known`."
+        )
+    return codes
