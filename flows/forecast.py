@@ -21,7 +21,7 @@ def forecast(job: str = "bikes", as_of: str = "", accept_data: bool = False) -> 
     with job_run(job) as state:
         data = read_data(state, None, as_of, accept_data)
         champion = load_champion(state, data)
-        result = monitor(state, data, champion, predict(champion, data))
+        result = monitor(state, data, champion, predict(state, champion, data))
         result = announce(state, publish(state, data, result))
         raise_unless_published(data, result)
     return result.forecast

@@ -39,9 +39,9 @@ def retrain(
         leaderboard = backtest(state, plan, fresh)
         fitting = fit.submit(state, data, select(state, data, leaderboard))
         if data.is_past:
-            return write_past_forecast(state, leaderboard, predict(fitting.result(), data))
+            return write_past_forecast(state, leaderboard, predict(state, fitting.result(), data))
         runs = track(state, data, plan, leaderboard)
-        forecast = predict(fitting.result(), data)
+        forecast = predict(state, fitting.result(), data)
         champion = register(state, fitting.result(), runs)
         result = monitor(state, data, champion, forecast, leaderboard)
         analysis = analyse_posterior(state, data) if state.job.analysis else None

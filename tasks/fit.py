@@ -75,8 +75,8 @@ def load_champion(state: JobState, data: ValidatedData) -> Champion:
 
 
 @stage
-def predict(champion: Champion, data: ValidatedData) -> Forecast | None:
+def predict(state: JobState, champion: Champion, data: ValidatedData) -> Forecast | None:
     """None without a champion, or for a table in which every row has its target."""
     if champion.forecaster is None or data.is_too_old:
         return None
-    return forecast_of(champion.forecaster, data) or None
+    return forecast_of(champion.forecaster, state.job, data) or None

@@ -6,6 +6,7 @@ import pandas as pd
 from prefect.runtime import flow_run
 
 from nightcast.backtesting.result import BacktestResult
+from nightcast.champion import totals_of
 from nightcast.data.panel import Panel
 from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext
@@ -69,6 +70,7 @@ def monitor(
         mlflow_url=ui + experiment.leaderboard_path if (ui := mlflow_ui(state.workspace)) else None,
         leaderboard=leaderboard,
         forecast=frame,
+        totals=totals_of(forecast),
         forecast_file=state.forecasts.latest if forecast else None,
         live_rows=live,
     )

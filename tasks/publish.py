@@ -33,7 +33,7 @@ def publish(
     files: dict[Path, Writer] = {}
     texts = {state.records.path("status"): as_json(result.to_json())}
     if result.forecast is not None:
-        files |= state.forecasts.files_for(result.forecast)
+        files |= state.forecasts.files_for(result.forecast, result.totals)
     if result.version and not data.error:
         files[state.good_data_file] = partial(state.save_good_data, data.good)
     if (leaderboard := result.leaderboard) and runs:

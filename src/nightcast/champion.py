@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from nightcast.config.job import Job
 from nightcast.config.load import JobLike, load_job
 from nightcast.data.extend import read_frame
 from nightcast.data.load import load
@@ -50,9 +51,11 @@ def predict(
     if not job.data.time and not np.isnan(data.data.target).any():
         raise InputError(f"Every row of {job.name} has its target. Name a FILE of rows to predict.")
     if serves(forecaster, state, data):
-        return forecast_of(forecaster, data, version.number).to_frame()
+        return forecast_of(forecaster, job, data, version.number).to_frame()
     log.warning("Version %s does not fit this data, so its model is fitted again", version.number)
-    return forecast_of(Forecaster.from_job(job).refit(version.spec, data.data), data).to_frame()
+    return forecast_of(
+        Forecaster.from_job(job).refit(version.spec, data.data), job, data
+    ).to_frame()
 
 
 def serves(forecaster: Forecaster, state: JobState, data: ValidatedData) -> bool:
@@ -72,10 +75,17 @@ def require_serves(forecaster: Forecaster, state: JobState, data: ValidatedData)
         )
 
 
-def forecast_of(forecaster: Forecaster, data: ValidatedData, version: str = "") -> Forecast:
+def forecast_of(
+    forecaster: Forecaster, job: Job, data: ValidatedData, version: str = ""
+) -> Forecast:
+    """With the quantiles and totals that `job` asks for now."""
     forecast = forecaster.predict_from(data.to_forecast)
     labels = np.char.add(forecast.model, FROM_LAST_GOOD_DATA if data.error else "")
-    return replace(forecast, model=labels, version=version)
+    return replace(forecast, job=job, model=labels, version=version)
+
+
+def totals_of(forecast: Forecast | None) -> pd.DataFrame | None:
+    return forecast.totals() if forecast and forecast.job.data.time else None
 
 
 def roll_back(workspace: Workspace, job: JobLike, to: int | None) -> ChampionVersion:
@@ -101,14 +111,14 @@ def _roll_back(state: JobState, to: int | None) -> ChampionVersion:
     version, gate = state.registry.earlier_version(to), state.gate()
     forecaster, data = state.registry.load(version), gate.last_published() or _current_data(gate)
     require_serves(forecaster, state, data)
-    frame = forecast_of(forecaster, data, version.number).to_frame()
+    forecast = forecast_of(forecaster, state.job, data, version.number)
     result = replace(
         state.last_result,
         champion=version.spec.name,
         version=version.number,
         reason=f"{version.spec.name} was restored by a rollback to version {version.number}.",
     )
-    files = state.forecasts.files_for(frame) if len(frame) else {}
+    files = state.forecasts.files_for(forecast.to_frame(), totals_of(forecast)) if forecast else {}
     files[state.records.path("status")] = partial(write_text, text=as_json(result.to_json()))
     commit(state.records, files, version.number, hold=True)
     return version

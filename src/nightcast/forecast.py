@@ -1,38 +1,46 @@
 """What a `Forecaster` predicts."""
 
 import html
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from nightcast.arrays import Flags, Floats
+from nightcast.arrays import Flags, Floats, Ints
+from nightcast.config.job import Job
 from nightcast.data.panel import Panel
+from nightcast.errors import InputError
+from nightcast.models.distribution import Distribution
+from nightcast.totals.dependence import Dependence
+from nightcast.totals.summing import TotalsRequest, sum_forecast
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 _ROWS_SHOWN = 12
+_OWN_COLUMNS = {"series", "origin", "time", "actual", "model", "version", "forecast", "mean"}
+_OWN_COLUMNS |= {"lower", "upper", "baseline"}
 
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """Point forecasts with a prediction interval. The arrays follow the rows of `index`."""
+    """A distribution for each row of `index`, and how the rows' errors move together."""
 
+    job: Job
     index: pd.DataFrame
     """`series`, `origin` and `time`; for a plain table, `row`, counted from 1."""
-    point: Floats
-    lower: Floats
-    upper: Floats
+    distribution: Distribution
     model: np.ndarray
     """The name of the model that made each row."""
-    interval: float
-    """The share of actuals that the bounds should cover."""
-    target: str
+    attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The key and static columns, by series."""
+    dependence: Dependence = field(default_factory=Dependence)
     version: str = ""
     """In MLflow's registry. Empty for a model that is not stored there."""
-    history: Panel | None = field(default=None, repr=False)
+    history: Panel | None = None
     """The data that it was made from."""
 
     def __len__(self) -> int:
@@ -44,10 +52,44 @@ class Forecast:
     def _repr_html_(self) -> str:
         return f"<p>{html.escape(self._heading)}</p>{self._shown().to_html(max_rows=_ROWS_SHOWN)}"
 
+    @cached_property
+    def values(self) -> dict[str, Floats]:
+        """The columns of numbers: `forecast`, `lower`, `upper`, `mean` and the job's quantiles."""
+        return published_values(self.distribution, self.job)
+
+    @property
+    def point(self) -> Floats:
+        """The median, or the mean where the job's metric is a squared error."""
+        return self.values["forecast"]
+
+    @property
+    def mean(self) -> Floats:
+        return self.values["mean"]
+
+    def quantile(self, level: float) -> Floats:
+        if not 0 < level < 1:
+            raise InputError(f"A quantile is between 0 and 1, such as 0.95, and not {level}.")
+        return self.distribution.quantile(level)
+
     def to_frame(self) -> pd.DataFrame:
         """The columns of `latest.csv`."""
-        values = {"forecast": self.point, "lower": self.lower, "upper": self.upper}
-        return self.index.assign(**values, model=self.model, version=self.version)
+        first, rest = split_values(self.values)
+        frame = self.index.assign(**first, model=self.model, version=self.version, **rest)
+        return with_key_columns(frame, self.attributes, self.job.data.series)
+
+    def totals(
+        self, by: str | Sequence[str] | None = None, cumulative: bool | None = None
+    ) -> pd.DataFrame:
+        """Sums over series and steps, in the columns of `totals.csv`.
+
+        Args:
+            by: The key or static columns to group by; `[]` for the grand total. Default: all that
+                the job publishes.
+            cumulative: Running sums from the first step, in place of a sum at each step.
+        """
+        if "series" not in self.index:
+            raise InputError("Totals need timed data, and the job has no `data.time`.")
+        return sum_forecast(self, TotalsRequest.of(self.job, by, cumulative))
 
     def plot(self, series: str | list[str] | None = None, history: int | None = None) -> "Figure":
         """A Plotly figure of the forecast after `history` steps of actuals.
@@ -58,29 +100,67 @@ class Forecast:
 
         return plot_forecast(self, [series] if isinstance(series, str) else series, history)
 
-    def take(self, rows: Flags) -> "Forecast":
-        arrays = {name: getattr(self, name)[rows] for name in _ARRAYS}
-        return replace(self, index=self.index[rows].reset_index(drop=True), **arrays)
+    def take(self, rows: Flags | Ints) -> "Forecast":
+        index, distribution = self.index.iloc[rows], self.distribution.take(rows)
+        index = index.reset_index(drop=True)
+        return replace(self, index=index, distribution=distribution, model=self.model[rows])
 
     def append(self, other: "Forecast") -> "Forecast":
         """The rows of both, in order of series and time."""
-        index = pd.concat([self.index, other.index], ignore_index=True)
-        index = index.sort_values(["series", "time"])
-        arrays = {
-            name: np.concatenate([getattr(self, name), getattr(other, name)])[index.index]
-            for name in _ARRAYS
-        }
-        return replace(self, index=index.reset_index(drop=True), **arrays)
+        both = replace(
+            self,
+            index=pd.concat([self.index, other.index], ignore_index=True),
+            distribution=Distribution.concatenate([self.distribution, other.distribution]),
+            model=np.concatenate([self.model, other.model]),
+            attributes=other.attributes.combine_first(self.attributes),
+        )
+        return both.take(both.index.sort_values(["series", "time"]).index.to_numpy())
 
     @property
     def _heading(self) -> str:
         extent = f"{len(self):,} rows"
         if "series" in self.index and (count := self.index["series"].nunique()):
             extent = f"{count:,} series, {len(self) // count:,} steps"
-        return f"Forecast of {self.target}: {extent}, with {self.interval:.0%} intervals"
+        target, interval = ", ".join(self.job.data.target), self.job.forecast.interval
+        return f"Forecast of {target}: {extent}, with {interval:.0%} intervals"
 
     def _shown(self) -> pd.DataFrame:
-        return self.to_frame().drop(columns=["origin", "version"], errors="ignore")
+        return self.index.drop(columns="origin", errors="ignore").assign(
+            **self.values, model=self.model
+        )
 
 
-_ARRAYS = ("point", "lower", "upper", "model")
+def published_values(distribution: Distribution, job: Job) -> dict[str, Floats]:
+    """For counts the job's quantiles are whole numbers, to order by. The others are not rounded."""
+    levels, mean = job.forecast.levels, distribution.mean
+    bounds = {name: distribution.quantile(levels.pop(name), False) for name in ("lower", "upper")}
+    quantiles = {name: distribution.quantile(level) for name, level in levels.items()}
+    point = mean if job.wants_mean else distribution.median
+    return {"forecast": point, **bounds, "mean": mean, **quantiles}
+
+
+def split_values(values: dict[str, Floats]) -> tuple[dict[str, Floats], dict[str, Floats]]:
+    """The columns that come before `model` in published files, and those that come after."""
+    first = {name: values[name] for name in ("forecast", "lower", "upper")}
+    return first, {name: column for name, column in values.items() if name not in first}
+
+
+def attributes_of(panel: Panel) -> pd.DataFrame:
+    return pd.DataFrame(dict(panel.attributes), index=list(panel.series))
+
+
+def with_key_columns(
+    frame: pd.DataFrame, attributes: pd.DataFrame, keys: Sequence[str]
+) -> pd.DataFrame:
+    """A key with the name of another column ends in `_key`. One called `series` is that column."""
+    keys = [key for key in keys if key in attributes and list(keys) != ["series"]]
+    if not keys:
+        return frame
+    codes, series = pd.factorize(frame["series"])
+    labels = attributes.reindex(list(series))
+    return frame.assign(
+        **{
+            key + "_key" * (key in _OWN_COLUMNS or key in frame): labels[key].to_numpy()[codes]
+            for key in keys
+        }
+    )

@@ -10,19 +10,17 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from nightcast.arrays import Floats, Ints
-from nightcast.backtesting.calibration import Calibration, table_interval
+from nightcast.arrays import Ints
 from nightcast.backtesting.candidates import candidates
 from nightcast.backtesting.planning import make_plan
 from nightcast.backtesting.promotion import decide
 from nightcast.backtesting.result import BacktestResult
-from nightcast.backtesting.threads import one_thread_each
 from nightcast.config.backtest import Backtest
 from nightcast.config.data import Data
 from nightcast.config.job import ForecastSettings
 from nightcast.config.load import JobLike, load_job
 from nightcast.config.model import ModelSpec
-from nightcast.data.align import continued, is_continuation, recoded
+from nightcast.data.align import continued, is_continuation
 from nightcast.data.extend import table_rows, with_rows
 from nightcast.data.known import as_known, as_observed, missing_patterns
 from nightcast.data.load import load
@@ -31,9 +29,11 @@ from nightcast.data.table import Table
 from nightcast.errors import InputError, NightcastError, suggest
 from nightcast.features.context import FeatureContext
 from nightcast.files import write_text
-from nightcast.forecast import Forecast
-from nightcast.models.ensemble import Ensemble, series_groups
-from nightcast.models.pipeline import FALLBACK, TablePipeline, too_short
+from nightcast.fitted import PanelFit, TableFit
+from nightcast.forecast import Forecast, attributes_of
+from nightcast.models.distribution import Distribution
+from nightcast.models.ensemble import Ensemble
+from nightcast.models.pipeline import FALLBACK, too_short
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -61,7 +61,7 @@ class Forecaster:
 
     spec_: ModelSpec
     data_: Panel | Table
-    fits_: dict[tuple[str, ...], tuple[Any, Any]]
+    fits_: dict[tuple[str, ...], PanelFit | TableFit]
 
     def __init__(self, model: ModelLike | Sequence[ModelLike] | None = None, **keys: Any) -> None:
         for key in sorted(keys.keys() - _KEYS):
@@ -185,8 +185,8 @@ class Forecaster:
 
     def model_for(self, panel: Panel) -> tuple[Ensemble, FeatureContext]:
         """The fitted model behind `predict_from(panel)`, and its features, for explanations."""
-        model, _, context = self._fit_for(self._aligned(panel))
-        return model, context
+        fit, inputs = self._fit_for(self._aligned(panel))
+        return fit.model, FeatureContext.of(inputs, self.job.data.country)
 
     def plot(self, series: str | list[str] | None = None, history: int | None = None) -> "Figure":
         """`predict().plot()`."""
@@ -213,16 +213,11 @@ class Forecaster:
     def _training_panel(self) -> Panel:
         return as_known(cast(Panel, self.data_), self.job.data.known)
 
-    def _fit(self, spec: ModelSpec, data: Panel | Table, calibration: Any) -> tuple[Any, Any]:
-        if calibration is None:
-            calibration = self._calibrate(spec, data)
-        with one_thread_each():
-            if isinstance(data, Table):
-                return TablePipeline(spec, self.job.seed).fit(data), calibration
-            context = FeatureContext.of(data, self.job.data.country)
-            groups = series_groups(len(data.series), self.job.compute.series_per_group)
-            model = Ensemble.of(spec).fit(context, calibration.weights, self.job.seed, groups)
-        return model, calibration
+    def _fit(self, spec: ModelSpec, data: Panel | Table, calibration: Any) -> PanelFit | TableFit:
+        calibration = self._calibrate(spec, data) if calibration is None else calibration
+        if isinstance(data, Table):
+            return TableFit.of(spec, data, calibration, self.job)
+        return PanelFit.of(spec, data, calibration, self.job)
 
     def _calibrate(self, spec: ModelSpec, data: Panel | Table) -> Any:
         """By the job's own backtest, unless its errors are not out of sample."""
@@ -235,28 +230,27 @@ class Forecaster:
 
     def _forecast_panel(self, panel: Panel) -> Forecast:
         """Steps that lack known values are forecast by a fit that does without those columns."""
-        values, origin = (
-            np.full((3, len(panel.series), panel.horizon), np.nan),
-            np.array([panel.end]),
-        )
-        for columns, steps in missing_patterns(panel).items():
-            model, calibration, context = self._fit_for(as_observed(panel, columns))
-            with one_thread_each():
-                members = model.predict_members(context, origin)
-                values[:, steps] = calibration.apply(members, context, origin)[:, :, 0][:, steps]
         has_actuals = ~np.isnan(panel.target).all(axis=1)
-        series, step = np.nonzero(
-            np.repeat((panel.active & has_actuals)[:, None], panel.horizon, 1)
-        )
-        if np.isnan(values := values[:, series, step]).any():
+        wanted = np.repeat((panel.active & has_actuals)[:, None], panel.horizon, axis=1)
+        parts, positions, fits = [], [], []
+        for columns, steps in missing_patterns(panel).items():
+            fit, inputs = self._fit_for(as_observed(panel, columns))
+            positions.append(np.flatnonzero(steps & wanted))
+            parts.append(fit.predict(inputs, self.job).take(positions[-1]))
+            fits.append(fit)
+        distribution = Distribution.concatenate(parts).take(np.argsort(np.concatenate(positions)))
+        if np.isnan(distribution.knots).any():
             raise NightcastError(f"{self.spec_.name} left steps without a forecast.")
+        series, step = np.nonzero(wanted)
         index = {
             "series": np.array(panel.series, object)[series],
             "origin": panel.stamps(series, np.full_like(step, panel.end)),
             "time": panel.stamps(series, panel.end + step),
         }
         labels = np.where(too_short(self._training_panel())[series], FALLBACK, self.spec_.name)
-        return replace(self._forecast(index, values, labels), history=panel)
+        forecast = Forecast(self.job, pd.DataFrame(index), distribution, labels, history=panel)
+        dependence = fits[0].calibration.dependence
+        return replace(forecast, attributes=attributes_of(panel), dependence=dependence)
 
     def _aligned(self, panel: Panel) -> Panel:
         """Later data, with the series, codes and first step of the fit."""
@@ -264,29 +258,19 @@ class Forecaster:
             return panel
         return as_observed(continued(self._training_panel(), panel), self._unknown_in(panel))
 
-    def _fit_for(self, panel: Panel) -> tuple[Ensemble, Calibration, FeatureContext]:
+    def _fit_for(self, panel: Panel) -> tuple[PanelFit, Panel]:
         """The fit that uses the known columns of `panel`, and only the past of the job's others."""
         if (unknown := self._unknown_in(panel)) not in self.fits_:
             training = as_observed(self._training_panel(), unknown)
             self.fits_[unknown] = self._fit(self.spec_, training, None)
-        panel = as_observed(as_known(panel, self.job.data.known), unknown)
-        return *self.fits_[unknown], FeatureContext.of(panel, self.job.data.country)
+        inputs = as_observed(as_known(panel, self.job.data.known), unknown)
+        return cast(PanelFit, self.fits_[unknown]), inputs
 
     def _predict_table(self, table: Table, rows: Ints) -> Forecast:
-        model, half_width = self.fits_[()]
-        known, categories = {name: table.known[name][rows] for name in self.data_.known}, {}
-        for name, labels in self.data_.categories.items():
-            known[name], categories[name] = recoded(known[name], table.categories[name], labels)
-        point = np.empty(0)
-        if len(rows):
-            point = model.predict(Table(table.target[rows], known, categories))
-        values = np.array([point, *table_interval(point, half_width, self.data_.target)])
-        return self._forecast({"row": rows + 1}, values, np.full(len(rows), self.spec_.name))
-
-    def _forecast(self, index: Mapping[str, Any], values: Floats, labels: np.ndarray) -> Forecast:
-        point, lower, upper = values
-        target, interval = ", ".join(self.job.data.target), self.job.forecast.interval
-        return Forecast(pd.DataFrame(index), point, lower, upper, labels, interval, target)
+        fit, training = cast(TableFit, self.fits_[()]), cast(Table, self.data_)
+        distribution = fit.predict(table.take(rows), training, self.job)
+        labels = np.full(len(rows), self.spec_.name)
+        return Forecast(self.job, pd.DataFrame({"row": rows + 1}), distribution, labels)
 
 
 def backtest(

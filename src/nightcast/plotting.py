@@ -21,8 +21,9 @@ _ACTUAL, _FORECAST, _INTERVAL = "#2b3440", "#0072b2", "rgba(0, 114, 178, 0.18)"
 
 def plot_forecast(forecast: "Forecast", names: list[str] | None, history: int | None) -> go.Figure:
     frame, panel = forecast.to_frame(), forecast.history
+    target = ", ".join(forecast.job.data.target)
     if panel is None:
-        return _styled(go.Figure(_table_trace(frame)), forecast.target, 1).update_xaxes(title="Row")
+        return _styled(go.Figure(_table_trace(frame)), target, 1).update_xaxes(title="Row")
     sizes = frame["forecast"].abs().groupby(frame["series"]).sum()
     names = [str(name) for name in names or sizes.nlargest(_USUAL_SERIES).index]
     for name in sorted(set(names).difference(sizes.index)):
@@ -32,9 +33,11 @@ def plot_forecast(forecast: "Forecast", names: list[str] | None, history: int | 
     steps = max(4 * panel.horizon, min(2 * panel.seasons[-1], 168)) if history is None else history
     for place, name in enumerate(names, start=1):
         rows = frame[frame["series"] == name]
-        for trace in _series_traces(rows, panel, steps, f"{forecast.interval:.0%} interval"):
+        for trace in _series_traces(
+            rows, panel, steps, f"{forecast.job.forecast.interval:.0%} interval"
+        ):
             figure.add_trace(trace.update(showlegend=place == 1, legendgroup=trace.name), place, 1)
-    return _styled(figure, forecast.target, len(names))
+    return _styled(figure, target, len(names))
 
 
 def _series_traces(

@@ -73,6 +73,8 @@ class RunResult:
     leaderboard: "BacktestResult | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
     forecast: "pd.DataFrame | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
     """As written to `forecast_file`."""
+    totals: "pd.DataFrame | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
+    """As written to `totals.csv`."""
     live_rows: "pd.DataFrame | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
     """Earlier published rows whose actuals have arrived, with `actual`, `naive` and `night`."""
     forecast_file: Path | None = field(default=None, metadata=_IN_MEMORY)

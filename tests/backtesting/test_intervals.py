@@ -2,8 +2,15 @@ import numpy as np
 import pytest
 
 from nightcast.backtesting.intervals import ConformalIntervals, ErrorPredictors, conformal_quantile
+from nightcast.models.distribution import Distribution
 
 ALONE = np.ones((1, 1, 1, 1))
+
+
+def bounds(intervals, predictors, coverage=0.8):
+    found = Distribution.of(intervals.quantiles(predictors), -np.inf, np.inf, False)
+    levels = (1 - coverage) / 2, (1 + coverage) / 2
+    return (found.quantile(level).reshape(predictors.forecast.shape) for level in levels)
 
 
 def draw(seed, origins):
@@ -20,7 +27,7 @@ def coverage_by_seed(coverage, width):
     shares = []
     for seed in range(0, 80, 2):
         predictors, actual = draw(seed + 1, 200)
-        lower, upper = ConformalIntervals.of(*draw(seed, 100), coverage).bounds(predictors)
+        lower, upper = bounds(ConformalIntervals.of(*draw(seed, 100)), predictors, coverage)
         scaled = predictors.forecast + (actual - predictors.forecast) / width
         shares.append(((lower <= scaled) & (scaled <= upper)).reshape(2, -1, 2, 6).mean((1, 3)))
     return np.array(shares)
@@ -41,10 +48,10 @@ def test_each_series_and_half_of_the_horizon_has_the_right_width_within_15_perce
 
 
 def test_bounds_widen_with_step_and_forecast_and_lean_with_the_errors():
-    calibration = ConformalIntervals.of(*draw(0, 100), 0.8)
+    calibration = ConformalIntervals.of(*draw(0, 100))
     forecast = np.array([50.0, 150])[:, None] * np.ones((2, 2, 12))
-    lower, upper = calibration.bounds(
-        ErrorPredictors.of(forecast[None], ALONE, np.full((2, 2, 1), 100.0))
+    lower, upper = bounds(
+        calibration, ErrorPredictors.of(forecast[None], ALONE, np.full((2, 2, 1), 100.0))
     )
     assert (np.diff(upper - lower, axis=1) > 0).all()
     assert (np.diff(upper - lower, axis=2) > 0).all()
@@ -53,7 +60,7 @@ def test_bounds_widen_with_step_and_forecast_and_lean_with_the_errors():
 
 def test_a_forecast_that_never_erred_has_no_width():
     predictors, _ = draw(0, 5)
-    lower, upper = ConformalIntervals.of(predictors, predictors.forecast, 0.8).bounds(predictors)
+    lower, upper = bounds(ConformalIntervals.of(predictors, predictors.forecast), predictors)
     np.testing.assert_array_equal(lower, upper)
 
 

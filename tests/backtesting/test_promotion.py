@@ -6,6 +6,7 @@ from scipy import stats
 from nightcast.backtesting.promotion import decide, with_champion
 from nightcast.backtesting.result import BacktestResult, Method, ModelResult
 from nightcast.backtesting.significance import compare, standard_error
+from nightcast.config.load import load_job
 from nightcast.config.model import ModelSpec
 
 NAIVE, LINEAR = ModelSpec.model_validate("naive"), ModelSpec.model_validate("linear")
@@ -19,12 +20,17 @@ def board(optimistic=None, **errors):
     rows = pd.DataFrame({"actual": 0.0, "scale": 1.0, "block": range(40)})
     results = [
         ModelResult(
-            ModelSpec.model_validate(name), method, error, metrics={"mae": np.abs(error).mean()}
+            ModelSpec.model_validate(name),
+            method,
+            {"forecast": error},
+            metrics={"mae": np.abs(error).mean()},
         )
         for name, error in errors.items()
     ]
     ranked = sorted(results, key=lambda result: result.metrics["mae"])
-    return BacktestResult("job", "mae", method, rows, tuple(ranked))
+    return BacktestResult(
+        load_job({"name": "job", "data": {"target": "y"}}), method, rows, tuple(ranked)
+    )
 
 
 def test_the_paired_test_is_scipys():

@@ -57,6 +57,7 @@ def test_a_run_holds_what_it_takes_to_recompute_its_score(demo, runs):
         "forecast",
         "lower",
         "upper",
+        "mean",
     ]
     assert run.data.metrics["mae"] == pytest.approx((rows.actual - rows.forecast).abs().mean())
     assert {"max_depth", "data.fingerprint", "version.numpy"} <= run.data.params.keys()

@@ -67,7 +67,10 @@ def test_only_a_gap_that_the_paired_test_finds_is_called_clear(single):
     jitter = np.random.default_rng(0).normal(0, 0.01, len(best.forecast))
     twin = best.spec.model_copy(update={"name": "twin"})
     report = with_results(
-        single, best, replace(best, spec=twin, forecast=best.forecast + jitter), naive
+        single,
+        best,
+        replace(best, spec=twin, values=best.values | {"forecast": best.forecast + jitter}),
+        naive,
     )
 
     def verdicts(champion):

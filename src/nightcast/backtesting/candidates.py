@@ -57,7 +57,7 @@ def _check_parts(spec: ModelSpec, job: Job) -> None:
 
 
 def _check_exports(specs: tuple[ModelSpec, ...]) -> None:
-    taken = dict.fromkeys(["latest.csv", "as-of.csv"], "the published forecast")
+    taken = dict.fromkeys(["latest.csv", "as-of.csv", "totals.csv"], "the published forecast")
     for spec in specs:
         if spec.export:
             owner = taken.setdefault(spec.export.file.lower(), repr(spec.name))

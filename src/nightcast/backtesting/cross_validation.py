@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Flags, Floats, Ints
-from nightcast.backtesting.calibration import table_interval
-from nightcast.backtesting.intervals import conformal_quantile
+from nightcast.backtesting.calibration import table_distribution, table_offsets
 from nightcast.backtesting.plan import BacktestPlan, Fold, FoldResult, first_error
 from nightcast.backtesting.result import Method, ModelResult
 from nightcast.config.backtest import Backtest
@@ -64,12 +63,12 @@ class CrossValidationPlan(BacktestPlan):
         if error := first_error(own):
             return ModelResult(spec, self.method, error=error)
         forecast = np.concatenate([fold.forecast for fold in own])
-        coverage, last = self.job.forecast.interval, own[-1]
-        widths = out_of_sample_widths(self.rows, forecast, coverage)
-        bounds = table_interval(forecast, widths, self.table.target)
-        width = conformal_quantile(np.abs(forecast - self.rows["actual"].to_numpy()), coverage)
+        errors, last = self.rows["actual"].to_numpy() - forecast, own[-1]
+        offsets = out_of_sample_offsets(self.rows, forecast)
+        distribution = table_distribution(forecast, offsets, self.table.target, self.job)
+        calibration, split = table_offsets(errors), last.fold.split
         return self.scored(
-            spec, own, forecast, bounds, calibration=width, model=last.model, split=last.fold.split
+            spec, own, distribution, calibration=calibration, model=last.model, split=split
         )
 
     def _usable_rows(self) -> Ints:
@@ -112,6 +111,7 @@ class CrossValidationPlan(BacktestPlan):
             "actual": self.table.target[split.test],
             "naive": train.mean(),
             "scale": np.abs(train - train.mean()).mean(),
+            "rms": train.std(),
             "block": blocks[split.test],
         }
         return pd.DataFrame(self._labels(fold, split.test) | scores)
@@ -136,11 +136,10 @@ def random_splits(rows: Ints, groups: Ints, settings: Backtest, seed: int) -> It
         yield Split(rows[np.argsort(place, kind="stable")][np.sort(place) >= 0], rows[place < 0])
 
 
-def out_of_sample_widths(rows: pd.DataFrame, forecast: Floats, coverage: float) -> Floats:
-    """[row]: each half of the blocks takes its interval's half-width from the other's errors."""
-    errors = np.abs(forecast - rows["actual"].to_numpy())
-    half = rows["block"].to_numpy() % 2 == 0
-    return np.where(half, *(conformal_quantile(errors[at], coverage) for at in (~half, half)))
+def out_of_sample_offsets(rows: pd.DataFrame, forecast: Floats) -> Floats:
+    """[row, level]: each half of the blocks takes its quantiles from the other's errors."""
+    errors, half = rows["actual"].to_numpy() - forecast, rows["block"].to_numpy() % 2 == 0
+    return np.where(half[:, None], *(table_offsets(errors[at]) for at in (~half, half)))
 
 
 def tuning_rows(table: Table) -> Flags:

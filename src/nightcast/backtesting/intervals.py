@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nightcast.arrays import Floats, Ints
+from nightcast.models.distribution import LEVELS, MEDIAN
 
 _EXPONENTS = np.array([0.6, 0.15, 0.3])
 """The prior for how errors grow with each predictor."""
@@ -50,11 +51,11 @@ class ConformalIntervals:
     exponents: Floats
     scale: Floats
     """[series]: the recent size of its normalised errors."""
-    below: float
-    above: float
+    multiples: Floats
+    """[level]: of the predicted size, from the forecast to each quantile."""
 
     @classmethod
-    def of(cls, inputs: ErrorPredictors, actual: Floats, coverage: float) -> "ConformalIntervals":
+    def of(cls, inputs: ErrorPredictors, actual: Floats) -> "ConformalIntervals":
         count, origins, horizon = actual.shape
         errors = (actual - inputs.forecast) / inputs.level
         # A series that never erred, such as one of zeros, would narrow the bounds of the rest.
@@ -65,7 +66,7 @@ class ConformalIntervals:
             inputs.predictors.reshape(len(inputs.predictors), -1)[:, seen],
         )
         if not len(seen):
-            return cls(_EXPONENTS[: len(predictors)], np.ones(count), 0.0, 0.0)
+            return cls(_EXPONENTS[: len(predictors)], np.ones(count), np.zeros(len(LEVELS)))
         series, origin = np.divmod(seen // horizon, origins)
         exponents = _fit_exponents(np.abs(errors), predictors, series, count)
         errors = errors / np.exp(exponents @ predictors)
@@ -74,12 +75,13 @@ class ConformalIntervals:
         half_life = max(_HALF_LIFE_ORIGINS, _HALF_LIFE_STEPS / horizon)
         recency = (0.5 ** (np.arange(origins)[::-1] / half_life))[origin]
         recent = _shrunk_means(np.abs(errors), recency, series, count)
-        return cls(exponents, recent * ~exact, *_quantiles(errors / scale[series], coverage))
+        return cls(exponents, recent * ~exact, _multiples(errors / scale[series]))
 
-    def bounds(self, inputs: ErrorPredictors) -> tuple[Floats, Floats]:
+    def quantiles(self, inputs: ErrorPredictors) -> Floats:
+        """[series, origin, step, level]."""
         growth = np.exp(np.tensordot(self.exponents, inputs.predictors, axes=1))
         spread = self.scale[:, None, None] * inputs.level * growth
-        return inputs.forecast - self.below * spread, inputs.forecast + self.above * spread
+        return np.asarray(inputs.forecast[..., None] + spread[..., None] * self.multiples)
 
 
 def conformal_quantile(scores: Floats, coverage: float) -> float:
@@ -114,6 +116,13 @@ def _shrunk_means(sizes: Floats, weights: Floats, series: Ints, count: int) -> F
     own = np.log(np.divide(total, weight, out=np.ones(count), where=weight > 0))
     shared = np.average(own, weights=weight)
     return np.asarray(np.exp((weight * own + _SHARED_ERRORS * shared) / (weight + _SHARED_ERRORS)))
+
+
+def _multiples(scores: Floats) -> Floats:
+    below, above = np.transpose(
+        [_quantiles(scores, 2 * level - 1) for level in LEVELS[MEDIAN + 1 :]]
+    )
+    return np.sort(np.concatenate([-below, [0], above]))
 
 
 def _quantiles(scores: Floats, coverage: float) -> tuple[float, float]:

@@ -1,8 +1,10 @@
 """Scores of one model on the scored rows. A score that is undefined is left out."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from nightcast.arrays import Floats
+from nightcast.arrays import Floats, Ints
 
 HIGHER_IS_BETTER = frozenset({"r2", "skill"})
 
@@ -40,14 +42,45 @@ def score_interval(
     }
 
 
+def score_distribution(
+    actual: Floats, values: Mapping[str, Floats], levels: Mapping[str, float]
+) -> dict[str, float]:
+    """`mean_bias` is the sum of the means over that of the actuals, less 1."""
+    scores = {"pinball": float(pinball(actual, values, levels).mean())}
+    if total := np.abs(actual).sum():
+        scores["mean_bias"] = float((values["mean"] - actual).sum() / total)
+    return scores | {f"below_{n}": float(np.mean(actual <= values[n])) for n in _quantiles(levels)}
+
+
+def pinball(actual: Floats, values: Mapping[str, Floats], levels: Mapping[str, float]) -> Floats:
+    """[row]: the mean loss over the job's quantiles; without any, over the bounds and the point."""
+    scored = _quantiles(levels) or {**levels, "forecast": 0.5}
+    errors = ((level, actual - values[name]) for name, level in scored.items())
+    return np.asarray(np.mean([np.maximum(q * e, (q - 1) * e) for q, e in errors], axis=0))
+
+
+def _quantiles(levels: Mapping[str, float]) -> dict[str, float]:
+    return {name: level for name, level in levels.items() if name not in ("lower", "upper")}
+
+
+def rmsse(actual: Floats, forecast: Floats, series: Ints, scale: Floats) -> dict[str, float]:
+    """The mean over series of RMSE over `scale`, each row's root mean square one-step change."""
+    usable = scale > 0
+    counts = np.bincount(series[usable])
+    squares = np.bincount(series[usable], ((forecast - actual)[usable] / scale[usable]) ** 2)
+    found = np.sqrt(squares[counts > 0] / counts[counts > 0])
+    return {"rmsse": float(found.mean())} if len(found) else {}
+
+
 def losses(metric: str, actual: Floats, forecast: Floats, scale: Floats) -> Floats:
     """Per-row losses whose mean ranks models as `metric` does."""
     size = np.abs(forecast - actual)
     if metric == "rmsle":
         return _log_error(actual, forecast) ** 2
-    if metric in {"mape", "mase"}:
+    if metric in {"mape", "mase", "rmsse"}:
         unit = np.abs(actual) if metric == "mape" else scale
-        return np.asarray(np.divide(size, unit, out=np.zeros_like(size), where=unit > 0))
+        scaled = np.divide(size, unit, out=np.zeros_like(size), where=unit > 0)
+        return np.asarray(scaled**2 if metric == "rmsse" else scaled)
     return size if metric in {"mae", "wape"} else size**2
 
 
@@ -60,3 +93,10 @@ def seasonal_change(target: Floats, season: int) -> Floats:
     season = season if target.shape[1] > season else 1
     change = np.abs(target[:, season:] - target[:, :-season])
     return np.asarray(np.nansum(change, axis=1) / np.maximum((~np.isnan(change)).sum(axis=1), 1))
+
+
+def rms_change(target: Floats) -> Floats:
+    """[series]: RMSSE's denominator, from each series' first value that is not zero, as in M5."""
+    started = np.cumsum(np.nan_to_num(target) != 0, axis=1)[:, :-1] > 0
+    change = np.where(started, np.diff(target), np.nan)
+    return np.asarray(np.sqrt(np.nansum(change**2, 1) / np.maximum((~np.isnan(change)).sum(1), 1)))

@@ -12,7 +12,13 @@ import pandas as pd
 from joblib import cpu_count
 
 from nightcast.arrays import Floats
-from nightcast.backtesting.metrics import HIGHER_IS_BETTER, score, score_interval
+from nightcast.backtesting.metrics import (
+    HIGHER_IS_BETTER,
+    rmsse,
+    score,
+    score_distribution,
+    score_interval,
+)
 from nightcast.backtesting.result import BacktestResult, Method, ModelResult
 from nightcast.backtesting.threads import one_thread_each
 from nightcast.config.job import Job
@@ -22,7 +28,9 @@ from nightcast.data.panel import Panel
 from nightcast.data.table import Table
 from nightcast.errors import NightcastError
 from nightcast.features.context import FeatureContext
+from nightcast.forecast import attributes_of, published_values
 from nightcast.models.contract import findings_of
+from nightcast.models.distribution import Distribution
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,25 +125,30 @@ class BacktestPlan(ABC):
 
         with one_thread_each():
             results = sorted((self.result(spec, done) for spec in self.specs), key=order)
-        return BacktestResult(self.job.name, metric, self.method, self.rows, tuple(results))
+        attributes = attributes_of(self.context.panel) if self.context else pd.DataFrame()
+        return BacktestResult(self.job, self.method, self.rows, tuple(results), attributes)
 
     def scored(
         self,
         spec: ModelSpec,
         done: Sequence[FoldResult],
-        forecast: Floats,
-        bounds: tuple[Floats, Floats],
+        distribution: Distribution,
         **rest: Any,
     ) -> ModelResult:
         """The result of forecasts on `rows`. A model that left a row without one has failed."""
-        if missing := int(np.sum(~np.isfinite(forecast))):
+        if missing := int(np.sum(~np.isfinite(distribution.knots).all(axis=1))):
             return ModelResult(spec, self.method, error=f"gave no forecast for {missing:,} rows")
-        actual, naive, scale = (self.rows[name].to_numpy() for name in ("actual", "naive", "scale"))
-        metrics = score(actual, forecast, naive, scale)
-        metrics |= score_interval(actual, *bounds, self.job.forecast.interval)
+        values, settings = published_values(distribution, self.job), self.job.forecast
+        actual, naive, scale, rms = (
+            self.rows[c].to_numpy() for c in ("actual", "naive", "scale", "rms")
+        )
+        metrics = score(actual, values["forecast"], naive, scale)
+        metrics |= rmsse(actual, values["forecast"], pd.factorize(self.rows["series"])[0], rms)
+        metrics |= score_interval(actual, values["lower"], values["upper"], settings.interval)
+        metrics |= score_distribution(actual, values, settings.levels)
         timings = pd.DataFrame([fold.timings for fold in done]).sum().to_dict()
         findings = findings_of(rest.get("model"))
-        return ModelResult(spec, self.method, forecast, *bounds, metrics, timings, findings, **rest)
+        return ModelResult(spec, self.method, values, metrics, timings, findings, **rest)
 
     def _raise_on(self, error: str | None) -> None:
         if error:

@@ -1,7 +1,7 @@
 """What a backtest returns: every model's forecasts and scores on the same rows, ranked."""
 
 import html
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,11 +10,15 @@ import pandas as pd
 
 from nightcast.arrays import Floats
 from nightcast.backtesting.metrics import score
+from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
+from nightcast.errors import InputError
+from nightcast.forecast import Forecast, with_key_columns
 from nightcast.models.contract import Findings
+from nightcast.totals.summing import TotalsRequest, sum_forecast
 
-ROW_COLUMNS = ["model", "series", "origin", "time", "actual", "forecast", "lower", "upper"]
-HEADLINE_METRICS = ("mae", "rmse", "r2", "mase", "skill", "coverage")
+_ROW_COLUMNS = ["model", "series", "origin", "time", "actual"]
+HEADLINE_METRICS = ("mae", "rmse", "r2", "mase", "skill", "mean_bias", "coverage")
 
 
 @dataclass(frozen=True)
@@ -32,39 +36,61 @@ class ModelResult:
 
     spec: ModelSpec
     method: Method
-    forecast: Floats = field(default_factory=lambda: np.empty(0))
-    lower: Floats = field(default_factory=lambda: np.empty(0))
-    upper: Floats = field(default_factory=lambda: np.empty(0))
+    values: dict[str, Floats] = field(default_factory=dict)
+    """`forecast`, `lower`, `upper`, `mean` and the job's quantiles."""
     metrics: Mapping[str, float] = field(default_factory=dict)
     timings: Mapping[str, float] = field(default_factory=dict)
     """`fit_seconds`, `predict_seconds` and `cpu_seconds`."""
     findings: Findings = field(default_factory=Findings)
     error: str | None = None
     calibration: Any = None
-    """For the next forecast: a `Calibration`, or for a table its interval's half-width."""
+    """For the next forecast: a `Calibration`, or for a table its quantiles' offsets."""
     model: Any = None
     """The last fold's fit, where one was made in this run."""
     split: Any = None
     """That fold's split."""
     rows: pd.DataFrame | None = None
     """The rows it was scored on, where its spec has a method other than the job's."""
+    by_origin: Callable[[], Iterator[tuple[Forecast, Floats]]] | None = None
+    """Gives each origin's forecast of its scored rows, with their actuals."""
 
     @property
     def name(self) -> str:
         return self.spec.name
 
+    @property
+    def forecast(self) -> Floats:
+        return self.values.get("forecast", np.empty(0))
+
+    @property
+    def lower(self) -> Floats:
+        return self.values.get("lower", np.empty(0))
+
+    @property
+    def upper(self) -> Floats:
+        return self.values.get("upper", np.empty(0))
+
 
 @dataclass(frozen=True, eq=False)
 class BacktestResult:
-    job: str
-    metric: str
+    settings: Job
     method: Method
     rows: pd.DataFrame
     """The scored rows: `series`, `origin`, `time`, `step` (from 1), `actual`, the `naive` forecast,
-    `scale` (MASE's denominator) and `block`, which numbers the independent units of a paired test.
+    `scale` and `rms` (the denominators of MASE and RMSSE) and `block`, the unit of a paired test.
     A table has row numbers in `time` and folds in `origin`."""
     results: tuple[ModelResult, ...]
     """Best first within each method, optimistic methods after the others, failures last."""
+    attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The key and static columns, by series."""
+
+    @property
+    def job(self) -> str:
+        return self.settings.name
+
+    @property
+    def metric(self) -> str:
+        return self.settings.metric
 
     def __repr__(self) -> str:
         return f"{self._heading}\n{self._summary().to_string()}"
@@ -106,11 +132,25 @@ class BacktestResult:
     def forecasts(self, *names: str) -> pd.DataFrame:
         """The backtest rows of the named models, or of all."""
         frames = [
-            self.rows_of(r).assign(model=r.name, forecast=r.forecast, lower=r.lower, upper=r.upper)
-            for r in self.finished
-            if not names or r.name in names
+            self.rows_of(r).assign(model=r.name)[_ROW_COLUMNS].assign(**r.values)
+            for r in self._named(names)
         ]
-        return pd.concat(frames, ignore_index=True)[ROW_COLUMNS]
+        rows = pd.concat(frames, ignore_index=True)
+        return with_key_columns(rows, self.attributes, self.settings.data.series)
+
+    def totals(
+        self, *names: str, by: str | Sequence[str] | None = None, cumulative: bool | None = None
+    ) -> pd.DataFrame:
+        """`Forecast.totals` at each origin, with `model` and `actual`, over the scored rows."""
+        request = TotalsRequest.of(self.settings, by, cumulative)
+        frames = [
+            sum_forecast(forecast, request, actual).assign(model=result.name)
+            for result in self._named(names)
+            for forecast, actual in (result.by_origin() if result.by_origin else ())
+        ]
+        if not frames:
+            raise InputError("Totals need a rolling-origin backtest of timed data.")
+        return pd.concat(frames, ignore_index=True)
 
     def exports(self) -> dict[str, pd.DataFrame]:
         """Each model's `export`, by file name. Times are text: `2011-01-20 17:00:00`."""
@@ -133,6 +173,9 @@ class BacktestResult:
 
     def rows_of(self, result: ModelResult) -> pd.DataFrame:
         return self.rows if result.rows is None else result.rows
+
+    def _named(self, names: Sequence[str]) -> list[ModelResult]:
+        return [result for result in self.finished if not names or result.name in names]
 
     @property
     def _heading(self) -> str:

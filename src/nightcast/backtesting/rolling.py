@@ -1,14 +1,16 @@
 """The rolling-origin backtest of a panel."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats, Ints
 from nightcast.backtesting.calibration import Calibration
-from nightcast.backtesting.metrics import seasonal_change
+from nightcast.backtesting.metrics import rms_change, seasonal_change
 from nightcast.backtesting.origins import Origins
 from nightcast.backtesting.plan import BacktestPlan, Fold, FoldResult, first_error
 from nightcast.backtesting.result import Method, ModelResult
@@ -16,9 +18,13 @@ from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
 from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext
+from nightcast.forecast import Forecast, attributes_of
+from nightcast.models.distribution import Distribution
 from nightcast.models.ensemble import Ensemble, members_of, series_groups, weights_table
 from nightcast.models.naive import SeasonalNaive
 from nightcast.models.pipeline import Pipeline
+from nightcast.totals.dependence import Dependence
+from nightcast.totals.hierarchy import Hierarchy
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +42,7 @@ class RollingPlan(BacktestPlan):
         self.job, self.specs, self.context, self.data = job, specs, context, context.panel
         self.origins = Origins.of(context, job.backtest)
         self.groups = series_groups(len(context.panel.series), job.compute.series_per_group)
+        self.hierarchy = Hierarchy.of(context.panel, job)
         index = context.index(self.origins.columns)
         # A series cannot be forecast, so is not scored, before its first actual.
         started = context.target.count(index.series, index.origin) > 0
@@ -76,16 +83,20 @@ class RollingPlan(BacktestPlan):
         own = [fold for member in by_member for fold in member]
         if error := first_error(own):
             return ModelResult(spec, self.method, error=error)
-        members, columns = self._member_forecasts(by_member), self.origins.columns
-        published = [
-            self._calibration(members, at).apply(members[:, :, [at]], self.context, columns[[at]])
-            for at in range(self.origins.warm_up, len(columns))
-        ]
-        forecast, lower, upper = np.concatenate(published, axis=2)[:, self.is_scored]
-        calibration = self._calibration(members, len(columns))
+        members = self._member_forecasts(by_member)
+        # Each origin's rows are in order of series and step, and `rows` by series first.
+        order = np.argsort(np.nonzero(self.is_scored.swapaxes(0, 1))[1], kind="stable")
+        distribution = Distribution.concatenate([own for *_, own in self._published(spec, members)])
+        calibration = self._calibration_for_refit(spec, members, len(self.origins.columns))
         model, split = self._last_fit(spec, by_member, calibration)
         result = self.scored(
-            spec, own, forecast, (lower, upper), calibration=calibration, model=model, split=split
+            spec,
+            own,
+            distribution.take(order),
+            calibration=calibration,
+            model=model,
+            split=split,
+            by_origin=partial(self._forecasts, spec, members),
         )
         if spec.model == "ensemble":
             return replace(result, findings=weights_table(members_of(spec), calibration.weights))
@@ -97,13 +108,71 @@ class RollingPlan(BacktestPlan):
         done = self.run_folds([fold for fold in self.folds() if fold.split.origins[-1] >= first])
         self._raise_on(first_error(done))
         members = self._member_forecasts(_by_member(self.specs[0], done))
-        return self._calibration(members, len(self.origins.columns))
+        return self._calibration_for_refit(self.specs[0], members, len(self.origins.columns))
 
-    def _calibration(self, members: Floats, at: int) -> Calibration:
+    def _published(
+        self, spec: ModelSpec, members: Floats
+    ) -> Iterator[tuple[int, Calibration, Distribution]]:
+        """For each scored origin: its position, its calibration, and its scored rows' forecast.
+
+        Weights and widths are learned anew at every origin, and the rest at each refit.
+        """
+        warm_up, columns, reconciler = self.origins.warm_up, self.origins.columns, None
+        for at in range(warm_up, len(columns)):
+            calibration = self._calibration(spec, members, at)
+            if self.hierarchy and (at - warm_up) % self.origins.refit_every == 0:
+                reconciler = self._with_totals(calibration, members, at).reconciler
+            found = calibration.apply(members[:, :, [at]], self.context, columns[[at]], self.job)
+            if self.hierarchy:
+                calibration = replace(calibration, reconciler=reconciler)
+                found = calibration.reconciled(found, self._totals[:, at], self.hierarchy)
+            yield at, calibration, found.take(self.is_scored[:, at - warm_up].ravel())
+
+    def _forecasts(self, spec: ModelSpec, members: Floats) -> Iterator[tuple[Forecast, Floats]]:
+        attributes = attributes_of(self.context.panel)
+        for at, calibration, distribution in self._published(spec, members):
+            if len(rows := self.rows[self.rows["block"] == at - self.origins.warm_up]):
+                index = rows[["series", "origin", "time"]].astype({"series": str})
+                index, labels = index.reset_index(drop=True), np.full(len(rows), spec.name)
+                dependence = self._with_totals(calibration, members, at).dependence
+                forecast = Forecast(self.job, index, distribution, labels, attributes, dependence)
+                yield forecast, rows["actual"].to_numpy()
+
+    def _calibration(self, spec: ModelSpec, members: Floats, at: int) -> Calibration:
         """For the origin at that position, from the errors of earlier origins only."""
-        window = slice(max(at - self.origins.window, 0), at)
+        window = self._window(at)
         earlier = members[:, :, window], self.actuals[:, window]
-        return Calibration.fit(*earlier, self.context, self.origins.columns[window], self.job)
+        return Calibration.fit(
+            *earlier, self.context, self.origins.columns[window], self.job, members_of(spec)
+        )
+
+    def _calibration_for_refit(self, spec: ModelSpec, members: Floats, at: int) -> Calibration:
+        return self._with_totals(self._calibration(spec, members, at), members, at)
+
+    def _with_totals(self, calibration: Calibration, members: Floats, at: int) -> Calibration:
+        """With the errors' dependence and the reconciliation, from the same earlier origins."""
+        window = self._window(at)
+        origins, actuals = self.origins.columns[window], self.actuals[:, window]
+        earlier = calibration.apply(members[:, :, window], self.context, origins, self.job)
+        dependence = Dependence.fit(earlier, actuals, self.context.panel.attributes)
+        if self.hierarchy is None:
+            return replace(calibration, dependence=dependence)
+        means, totals = earlier.mean.reshape(actuals.shape), self._totals[:, window]
+        reconciler = self.hierarchy.reconciler(totals, means, actuals, origins)
+        return replace(calibration, dependence=dependence, reconciler=reconciler)
+
+    def _window(self, at: int) -> slice:
+        return slice(max(at - self.origins.window, 0), at)
+
+    @cached_property
+    def _totals(self) -> Floats:
+        """[group, origin, step]: the groups' own forecasts, which all models share."""
+        hierarchy = cast(Hierarchy, self.hierarchy)
+        forecasts = [
+            hierarchy.predict(hierarchy.fit(origins[0], self.job.seed), origins)
+            for origins in self.origins.refits()
+        ]
+        return np.concatenate(forecasts, axis=1)
 
     def _member_forecasts(self, by_member: Sequence[Sequence[FoldResult]]) -> Floats:
         """[member, series, origin, step]."""
@@ -144,6 +213,7 @@ def scored_rows(
             "actual": panel.target[series, origins[block] + step],
             "naive": SeasonalNaive().predict(context, origins)[at],
             "scale": seasonal_change(past, panel.seasons[0])[series],
+            "rms": rms_change(past)[series],
             "block": block,
         }
     )

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from nightcast.arrays import Floats
-from nightcast.backtesting.metrics import losses
+from nightcast.backtesting.metrics import losses, pinball
 from nightcast.backtesting.result import BacktestResult
 
 LEVEL = 0.05
@@ -53,7 +53,13 @@ def _by_block(leaderboard: BacktestResult, name: str, metric: str) -> Floats:
     """Each block's loss, scaled so that the mean over blocks is the mean over rows."""
     result = leaderboard[name]
     rows = leaderboard.rows_of(result)
-    loss = losses(metric, rows["actual"].to_numpy(), result.forecast, rows["scale"].to_numpy())
+    actual, scale = (
+        rows[c].to_numpy() for c in ("actual", "rms" if metric == "rmsse" else "scale")
+    )
+    if metric == "pinball":
+        loss = pinball(actual, result.values, leaderboard.settings.forecast.levels)
+    else:
+        loss = losses(metric, actual, result.forecast, scale)
     block = rows["block"].to_numpy()
     block = block // -(-(block.max() + 1) // _MOST_BLOCKS)
     totals = np.bincount(block, loss)[np.bincount(block) > 0]

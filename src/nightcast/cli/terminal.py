@@ -18,6 +18,7 @@ _COLUMNS = {
     "r2": ("R²", "{:.3f}"),
     "mase": ("MASE", "{:.3f}"),
     "skill": ("Skill", "{:.0%}"),
+    "mean_bias": ("Bias", "{:+.0%}"),
     "coverage": ("Coverage", "{:.0%}"),
     "cpu_seconds": ("CPU s", "{:.1f}"),
 }

@@ -66,6 +66,10 @@ class Data(Section):
     future: Source | None = None
     """A second source with the known columns for the horizon, joined by series and time."""
 
+    kind: Literal["amount", "level"] = "amount"
+    """`level` for prices, shares and temperatures, whose totals are means and not sums."""
+    bounds: tuple[float | None, float | None] = (None, None)
+    """The least and the most that a forecast may be, such as `[0, 100]`; `null` for no limit."""
     frequency: str | None = None
     """The step: `15min`, `h`, `D`, `W`, `MS` or `ME` (month start or end), `QS`, `QE`, `YS`, `YE`.
     Default: inferred."""
@@ -132,6 +136,9 @@ class Data(Section):
         for name in self.target:
             if name in (*self.inputs, *self.identifiers):
                 raise ValueError(f"{name!r} is the target, so it can have no other role")
+        low, high = self.bounds
+        if low is not None and high is not None and low >= high:
+            raise ValueError("`bounds` is the least and then the most, such as [0, 100]")
         for name in self.known:
             if name in (*self.observed, *self.parts):
                 raise ValueError(f"{name!r} is listed as both known and observed; choose one")

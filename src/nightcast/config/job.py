@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, PrivateAttr, field_validator
+from pydantic import Field, PositiveInt, PrivateAttr, field_validator, model_validator
 
 from nightcast.config.analysis import Analysis
 from nightcast.config.backtest import Backtest
@@ -13,8 +13,9 @@ from nightcast.config.data import Data
 from nightcast.config.model import ModelSpec
 from nightcast.config.section import Names, Section, StoredSection
 from nightcast.config.variables import without_plain_secrets
+from nightcast.errors import suggest
 
-Metric = Literal["mae", "rmse", "mse", "r2", "mape", "wape", "mase", "rmsle"]
+Metric = Literal["mae", "rmse", "mse", "r2", "mape", "wape", "mase", "rmsle", "rmsse", "pinball"]
 
 CRON_LINE = re.compile(r"\s*(\S+(\s+\S+){4}|@(hourly|daily|weekly|monthly|yearly))\s*")
 """Only the shape. `servers.schedule` checks the fields, with Prefect, which is slow to import."""
@@ -25,6 +26,29 @@ class ForecastSettings(Section):
     """Steps to forecast. Default: a day of sub-daily data, a week of daily data, and so on."""
     interval: float = Field(0.8, gt=0, lt=1)
     """The share of actuals that the prediction interval should cover."""
+    quantiles: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = Field((), max_length=99)
+    """Levels to publish, such as `[0.5, 0.95]`, each as a column like `q0.95`."""
+    totals: tuple[Names, ...] = ()
+    """Groups of series to sum, each a list of series or static columns, such as `[[brand], []]`.
+    `[]` is the grand total."""
+    cumulative: bool = False
+    """Also sum each series and group from the first step to every step, as for a lead time."""
+
+    @field_validator("quantiles", mode="before")
+    @classmethod
+    def _one_or_several(cls, levels: Any) -> Any:
+        for level in (levels := [levels] if isinstance(levels, int | float) else levels) or ():
+            if isinstance(level, int | float) and not 0 < level < 1:
+                raise ValueError(f"{level} is not a quantile between 0 and 1, such as 0.95")
+        return levels
+
+    @property
+    def levels(self) -> dict[str, float]:
+        """Each published quantile's column and level."""
+        tail = round((1 - self.interval) / 2, 12)
+        return {"lower": tail, "upper": 1 - tail} | {
+            f"q{q:.10g}": q for q in sorted(self.quantiles)
+        }
 
 
 class Compute(Section):
@@ -82,6 +106,24 @@ class Job(StoredSection):
                 "minute, hour, day, month and weekday"
             )
         return schedule
+
+    @model_validator(mode="after")
+    def _totals_name_attributes(self) -> Self:
+        if (self.forecast.totals or self.forecast.cumulative) and not self.data.time:
+            raise ValueError("`forecast.totals` and `cumulative` need a `data.time` column")
+        attributes = (*self.data.series, *self.data.static)
+        for name in {name for by in self.forecast.totals for name in by}.difference(attributes):
+            choices = suggest(name, attributes) if attributes else ""
+            raise ValueError(
+                f"`forecast.totals` groups by {name!r}, which is in neither `data.series` nor "
+                f"`data.static`. {choices}"
+            )
+        return self
+
+    @property
+    def wants_mean(self) -> bool:
+        """Whether the metric is a squared error, which the mean and not the median minimises."""
+        return self.metric in ("rmse", "mse", "r2", "rmsse")
 
     @property
     def folder(self) -> Path:

@@ -5,6 +5,7 @@ columns before the origin. Columns are steps of time, so a gap never shifts a la
 """
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 
@@ -65,6 +66,16 @@ class History:
         """Whether any value before the origin is negative."""
         signed: Flags = self.magnitudes[series, origin] > self.sums[series, origin]
         return signed
+
+    def is_whole(self, series: Ints, origin: Ints) -> Flags:
+        """Whether all values before the origin are whole numbers."""
+        return np.asarray(origin <= self._first_fraction[series])
+
+    @cached_property
+    def _first_fraction(self) -> Ints:
+        fractions = self.values % 1 > 0
+        never = self.values.shape[1]
+        return np.asarray(np.where(fractions.any(axis=1), fractions.argmax(axis=1), never))
 
     def mean(self, series: Ints, origin: Ints, window: int | Ints) -> Floats:
         return self._average(self.sums, series, origin, window)

@@ -1,4 +1,4 @@
-"""The one rule on the range of a forecast: demand that has never been negative stays so."""
+"""The range of a forecast: the job's bounds, and never negative unless the series has been."""
 
 import numpy as np
 
@@ -7,7 +7,16 @@ from nightcast.features.context import FeatureContext
 
 
 def floor_at_zero(values: Floats, was_negative: Flags | bool) -> Floats:
-    return np.where(was_negative, values, np.maximum(values, 0.0))
+    return np.maximum(values, limits_of(was_negative)[0])
+
+
+def limits_of(
+    was_negative: Flags | bool, bounds: tuple[float | None, float | None] = (None, None)
+) -> tuple[Floats, float]:
+    """The floor and the ceiling."""
+    low, high = bounds
+    floor = np.where(was_negative, -np.inf, 0.0) if low is None else np.array(low)
+    return floor, np.inf if high is None else high
 
 
 def was_negative(context: FeatureContext, origins: Ints) -> Flags:

@@ -106,6 +106,14 @@ MODELS = {
 _TABLE_NAIVE = ModelInfo("sklearn.dummy.DummyRegressor", features=FeatureSet())
 
 
+def estimates_mean(spec: ModelSpec) -> bool:
+    """Whether its point forecast is a mean, as under squared loss, and not a median."""
+    info = kind_of(spec, timed=True)
+    is_squared = spec.model == "naive" or (info.features and "objective" not in info.params)
+    other_loss = spec.params.keys() & {"loss", "objective", "criterion"} or spec.features.log_target
+    return bool(is_squared and not other_loss)
+
+
 def default_specs(timed: bool) -> tuple[ModelSpec, ...]:
     return tuple(
         ModelSpec(name=name, model=name)

@@ -15,7 +15,13 @@ from nightcast.models.ensemble import members_of
 
 _LIBRARIES = ("holidays", "numpy", "pandas", "scikit-learn", "scipy", "xgboost", "xgboost-cpu")
 _LIBRARIES_OF = {"chronos": ("chronos-forecasting", "torch", "transformers")}
-_MODELLING_CODE = ("backtesting/**/*.py", "features/**/*.py", "models/**/*.py", "forecaster.py")
+_MODELLING_CODE = (
+    "backtesting/*.py",
+    "features/*.py",
+    "models/**/*.py",
+    "totals/*.py",
+    "fitted.py",
+)
 _PACKAGE = Path(__file__).parents[1]
 
 

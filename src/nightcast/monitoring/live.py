@@ -1,5 +1,6 @@
 """How published forecasts did, once their actuals arrived."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -31,7 +32,10 @@ def with_actuals(issued: pd.DataFrame, context: FeatureContext) -> pd.DataFrame:
 
 
 def by_night(live: pd.DataFrame) -> pd.DataFrame:
-    """`night, rows, mae, bias, coverage, naive_mae`, oldest first."""
+    """`night, rows, mae, bias, coverage, naive_mae`, oldest first.
+
+    Each quantile adds the share of actuals `below_` it, and its `pinball_` loss.
+    """
     error = live["forecast"] - live["actual"]
     rows = live[["night"]].assign(
         mae=error.abs(),
@@ -39,13 +43,20 @@ def by_night(live: pd.DataFrame) -> pd.DataFrame:
         coverage=live["actual"].between(live["lower"], live["upper"]),
         naive_mae=(live["naive"] - live["actual"]).abs(),
     )
+    levels = {name: float(name[1:]) for name in live if re.fullmatch(r"q0\.\d+", name)}
+    for name, level in levels.items():  # A night from before the job asked for it has none.
+        missed = live["actual"] - live[name]
+        rows[f"below_{name}"] = (missed <= 0).where(missed.notna()).astype(float)
+        rows[f"pinball_{name}"] = np.maximum(level * missed, (level - 1) * missed)
     nights = rows.groupby("night")
     return nights.mean().assign(rows=nights.size()).reset_index()
 
 
 def summarise(nights: pd.DataFrame) -> dict[str, float]:
     recent = nights.tail(4 * _RECENT_NIGHTS)
-    scores = {n: float(np.average(recent[n], weights=recent["rows"])) for n in ("mae", "coverage")}
+    values = recent.filter(regex="^(mae|coverage|below_.*|pinball_.*)$").dropna(axis=1, how="all")
+    weights = values.notna().mul(recent["rows"], axis=0)
+    scores: dict[str, float] = ((values * weights).sum() / weights.sum()).to_dict()
     return scores | {"nights": len(recent), "last_mae": float(recent["mae"].iloc[-1])}
 
 

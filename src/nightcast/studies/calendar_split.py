@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from nightcast.arrays import Flags, Floats
-from nightcast.backtesting.calibration import table_interval
-from nightcast.backtesting.cross_validation import out_of_sample_widths
+from nightcast.backtesting.calibration import table_distribution
+from nightcast.backtesting.cross_validation import out_of_sample_offsets
 from nightcast.backtesting.plan import BacktestPlan, Fold, FoldResult, first_error
 from nightcast.backtesting.result import Method, ModelResult
 from nightcast.backtesting.rolling import scored_rows
@@ -69,9 +69,9 @@ class CalendarPlan(BacktestPlan):
         if error := first_error(own):
             return ModelResult(spec, self.method, error=error)
         forecast = np.mean([fold.forecast for fold in own], axis=0)
-        widths = out_of_sample_widths(self.rows, forecast, self.job.forecast.interval)
-        bounds = table_interval(forecast, widths, self.blanked.panel.target)
-        return self.scored(spec, own, forecast, bounds, model=None if own[1:] else own[0].model)
+        offsets = out_of_sample_offsets(self.rows, forecast)
+        distribution = table_distribution(forecast, offsets, self.blanked.panel.target, self.job)
+        return self.scored(spec, own, distribution, model=None if own[1:] else own[0].model)
 
 
 def _matching(context: FeatureContext, rule: CalendarRule) -> Flags:

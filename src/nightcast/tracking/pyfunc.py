@@ -75,7 +75,7 @@ def _signature(forecaster: Forecaster, output: pd.DataFrame) -> ModelSignature:
     inputs = [
         ColSpec(AnyType(), n, required=n in required) for n in dict.fromkeys([*names, *data.parts])
     ]
-    types = dict.fromkeys(_NUMBERS, "double") | {"row": "long"}
+    types = dict.fromkeys(output.select_dtypes(float), "double") | {"row": "long"}
     outputs = [ColSpec(types.get(name, "string"), name) for name in output]
     return ModelSignature(Schema([*inputs]), Schema([*outputs]))
 

@@ -20,6 +20,7 @@ class PublishedForecasts:
     def __init__(self, workspace: Workspace, job: str) -> None:
         self.workspace, self.folder = workspace, workspace.forecasts(job)
         self.latest, self.history = self.folder / "latest.csv", self.folder / "history"
+        self.totals = self.folder / "totals.csv"
 
     def origin(self) -> pd.Timestamp | None:
         """The latest origin of `latest.csv`; where that is lost, of the last file in `history/`."""
@@ -30,7 +31,9 @@ class PublishedForecasts:
                 )
         return None
 
-    def files_for(self, forecast: pd.DataFrame) -> dict[Path, Callable[[Path], None]]:
+    def files_for(
+        self, forecast: pd.DataFrame, totals: pd.DataFrame | None = None
+    ) -> dict[Path, Callable[[Path], None]]:
         """What publishing it writes. History is never rewritten, and gains only new numbers."""
         night = f"{forecast['origin'].max():%Y%m%dT%H%M}" if "origin" in forecast else "rows"
         earlier, paths = list(self.history.glob(f"{night}-[0-9][0-9][0-9]*.csv")), [self.latest]
@@ -38,7 +41,8 @@ class PublishedForecasts:
             numbers = (file.stem.rpartition("-")[2] for file in earlier)
             number = 1 + max((int(text) for text in numbers if text.isdigit()), default=0)
             paths.append(self.history / f"{night}-{number:03}.csv")
-        return dict.fromkeys(paths, partial(write_csv, forecast))
+        tables = dict.fromkeys(paths, forecast) | ({} if totals is None else {self.totals: totals})
+        return {path: partial(write_csv, table) for path, table in tables.items()}
 
     def recent(self, panel: Panel) -> pd.DataFrame | None:
         """The first forecast of each recent night, oldest first, with its `night`."""
@@ -60,7 +64,7 @@ class PublishedForecasts:
 
     def _has_numbers_of(self, forecast: pd.DataFrame, file: Path) -> bool:
         earlier = self._read(file)
-        if earlier is None or len(earlier) != len(forecast):
+        if earlier is None or earlier.shape != forecast.shape:
             return False
         return np.allclose(earlier[_NUMBERS], forecast[_NUMBERS], rtol=1e-9)
 
@@ -70,7 +74,7 @@ class PublishedForecasts:
             return None
         types = dict.fromkeys(["series", "model", "version"], str) | dict.fromkeys(_NUMBERS, float)
         try:
-            frame = pd.read_csv(file, dtype=types, keep_default_na=False)
+            frame = pd.read_csv(file, dtype=types, low_memory=False, keep_default_na=False)
             for name in () if "row" in frame else ("origin", "time"):
                 pd.to_datetime(frame[name].unique(), utc=True, format="ISO8601")
             if len(frame) and frame[[*_NUMBERS, "version"]].notna().all(axis=None):

@@ -128,6 +128,6 @@ def _data_settings(job: Job) -> dict[str, Any]:
 
 
 def _comparable(settings: dict[str, Any]) -> dict[str, Any]:
-    """Without the keys that only say where the data is."""
-    elsewhere = ("source", "future", "sha256")
+    """Without the keys that leave the actuals as they are."""
+    elsewhere = ("source", "future", "sha256", "static", "kind", "bounds")
     return {key: value for key, value in settings.items() if key not in elsewhere}

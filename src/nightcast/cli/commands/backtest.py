@@ -12,8 +12,13 @@ from nightcast.errors import NightcastError
 @click.option(
     "--out", type=click.Path(dir_okay=False, path_type=Path), help="Save the rows as CSV."
 )
+@click.option(
+    "--totals", type=click.Path(dir_okay=False, path_type=Path), help="Save the totals as CSV."
+)
 @options.verbose
-def command(job: str, models: list[str], out: Path | None, verbose: bool) -> None:
+def command(
+    job: str, models: list[str], out: Path | None, totals: Path | None, verbose: bool
+) -> None:
     """Rank the models, with no server and nothing stored."""
     from nightcast.cli.terminal import print_leaderboard, show_progress
     from nightcast.files import write_csv
@@ -26,3 +31,5 @@ def command(job: str, models: list[str], out: Path | None, verbose: bool) -> Non
         raise NightcastError("Every model failed.")
     if out:
         write_csv(leaderboard.forecasts(), out)
+    if totals:
+        write_csv(leaderboard.totals(), totals)

@@ -1,0 +1,102 @@
+"""A predictive distribution for each forecast, held as quantiles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from nightcast.arrays import Flags, Floats
+
+LEVELS = np.array([0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97, 0.99])
+MEDIAN = 5
+"""The position of 0.5 in `LEVELS`."""
+
+_SCORES = ndtri(LEVELS)
+_GRID = np.linspace(-3.6, 3.6, 49)
+_MASSES = np.diff(ndtr(np.concatenate([[-np.inf], (_GRID[1:] + _GRID[:-1]) / 2, [np.inf]])))
+_ROWS_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """Between and beyond `LEVELS`, quantiles are linear in the normal score of their level."""
+
+    knots: Floats
+    """[row, level], ascending, before the limits and rounding."""
+    floor: Floats
+    ceiling: Floats
+    is_count: Flags
+    """Where the target is whole numbers, as its quantiles then are. All three are [row]."""
+    stated_mean: Floats | None = None
+    """[row], where it is known better than the quantiles give it."""
+
+    @classmethod
+    def of(cls, knots: Floats, floor: Any, ceiling: Any, is_count: Any) -> "Distribution":
+        """From knots as [..., level], with the rest broadcast to them."""
+        rest = (
+            np.broadcast_to(each, knots.shape[:-1]).ravel() for each in (floor, ceiling, is_count)
+        )
+        return cls(knots.reshape(-1, len(LEVELS)), *rest)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Distribution"]) -> "Distribution":
+        arrays = map(np.concatenate, zip(*(part._arrays for part in parts), strict=True))
+        joined = cls(*arrays)
+        if all(part.stated_mean is None for part in parts):
+            return joined
+        return replace(joined, stated_mean=np.concatenate([part.mean for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.knots)
+
+    def take(self, rows: Any) -> "Distribution":
+        mean = None if self.stated_mean is None else self.stated_mean[rows]
+        return replace(Distribution(*(values[rows] for values in self._arrays)), stated_mean=mean)
+
+    @property
+    def median(self) -> Floats:
+        return np.asarray(np.clip(self.knots[:, MEDIAN], self.floor, self.ceiling))
+
+    def quantile(self, level: float, whole: bool = True) -> Floats:
+        """`level` is strictly between 0 and 1."""
+        return self.at_scores(np.full((1, 1), ndtri(level)), whole)[:, 0]
+
+    @cached_property
+    def mean(self) -> Floats:
+        return self.moments[0] if self.stated_mean is None else self.stated_mean
+
+    @cached_property
+    def moments(self) -> Floats:
+        """[3, row]: the mean, the standard deviation, and the covariance with the normal score."""
+        found = np.empty((3, len(self)))
+        for start in range(0, len(self), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            values = self.take(rows).at_scores(_GRID[None])
+            mean = values @ _MASSES
+            values -= mean[:, None]
+            found[:, rows] = mean, np.sqrt(values**2 @ _MASSES), values @ (_MASSES * _GRID)
+        return found
+
+    def at_scores(self, scores: Floats, whole: bool = True) -> Floats:
+        """[row, draw]: the quantiles at standard normal `scores`, which are [row or 1, draw]."""
+        below = np.searchsorted(_SCORES[1:-1], scores, side="right")
+        share = (scores - _SCORES[below]) / np.diff(_SCORES)[below]
+        values = np.take_along_axis(self.knots, below, axis=1)
+        values += share * np.take_along_axis(np.diff(self.knots), below, axis=1)
+        if whole and self.is_count.any():
+            np.rint(values, out=values, where=self.is_count[:, None])
+        return np.asarray(np.clip(values, self.floor[:, None], self.ceiling[:, None], out=values))
+
+    def with_mean(self, mean: Floats) -> "Distribution":
+        """Moved so that its mean is exactly that: scaled where it has a floor at zero."""
+        scales = (self.floor == 0) & (self.mean > 0)
+        ratio = np.divide(mean, self.mean, out=np.ones(len(self)), where=scales)
+        knots = self.knots * ratio[:, None] + np.where(scales, 0, mean - self.mean)[:, None]
+        return replace(self, knots=knots, stated_mean=mean)
+
+    @property
+    def _arrays(self) -> tuple[Any, ...]:
+        return self.knots, self.floor, self.ceiling, self.is_count
