@@ -55,15 +55,15 @@ def test_repeated_rows_may_be_read_as_a_table():
     assert init(frame, "--table").target.tolist() == frame.y.tolist()
 
 
-def test_twice_monthly_rows_are_summed_by_month():
-    panel = init(TWICE_MONTHLY, *advised_flags(TWICE_MONTHLY))
+def test_twice_monthly_rows_may_be_summed_by_month():
+    panel = init(TWICE_MONTHLY, "--frequency", "MS", "--aggregate", "sum")
     assert panel.target[0].tolist() == TWICE_MONTHLY.resample("MS", on="t").y.sum().tolist()
 
 
-def test_fiscal_periods_are_dated_by_their_months():
+def test_fiscal_periods_without_a_rule_are_read_by_their_labels():
     message = refusal(FISCAL)
-    assert ("first day of the month" in message, "--aggregate" in message) == (True, False)
-    panel = init(FISCAL.assign(t=pd.date_range("2017-02", periods=84, freq="MS")))
+    assert ("FY2024-P01" in message, "--aggregate" in message) == (True, False)
+    panel = init(FISCAL.assign(t=[f"FY{2017 + n // 12}-P{n % 12 + 1:02}" for n in range(84)]))
     assert panel.target[0].tolist() == FISCAL.y.tolist()
 
 

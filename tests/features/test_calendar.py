@@ -11,6 +11,7 @@ from shops import panel_of
 
 def calendar(start, steps, country, frequency="D", timezone=None):
     panel = panel_of(np.ones(steps - 1), start, frequency, horizon=1, timezone=timezone)
+    panel = replace(panel, frequency={"B": "D", "W-MON": "7D"}.get(frequency, frequency))
     terms = {name: values[0] for name, values in calendar_of(panel, country).items()}
     return pd.DataFrame(terms, panel.times[0])
 

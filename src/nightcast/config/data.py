@@ -3,10 +3,12 @@
 import codecs
 import re
 import zoneinfo
-from typing import Annotated, Literal, Self
+from datetime import date
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, PositiveInt, Tag, field_validator, model_validator
 
+from nightcast.config.calendars import FISCAL, SEMI_MONTHLY, YEAR_END
 from nightcast.config.section import Names, Section
 
 Aggregate = Literal["sum", "mean", "count", "min", "max", "last"]
@@ -71,8 +73,9 @@ class Data(Section):
     bounds: tuple[float | None, float | None] = (None, None)
     """The least and the most that a forecast may be, such as `[0, 100]`; `null` for no limit."""
     frequency: str | None = None
-    """The step: `15min`, `h`, `D`, `W`, `MS` or `ME` (month start or end), `QS`, `QE`, `YS`, `YE`.
-    Default: inferred."""
+    """The step: `15min`, `h`, `D`, `W`, `MS` or `ME` (month start or end), `QS`, `QE`, `YS`, `YE`;
+    twice a month, `SMS` or `SME`; or fiscal periods, such as `454-SAT-nearest-JAN`. Default:
+    inferred."""
     aggregate: Aggregate | None = None
     """How rows in the same step combine. With `count`, `target` only names the result."""
     absent: Literal["missing", "zero"] | None = None
@@ -84,9 +87,15 @@ class Data(Section):
     date_format: str | None = None
     """A `strptime` format such as `%d/%m/%Y`, or `excel`, `unix` or `unix_ms`. ISO 8601 is always
     read. Default: inferred."""
+    year_end: str | None = Field(None, pattern=f"^{YEAR_END.pattern}$")
+    """When the year of labels like `FY2024-P01` or `202401` ends: a month, `JUN`, or a weekday by
+    its end, `SAT-nearest-JAN` or `SUN-last-DEC`. Default: December, with ISO weeks."""
     first_hour: Literal[0, 1] | None = None
     """Whether an hour column counts 0–23 or 1–24. Default: inferred."""
 
+    unpivot: bool = False
+    """The dates are column headers. `target` names the values, and `time` the dates (default:
+    `time`)."""
     sha256: str | None = Field(None, pattern=r"^[0-9a-fA-F]{64}$")
     """The checksum of the file, or of its `member`. A URL with one is downloaded only once."""
     timeout: float = Field(600, gt=0, le=86_400)
@@ -118,8 +127,15 @@ class Data(Section):
     @classmethod
     def _is_frequency(cls, text: str | None) -> str | None:
         text = text and re.sub(r"\D+", lambda unit: _SPELLINGS.get(unit[0], unit[0]), text)
-        if text is not None and not _FREQUENCY.fullmatch(text):
-            raise ValueError(f"{text!r} is not a frequency like 15min, h, D, W, MS, ME, QS or YS")
+        if text is not None and not any(
+            p.fullmatch(text) for p in (_FREQUENCY, SEMI_MONTHLY, FISCAL)
+        ):
+            raise ValueError(
+                f"{text!r} is not a frequency like 15min, h, D, W, SMS, MS, ME, QS, YS or "
+                "445-SAT-nearest-JAN"
+            )
+        for day in re.findall(r"\d{4}-\d\d-\d\d", text or ""):
+            date.fromisoformat(day)
         return text
 
     @field_validator("encoding")
@@ -130,6 +146,12 @@ class Data(Section):
         except LookupError:
             raise ValueError(f"{name!r} is not a text encoding like 'cp1250'") from None
         return name and codecs.lookup(name).name
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_headers(cls, keys: Any) -> Any:
+        is_unnamed = isinstance(keys, dict) and keys.get("unpivot") is True and not keys.get("time")
+        return keys | {"time": "time"} if is_unnamed else keys
 
     @model_validator(mode="after")
     def _roles_agree(self) -> Self:
@@ -149,6 +171,8 @@ class Data(Section):
                 raise ValueError(f"`{key}` needs a `time` column")
         if len(self.target) > 1 and (not self.time or self.aggregate == "count"):
             raise ValueError("several targets need a `time` column, and cannot be a count")
+        if self.unpivot and len(self.measured) != 1:
+            raise ValueError("with `unpivot`, `target` is one name for the values, and not a count")
         return self
 
     @property

@@ -21,6 +21,7 @@ from nightcast.data.timeline.resample import Timing, to_grid
 from nightcast.data.timeline.rounding import round_times
 from nightcast.data.timeline.rows import Rows, read_rows
 from nightcast.data.timeline.window import with_zeros, write_rows
+from nightcast.data.unpivot import unpivot
 from nightcast.errors import InputError, suggest
 from nightcast.io.raw_table import RawTable, normalise_name
 from nightcast.io.read_log import ReadLog
@@ -86,6 +87,7 @@ def table_rows(table: Table, job: Job, frame: pd.DataFrame) -> Table:
 
 def _cells(frame: pd.DataFrame, job: Job, required: tuple[str, ...]) -> RawTable:
     raw = RawTable.of(frame, "the new rows").with_matched_names(named_columns(job.data), ReadLog())
+    raw = unpivot(raw, job.data, ReadLog())
     raw.require(required)
     return raw
 

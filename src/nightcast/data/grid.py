@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Flags, Ints, Times
+from nightcast.data.calendars import is_dated_by_end, period_dates, periods_per_year
 from nightcast.io import limits
 
 SECOND = np.timedelta64(1_000_000, "us")
@@ -14,12 +15,16 @@ HOUR, DAY, WEEK = 3600 * SECOND, 86_400 * SECOND, 604_800 * SECOND
 MONTH = 2_629_746 * SECOND
 MONDAY = np.datetime64("2001-01-01", "us")
 """A midnight that starts a week, a month, a quarter and a year."""
+MOST_DAYS_OFF = 3
+"""How far an uneven calendar's date may move, to a working day. A week is another calendar."""
 _LENGTHS = {"s": SECOND, "min": 60 * SECOND, "h": HOUR, "D": DAY, "W": WEEK}
 _MONTHS = {"M": 1, "Q": 3, "Y": 12}
 
 
 def length_of(frequency: str) -> np.timedelta64:
-    """How long a step is; for months, on average."""
+    """How long a step is; for months and other uneven periods, on average."""
+    if count_per_year := periods_per_year(frequency):
+        return 12 * MONTH // count_per_year
     count, unit = re.split(r"(?=[^\d])", frequency, maxsplit=1)
     return int(count or 1) * (_LENGTHS[unit] if unit in _LENGTHS else _MONTHS[unit[0]] * MONTH)
 
@@ -41,19 +46,40 @@ class Grid:
     open_steps: tuple[int, ...] = ()
     """The steps of the local week that occur, counted from Monday 00:00. Empty for all of them."""
 
+    @classmethod
+    def on_calendar(cls, frequency: str) -> "Grid":
+        """A twice-monthly or fiscal grid whose steps are the calendar's own midnights."""
+        return cls(frequency, period_dates(frequency)[0])
+
+    @property
+    def is_uneven(self) -> bool:
+        """Whether the steps are half-months or fiscal periods."""
+        return bool(periods_per_year(self.frequency))
+
+    @property
+    def dates(self) -> Times:
+        """Every step of an uneven grid: the calendar's dates, moved as far as the anchor is."""
+        dates = period_dates(self.frequency)
+        return np.asarray(dates + (self.anchor - dates[self._anchor_position]))
+
     @property
     def step(self) -> np.timedelta64:
         return length_of(self.frequency)
 
     @property
+    def tolerance(self) -> np.timedelta64:
+        """A time must be nearer than this to a step to be moved to it."""
+        return (MOST_DAYS_OFF + 1) * DAY if self.is_uneven else self.step // 4
+
+    @property
     def months(self) -> int:
-        """Months in a step; 0 for steps of a fixed length."""
-        return int(self.step // MONTH) if self.frequency[-1] in "SE" else 0
+        """Months in a step; 0 for steps that are not whole months."""
+        return int(self.step // MONTH) if self.frequency[-1] in "SE" and not self.is_uneven else 0
 
     @property
     def stamps_ends(self) -> bool:
         """Whether a step is stamped with the last day of its period."""
-        return self.frequency.endswith("E")
+        return is_dated_by_end(self.frequency)
 
     @property
     def per_week(self) -> int:
@@ -73,14 +99,16 @@ class Grid:
 
     @property
     def usual_horizon(self) -> int:
-        """A day of shorter steps, a week of days, four weeks, or a year of months."""
+        """A day of shorter steps, a week of days, four weeks, or a year of longer periods."""
         if self.open_steps and self.step < DAY:
             return int(np.bincount(np.array(self.open_steps) * 7 // self.per_week).max())
         if self.step < DAY:
             return int(DAY // self.step)
-        return self.seasons[0] if self.per_week or self.months else 4
+        return self.seasons[0] if self.per_week or self.months or self.is_uneven else 4
 
     def times(self, numbers: Ints) -> Times:
+        if self.is_uneven:
+            return np.asarray(self.dates.take(numbers + self._anchor_position, mode="clip"))
         if not self.months:
             elapsed = np.asarray(numbers * self._microseconds)
             elapsed += self.anchor.astype("datetime64[us]").astype(np.int64)
@@ -90,6 +118,10 @@ class Grid:
 
     def floor(self, times: Times) -> Ints:
         """The number of the last step at or before each time."""
+        if self.is_uneven:
+            return np.asarray(
+                np.searchsorted(self.dates, times, "right") - 1 - self._anchor_position
+            )
         if not self.months:
             elapsed = times.view(np.int64) - self.anchor.astype("datetime64[us]").astype(np.int64)
             elapsed //= self._microseconds
@@ -137,6 +169,10 @@ class Grid:
     def _microseconds(self) -> np.int64:
         """Arithmetic on integers is several times quicker than on times."""
         return np.int64(self.step / np.timedelta64(1, "us"))
+
+    @property
+    def _anchor_position(self) -> int:
+        return int(np.searchsorted(period_dates(self.frequency), self.anchor, side="right")) - 1
 
     @property
     def _first_month(self) -> tuple[np.datetime64, np.timedelta64]:

@@ -16,6 +16,7 @@ from nightcast.data.table import Table
 from nightcast.data.timeline.build import build_panel
 from nightcast.data.timeline.future import demote, note_new_labels
 from nightcast.data.timeline.rows import read_rows
+from nightcast.data.unpivot import unpivot
 from nightcast.data.validation import refuse_leaks, require_varying_target
 from nightcast.errors import InputError
 from nightcast.io.raw_table import RawTable
@@ -50,11 +51,11 @@ def load(
     """
     settings, log = job.data, ReadLog()
     if frame is None:
-        raw = read_source(
-            settings, job.folder, log, required=(*settings.identifiers, *settings.measured)
-        )
+        required = () if settings.unpivot else (*settings.identifiers, *settings.measured)
+        raw = read_source(settings, job.folder, log, required)
     else:
         raw = RawTable.of(frame).with_matched_names(named_columns(settings), log)
+    raw = unpivot(raw, settings, log)
     raw.require(named_columns(settings))
     columns = ColumnParser(select(raw, settings, log), settings, log)
     is_study = job.backtest.protocol(timed=True) != "rolling"

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats, Ints
+from nightcast.data.align import grid_of
+from nightcast.data.grid import DAY, Grid
 from nightcast.data.panel import Panel
 from nightcast.features.holidays import day_flags
 
@@ -30,17 +32,21 @@ def calendar_of(panel: Panel, country: str | None = None) -> dict[str, Floats]:
     local = pd.DatetimeIndex(distinct)
     if panel.timezone:
         local = local.tz_localize("UTC").tz_convert(panel.timezone).tz_localize(None)
-    days = _day_numbers(local)
+    grid = grid_of(panel)
+    edges = _edges(local, grid)
+    days, weekdays = _day_numbers(local), local.day_of_week
+    if grid.is_uneven:  # A fiscal January may end on 3 February: its middle names it every year.
+        local = pd.DatetimeIndex(((edges[1] + edges[2]) // 2).astype("datetime64[D]"))
     terms = {
         "time_of_day": local.hour + local.minute / 60,
         "hour": local.hour,
-        "weekday": local.day_of_week,
+        "weekday": weekdays,
         "day": local.day,
         "day_of_year": local.day_of_year,
         "month": local.month,
         "year": local.year,
         "trend": days - days.min(),
-        **_days_off(local, pd.tseries.frequencies.to_offset(panel.frequency), country),
+        **_days_off(edges, country),
     }
     positions = positions.reshape(panel.times.shape)
     return {name: _spread(np.asarray(term, np.float32), positions) for name, term in terms.items()}
@@ -51,10 +57,7 @@ def _spread(term: Floats, positions: Ints) -> Floats:
     return term[positions] if np.ptp(term) else np.broadcast_to(term[0], positions.shape)
 
 
-def _days_off(
-    local: pd.DatetimeIndex, step: pd.DateOffset, country: str | None
-) -> dict[str, Floats]:
-    edges = _edges(local, step)
+def _days_off(edges: Ints, country: str | None) -> dict[str, Floats]:
     first = edges.min() - 1
     flags = day_flags(np.arange(first, edges.max() + 1).astype("datetime64[D]"), country)
     previous, start, stop, following = edges - first
@@ -69,20 +72,21 @@ def _days_off(
     }
 
 
-def _edges(local: pd.DatetimeIndex, step: pd.DateOffset) -> Ints:
+def _edges(local: pd.DatetimeIndex, grid: Grid) -> Ints:
     """[4, time]: the first day of the previous step, of this one, and of the next two.
 
     A step of up to a day counts as its day, and a week starts at its time. Months are whole,
     whichever of their days names them.
     """
-    offsets, on_grid = np.arange(-1, 3)[:, None], step.rollforward(local[0])
-    days = (on_grid + 10 * step - on_grid) / pd.Timedelta(days=10)
-    anchor = type(step).__name__
-    if not anchor.endswith(("Begin", "End")):
-        return _day_numbers(local) + offsets * max(round(days), 1)
-    months = round(days / 30.44)
-    first = local.to_numpy().astype("datetime64[M]") - (months - 1) * anchor.endswith("End")
-    return np.asarray((first + offsets * months).astype("datetime64[D]").astype(np.int64))
+    offsets = np.arange(-1, 3)[:, None]
+    if grid.is_uneven:
+        starts = grid.period_start(grid.floor(local.to_numpy()) + offsets)
+    elif grid.months:
+        first = local.to_numpy().astype("datetime64[M]") - (grid.months - 1) * grid.stamps_ends
+        starts = first + offsets * grid.months
+    else:
+        return _day_numbers(local) + offsets * max(round(grid.step / DAY), 1)
+    return np.asarray(starts.astype("datetime64[D]").astype(np.int64))
 
 
 def _day_numbers(local: pd.DatetimeIndex) -> Ints:

@@ -17,9 +17,7 @@ HEAD_ROWS = 100
 """The header is looked for among this many rows."""
 _FOOT_ROWS = 10
 _VALUE = re.compile(r"[-+−(]?[$€£¥]?\s?[.,]?\d|[^\W\d]{1,9}\.?[ -]?\d[\d\s,:./-]*$")
-_TOTAL = re.compile(
-    r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|gesamt|合計|合计)\b\W*", re.I
-)
+TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|gesamt|合計|合计)\b\W*", re.I)
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
@@ -98,7 +96,7 @@ def _is_footer(table: pa.Table, number: int) -> bool:
     if not filled:
         return True
     column, label = next(iter(filled.items()))
-    if _TOTAL.fullmatch(label):
+    if TOTAL.fullmatch(label):
         # A series may well be called Total, but then it has more than one row.
         return bool(pc.sum(pc.equal(pc.utf8_trim_whitespace(table[column]), label)).as_py() == 1)
     return list(filled) == [0] and table.num_columns > 1 and not _VALUE.match(label)

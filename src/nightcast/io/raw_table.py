@@ -30,6 +30,8 @@ class RawTable:
     """The files or sheets that were stacked, as messages name them."""
     decimal: str | None = "."
     """The decimal mark to assume where no number shows it; None where either is usual."""
+    headers: str | None = None
+    """In an unpivoted table, the column that holds the header that each value was under."""
     _encoded: dict[str, tuple[Ints, pa.Array]] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -101,7 +103,8 @@ class RawTable:
 
     def where(self, row: int | np.integer) -> str:
         part, number = divmod(self.row_numbers[row], _PART_OFFSET)
-        return f"row {number} of {self.parts[part]}"
+        under = f", under {self[self.headers][int(row)].as_py()!r}" if self.headers else ""
+        return f"row {number} of {self.parts[part]}{under}"
 
     def quote(self, name: str, row: int | np.integer) -> str:
         """The start of a message about one cell."""

@@ -17,6 +17,7 @@ from nightcast.io import limits
 from nightcast.io.compression import is_workbook, unpack
 from nightcast.io.delimited import read_delimited
 from nightcast.io.download import download, verified
+from nightcast.io.partitions import dataset_files, is_marker, partition_keys, with_keys
 from nightcast.io.raw_table import RawTable
 from nightcast.io.read_log import ReadLog
 from nightcast.io.workbook import read_workbook
@@ -62,17 +63,21 @@ def _read_parts(
         )
     else:
         for path in _paths(settings.source, folder):
-            yield _read(_content(path, settings), path.name, settings, wanted, log)
+            keys = partition_keys(path.relative_to(folder) if path.is_relative_to(folder) else path)
+            name = "/".join(path.parts[-1 - len(keys) :])
+            yield with_keys(_read(_content(path, settings), name, settings, wanted, log), keys)
 
 
 def _paths(source: str, folder: Path) -> list[Path]:
     pattern = Path(expand(source)).expanduser()
     paths = [folder / pattern]
-    if not paths[0].is_file():
+    if paths[0].is_dir():
+        paths = dataset_files(paths[0])
+    elif not paths[0].is_file():
         matches = glob.glob(str(pattern), root_dir=folder, recursive=True)  # noqa: PTH207
         # Excel keeps a lock file, `~$name.xlsx`, beside a workbook that is open.
         paths = [folder / match for match in sorted(matches) if "~$" not in match]
-        paths = [path for path in paths if path.is_file()]
+        paths = [path for path in paths if path.is_file() and not is_marker(path)]
     if not paths:
         hint = (
             f" To read a folder's files, write {source}/*.csv."
@@ -99,7 +104,9 @@ def _read(
         return _parquet(content, name)
     if is_workbook(content, name):
         return read_workbook(content, name, settings, wanted, log)
-    if re.match(rb'\s*(\[\s*)?\{\s*"', content):
+    if re.match(
+        r'\s*(\[\s*)?\{\s*"', content[:4096].decode(json.detect_encoding(content), "ignore")
+    ):
         return _json(content, name)
     if re.match(rb"\s*<(!doctype|html|\?xml)", content, re.I):
         raise InputError(f"{name} is a web page or XML, not a table. Export it as CSV or Excel.")
@@ -125,12 +132,9 @@ def _arrow_dtype(kind: pa.DataType) -> pd.ArrowDtype | None:
 def _json(content: bytes, name: str) -> RawTable:
     """A list of records, or one record a line."""
     try:
-        is_list = content.lstrip().startswith(b"[")
-        records = (
-            json.loads(content)
-            if is_list
-            else map(json.loads, filter(bytes.strip, content.splitlines()))
-        )
+        text = content.decode(json.detect_encoding(content)).lstrip()
+        lines = filter(str.strip, io.StringIO(text, newline=None))
+        records = json.loads(text) if text.startswith("[") else map(json.loads, lines)
         return RawTable.of(pd.DataFrame(records, dtype=object), name)
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{name} cannot be read as a JSON list of records: {error}") from None

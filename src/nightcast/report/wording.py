@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from nightcast.data.calendars import periods_per_year
 from nightcast.data.grid import length_of
 
 MISSING = "–"
@@ -92,5 +93,7 @@ def moment(time: pd.Timestamp, hours: bool) -> str:
 
 
 def step_noun(frequency: str) -> str:
+    if count := periods_per_year(frequency):
+        return {24: "half-month", 4: "quarter"}.get(count, "period")
     length = pd.Timedelta(length_of(frequency))
     return next((noun for noun, (low, high) in _NOUNS.items() if low <= length <= high), "step")

@@ -22,6 +22,8 @@ _FEWEST_ORIGINS = 2
     "--time", multiple=True, metavar="C", help="The time column. Repeat for date and hour."
 )
 @click.option("--series", multiple=True, metavar="C", help="The column that tells series apart.")
+@click.option("--static", multiple=True, metavar="C", help="A column with one value per series.")
+@click.option("--unpivot", is_flag=True, help="The dates are column headers.")
 @click.option("--horizon", type=click.IntRange(1), metavar="N", help="Steps to forecast.")
 @click.option("--table", is_flag=True, help="Ignore time: write a plain regression job.")
 @click.option("--future", metavar="FILE", help="A file of the known columns for the horizon.")
@@ -32,6 +34,7 @@ _FEWEST_ORIGINS = 2
     "--aggregate", metavar="HOW", help="Combine rows: sum, mean, count, min, max or last."
 )
 @click.option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y.")
+@click.option("--year-end", metavar="END", help="Of fiscal labels: JUN, or SAT-nearest-JAN.")
 @click.option("--decimal", metavar="MARK", help="The decimal mark: . or ,")
 @click.option("--delimiter", metavar="CHARACTER", help="The character between cells.")
 @click.option("--encoding", metavar="NAME", help="Such as cp1250.")
@@ -42,7 +45,7 @@ _FEWEST_ORIGINS = 2
 )
 @click.option("--force", is_flag=True, help="Replace an existing job file.")
 def command(out: Path, force: bool, horizon: int | None, table: bool, **hints: Any) -> None:
-    """Write a commented job file for a data file, glob or URL."""
+    """Write a commented job file for a data file, folder, glob or URL."""
     from nightcast.data.drafting.infer import infer_job
     from nightcast.data.drafting.jobfile import job_file
     from nightcast.data.panel import Panel

@@ -8,21 +8,23 @@ import pandas as pd
 
 from nightcast.data.parsing.columns import ColumnParser
 from nightcast.data.parsing.numbers import cast_numbers, holds_numbers
-from nightcast.data.parsing.timestamps import holds_clock_times, holds_dates, is_year
+from nightcast.data.parsing.timestamps import holds_clock_times, holds_dates, is_year, period_unit
 from nightcast.errors import InputError
-from nightcast.io.raw_table import RawTable, clean_text, normalise_name, sample_evenly
+from nightcast.io.raw_table import RawTable, normalise_name
 
 _TIME_NAME = re.compile(
-    r"dat(e|um)|time|stamp|epoch|fecha|dteday|^(ds|dt|ts|day|month|period|week)$"
+    r"dat(e|um)|time|stamp|epoch|fecha|dteday|^(ds|dt|ts|day|ym|yw|kw)$|yyyy"
+    r"|^(y(ea)?r|fiscal|cal|iso)?[-/]?(month|period|week|wk)(id|key|no)?$"
 )
 _PART_NAMES = {
-    "year": r"year|yr|yyyy|jahr|année|año|ano",
-    "month": r"month|mnth|mon|mm|monat|mois|mes",
+    "year": r"(fiscal|iso|calendar)?(year|yr)|fy|yyyy|jahr|année|año|ano",
+    "month": r"(fiscal|calendar)?month|mnth|mon|mm|monat|mois|mes",
     "day": r"day|dd|dayofmonth|tag|jour|día|dia",
+    "weekday": r"weekday|dayofweek|dow|day",
     "hour": r".*hour.*|hr|hh?|he|time|stunde|heure|hora|uur",
     "minute": r"minute|min",
 }
-_DATE_LIKE = r"\d:\d\d|\d[-/.]\d\d?[-/.]\d|[A-Za-z]{3}.{0,9} (?:19|20)\d\d\b"
+_ID_NAME = re.compile(r"(id|sku|code|key|number|no|nr|material)$")
 _MOST_KEY_CANDIDATES = 12
 
 
@@ -43,16 +45,13 @@ def find_time(raw: RawTable, taken: tuple[str, ...]) -> tuple[str, ...]:
         key: next((name for name in names if re.fullmatch(pattern, normalise_name(name))), "")
         for key, pattern in _PART_NAMES.items()
     }
-    if dates := [name for name in date_columns(raw) if name in names]:
-        time = [max(dates, key=lambda name: _keys(raw, [name]))]
-    elif part["year"] and is_year(raw[part["year"]]):
-        time = [part["year"]]
-        for key in ("month", "day"):
-            if not part[key]:
-                return tuple(time)
-            time.append(part[key])
-    else:
-        _refuse_unread_dates(raw, names)
+    dates = [name for name in date_columns(raw) if name in names]
+    time = sorted(dates, key=lambda name: (-_keys(raw, [name]), not _has_days(raw, name)))[:1]
+    if part["year"] and is_year(raw[part["year"]]) and time in ([], [part["year"]]):
+        time = _year_and_parts(raw, names, part)
+        if time[2:] != [part["day"]] or period_unit(raw, time[1]):
+            return tuple(time)
+    if not time:
         return ()
     hours = [name for name in names if _is_hour(raw, name, named=name == part["hour"])]
     for options in (hours, [part["minute"]] if part["minute"] else []):
@@ -72,7 +71,14 @@ def find_series(raw: RawTable, time: tuple[str, ...], target: tuple[str, ...]) -
     names = [
         name for name, count in counts.items() if 1 < count <= rows / 3 and _is_label(raw, name)
     ]
-    names.sort(key=lambda name: (counts[name], _numbers(raw, name) is not None, name))
+    names.sort(
+        key=lambda name: (
+            counts[name],
+            not _ID_NAME.search(normalise_name(name)),
+            _numbers(raw, name) is not None,
+            name,
+        )
+    )
     best, best_steps = tuple[str, ...](), rows / 2 - 1
     for size in (1, 2, 3):
         for key in combinations(names if size == 1 else names[:_MOST_KEY_CANDIDATES], size):
@@ -109,15 +115,19 @@ def find_target(columns: ColumnParser, taken: tuple[str, ...]) -> str:
     )
 
 
-def _refuse_unread_dates(raw: RawTable, names: list[str]) -> None:
-    """Scoring timed rows as a shuffled table would overstate every model's accuracy."""
-    for name in names:
-        text = clean_text(sample_evenly(raw[name]).drop_null().unique())
-        if len(text) > 10 and text.str.contains(_DATE_LIKE).mean() > 0.9:
-            raise InputError(
-                f"Column {name!r} has values like {text.iloc[0]!r}. If they are times, pass --time "
-                "and --date-format. If the rows have no order in time, pass --table."
-            )
+def _year_and_parts(raw: RawTable, names: list[str], part: dict[str, str]) -> list[str]:
+    """The year with its month and day, or else with the finest of its periods."""
+    if part["month"] and part["day"]:
+        return [part["year"], part["month"], part["day"]]
+    periods = [name for name in names if name == part["month"] or period_unit(raw, name)]
+    time = [part["year"], *sorted(periods, key=lambda name: -_keys(raw, [name]))[:1]]
+    has_days = time[1:] and period_unit(raw, time[1]) == "W" and part["weekday"]
+    return [*time, part["weekday"]] if has_days else time
+
+
+def _has_days(raw: RawTable, name: str) -> bool:
+    """A period's date says more than its label."""
+    return len(re.findall(r"\d+|[A-Za-z]{3,}", raw.distinct(name)[1].iloc[0])) > 2
 
 
 def _numbers(raw: RawTable, name: str) -> np.ndarray | None:

@@ -12,13 +12,16 @@ from nightcast.config.job import Job
 from nightcast.config.load import load_job
 from nightcast.config.variables import public
 from nightcast.data.drafting.identifiers import find_series, find_target, find_time, times_repeat
+from nightcast.data.drafting.questions import ask_about_possible_times, ask_about_series, question
 from nightcast.data.drafting.roles import Roles, for_panel, for_table, usable_columns
+from nightcast.data.drafting.sheets import unpivot_hints
 from nightcast.data.load import validate
 from nightcast.data.panel import Panel
 from nightcast.data.parsing.columns import ColumnParser
 from nightcast.data.parsing.timestamps import is_year
 from nightcast.data.selection import select
 from nightcast.data.table import Table
+from nightcast.data.unpivot import unpivot
 from nightcast.io.read_log import ReadLog
 from nightcast.io.source import named_columns, read_source
 
@@ -48,7 +51,13 @@ def infer_job(hints: Mapping[str, Any], horizon: int | None, is_table: bool) -> 
         data.setdefault("target", ("count",))
     settings = _job({"target": _UNNAMED, "time": _UNNAMED * 2} | data).data
     required = [name for name in named_columns(settings) if name.strip(_UNNAMED)]
-    raw = select(read_source(settings, Path(), log, required), settings, log)
+    raw = read_source(settings, Path(), log)
+    if not is_table and (keys := unpivot_hints(raw, data)):
+        data |= keys
+        settings = _job(data).data
+        raw = unpivot(raw, settings, log)
+    raw.require(required)
+    raw = select(raw, settings, log)
     data = _identified(ColumnParser(raw, settings, log), data, is_table)
     settings = _job(data).data
     raw.require(named_columns(settings))
@@ -70,6 +79,7 @@ def infer_job(hints: Mapping[str, Any], horizon: int | None, is_table: bool) -> 
     data = (
         log.inferred
         | data
+        | {"static": [*settings.static, *roles.static]}
         | {"known": roles.known, "observed": roles.observed, "categorical": codes}
     )
     return InferredJob(
@@ -87,15 +97,23 @@ def _identified(columns: ColumnParser, hints: dict[str, Any], is_table: bool) ->
     time = (
         () if is_table else hints.get("time") or find_time(raw, (*hints.get("target", ()), *series))
     )
-    target = hints.get("target") or (find_target(columns, (*time, *series)),)
+    taken = (*hints.get("target", ()), *series, *hints.get("static", ()))
+    if not time and not is_table:
+        ask_about_possible_times(raw, [name for name in raw.names if name not in taken])
+    target = hints.get("target") or (find_target(columns, (*time, *taken)),)
     if time and not series:
         series = find_series(raw, time, target)
-        # A year or month that many rows share is a feature of a table, such as a car's year.
+        # A year that many rows share is a feature of a table, such as a car's year.
         is_coarse = (
             not {"time", "aggregate"} & set(hints) and len(time) < 3 and is_year(raw[time[0]])
         )
         if is_coarse and times_repeat(raw, (*time, *series)):
+            if time[1:]:
+                raise question(raw, time[1])
+            ask_about_possible_times(raw, [n for n in raw.names if n not in (*target, *time)])
             time = series = ()
+        elif not hints.get("unpivot"):
+            ask_about_series(raw, series)
     return hints | {"time": time, "target": target, "series": series}
 
 

@@ -12,8 +12,11 @@ from nightcast.config.data import Data
 from nightcast.data.drafting.infer import InferredJob
 from nightcast.io.source import is_url
 
-_LIST_KEYS = ("known", "observed", "categorical")
+_LIST_KEYS = ("known", "static", "observed", "categorical")
 _COMMENTS = {
+    "static": "one value for each series",
+    "unpivot": "the dates are column headers",
+    "year_end": "when the labels' year ends",
     "observed": "used only through their past",
     "categorical": "codes, not amounts",
     "first_hour": "hours count 1-24",

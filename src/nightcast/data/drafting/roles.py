@@ -27,6 +27,7 @@ _MOST_OBSERVED = 20
 class Roles:
     known: list[str] = field(default_factory=list)
     observed: list[str] = field(default_factory=list)
+    static: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
     """The reasons, for the job file."""
@@ -38,15 +39,17 @@ class Roles:
 
 
 def usable_columns(columns: ColumnParser, settings: Data) -> Roles:
-    """Every column that could help, as known. Sorted, so that column order has no effect."""
+    """Every column that could help, as known or static. Sorted, so order has no effect."""
     roles, dates = Roles(), date_columns(columns.raw)
     left_out: dict[str, list[str]] = {}
     for name in sorted(
-        set(columns.raw.names) - {*settings.identifiers, *settings.target},
+        set(columns.raw.names) - {*settings.identifiers, *settings.target, *settings.static},
         key=lambda n: (normalise_name(n), n),
     ):
         if reason := "dates" if name in dates else _reason_to_omit(columns, name):
             left_out.setdefault(reason, []).append(name)
+        elif settings.series and _is_static(columns, name):
+            roles.static.append(name)
         elif _is_code(columns, name):
             roles.known.append(name)
             roles.categorical.append(name)
@@ -124,6 +127,15 @@ def _reason_to_omit(columns: ColumnParser, name: str) -> str | None:
     is_whole = count == len(values) > 10 and (values == np.round(values)).all()
     is_id = re.search(r"(?i:(^|[\W_])(id|no|number|index))$|[a-z]I[dD]$", name)
     return "row numbers" if is_whole and (is_id or np.ptp(values) < 1.05 * count) else None
+
+
+def _is_static(columns: ColumnParser, name: str) -> bool:
+    """Constant within each series. A mark in a few of its rows, such as a promotion's, is not."""
+    codes, series = columns.codes(name).positions, columns.series[0]
+    is_given = (codes >= 0) & (series >= 0)
+    groups = pd.Series(codes[is_given]).groupby(series[is_given])
+    filled = groups.size().sum() / np.isin(series, groups.size().index).sum()
+    return bool((groups.min() == groups.max()).all() and filled > 0.5)
 
 
 def _is_code(columns: ColumnParser, name: str) -> bool:

@@ -1,12 +1,18 @@
 """Infer one date format for a column, and parse with it."""
 
 import re
-from datetime import date
 
 import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Times
+from nightcast.config.calendars import MONTHS
+from nightcast.data.parsing.periods import (
+    find_period_format,
+    is_period_format,
+    latest_year,
+    parse_periods,
+)
 from nightcast.errors import InputError
 
 ISO = "%Y-%m-%d"
@@ -35,18 +41,16 @@ _FORMATS = [
         "%Y%m%dT%H%M",
         "%Y%m%dT%H%M%S",
         "%Y%m",
-        "%YM%m",
         "%Y",
     ],
-    *["%YQ%q", "%Y-Q%q", "%Y Q%q", "Q%q %Y", "Q%q-%Y", "%G-W%V", "%GW%V", *_COUNTS],
+    *_COUNTS,
 ]
 _PARTS = {
     "Y": r"[12]\d{3}",
-    "G": r"[12]\d{3}",
     "y": r"\d\d",
     "b": r"[A-Za-z]{3,9}\.?",
-    "q": "[1-4]",
 }
+_MONTH = rf"(?i)(?<![a-z])({'|'.join(MONTHS)})[a-z]*\.?"
 _WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
 
 
@@ -54,29 +58,27 @@ class DateOrderError(InputError):
     """The dates read equally well in two ways."""
 
 
-def parse_dates(text: pd.Series, form: str) -> Times:
+def parse_dates(text: pd.Series, form: str, year_end: str | None = None) -> Times:
     """NaT where a text does not fit."""
+    if is_period_format(form):
+        return parse_periods(text, form, year_end)
     if form in _COUNTS:
         shape, unit, zero = _COUNTS[form]
         seconds = (text.where(text.str.fullmatch(shape)).astype(float) * unit).round()
         return np.asarray(np.datetime64(zero, "us") + seconds.to_numpy().astype("timedelta64[s]"))
     text = text.str.replace(_WEEKDAY, "", regex=True) if "%a" not in form.lower() else text
     if "%b" in form and "%a" not in form.lower():
-        text = text.str.replace(r"([A-Za-z]{3})[A-Za-z]*\.?", r"\1", regex=True)
-    if "%q" in form:
-        for quarter in range(4):
-            text = text.str.replace(f"Q{quarter + 1}", f"Q{3 * quarter + 1:02}M")
-        form = form.replace("%q", "%mM")
-    if "%V" in form and "%u" not in form:
-        text, form = text + " 1", form + " %u"
+        text = text.str.replace(_MONTH, r"\1", regex=True)
+    if "%y" in form:  # Excel shows 03-Jan, for January 2003, as 3-Jan.
+        text = text.str.replace(r"\b(\d)\b", r"0\1", regex=True)
+    if re.search("%[UW]", form) and not re.search("%[uwaA]", form):
+        text, form = text + (" 0" if "%U" in form else " 1"), form + " %w"
     try:
         dates = pd.DatetimeIndex(pd.to_datetime(text, format=form, errors="coerce"))
     except (ValueError, re.error) as error:
         raise InputError(f"`data.date_format` cannot be {form!r}: {error}") from None
     if "%y" in form:
-        dates = dates.where(
-            ~(dates.year > date.today().year + 10), dates - pd.DateOffset(years=100)
-        )
+        dates = dates.where(~(dates.year > latest_year()), dates - pd.DateOffset(years=100))
     return np.asarray(dates.tz_localize(None).as_unit("us"))
 
 
@@ -84,6 +86,8 @@ def find_format(text: pd.Series, column: str) -> str | None:
     """The format that fits most texts; among equals, the one that gives a regular series."""
     examples = [re.sub(_WEEKDAY, "", example) for example in text.iloc[:: len(text) // 3 + 1]]
     forms = [form for form in _FORMATS if any(re.fullmatch(_shape(form), e) for e in examples)]
+    forms += [form for form in [find_period_format(text)] if form and form not in forms]
+    forms += [form for form in _short_months(text) if form not in forms]
     readings = {form: parse_dates(text, form) for form in forms}
     fitted = {form: int((~np.isnat(dates)).sum()) for form, dates in readings.items()}
     best = [form for form in forms if fitted[form] == max(fitted.values()) > 0]
@@ -101,6 +105,15 @@ def find_format(text: pd.Series, column: str) -> str | None:
                 f"{best[0]!r} and {runner_up!r}. Set `data.date_format` (--date-format) to one."
             )
     return best[0] if best else None
+
+
+def _short_months(text: pd.Series) -> list[str]:
+    """3-Jan may be January 2003 or a day without its year. Only the order of the rows tells."""
+    if not (match := re.fullmatch(r"\d\d?([-/ ])[A-Za-z]+|[A-Za-z]+([-/ ']+)\d\d?", text.iloc[0])):
+        return []
+    form = f"%y{match[1]}%b" if match[1] else f"%b{match[2]}%y"
+    days = np.abs(np.diff(parse_dates(text, form))) / np.timedelta64(1, "D")
+    return [form] if len(text) > 12 and np.median(np.nan_to_num(days, nan=366)) < 365 else []
 
 
 def _shape(form: str) -> str:

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Ints, Times
+from nightcast.data.calendars import periods_per_year
 from nightcast.data.grid import DAY, MONDAY, MONTH, SECOND, Grid, length_of
+from nightcast.data.timeline.uneven import calendar_in_phase
 
 _USUAL = [
     *(f"{count}s" for count in ("", 2, 5, 10, 15, 30)),
@@ -64,6 +66,8 @@ def fit_grid(frequency: str, times: Times, zone: str | None) -> Grid:
     """The grid in the phase that most times have. Month-end data stays month-end."""
     times = times[:: len(times) // _SAMPLE_ROWS + 1]
     grid = calendar_grid(frequency, None, times)
+    if grid.is_uneven:
+        return calendar_in_phase(frequency, times)
     if not grid.months:
         phases = (times - MONDAY) % grid.step
         # Round the phase of timestamps with jitter.
@@ -85,6 +89,8 @@ def fit_grid(frequency: str, times: Times, zone: str | None) -> Grid:
 
 def calendar_grid(frequency: str, zone: str | None, times: Times) -> Grid:
     """The grid whose periods start at local midnights, Mondays and the first of the month."""
+    if periods_per_year(frequency):
+        return Grid.on_calendar(frequency)
     step = length_of(frequency)
     if frequency.endswith("E"):
         month = MONDAY.astype("datetime64[M]") + int(step // MONTH)

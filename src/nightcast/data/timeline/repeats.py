@@ -51,7 +51,8 @@ def drop_repeats(rows: Rows, grid: Grid, log: ReadLog) -> Rows:
     )
     keep = np.ones(len(rows), bool)
     keep[repeated[replaced]] = False
-    return _with_blanks_filled(rows, repeated, keys[repeated]).take(keep)
+    ties = pd.DataFrame({"key": keys[repeated], "part": part[order], "target": group.target})
+    return _with_merged_inputs(rows, repeated, ties, log).take(keep)
 
 
 def refuse_conflicting_inputs(rows: Rows, zone: str | None) -> None:
@@ -77,13 +78,24 @@ def refuse_conflicting_inputs(rows: Rows, zone: str | None) -> None:
             )
 
 
-def _with_blanks_filled(rows: Rows, repeated: Ints, keys: Ints) -> Rows:
-    """Fill blank inputs from the other rows of the same step. `repeated` is sorted by key."""
-    inputs = {}
+def _with_merged_inputs(rows: Rows, repeated: Ints, ranks: pd.DataFrame, log: ReadLog) -> Rows:
+    """The last row of each step gets the last value of each input, or none if that is disputed.
+
+    `repeated` and its `ranks` are sorted. Rows of equal rank have an equal claim to be right.
+    """
+    inputs, ties = {}, ranks.groupby(list(ranks), dropna=False).ngroup()
+    is_last = ~ranks["key"].duplicated(keep="last")
     for name, column in rows.inputs.items():
-        values = column.values.copy()
-        values[repeated] = pd.Series(values[repeated]).groupby(keys).ffill()
+        own, values = pd.Series(column.values[repeated]), column.values.copy()
+        is_disputed = own.notna() & (own.groupby(ties).transform("nunique") > 1)
+        merged = own.mask(is_disputed, np.inf).groupby(ranks["key"]).ffill()
+        values[repeated] = merged.mask(merged == np.inf)
         inputs[name] = replace(column, values=values)
+        log.count(
+            f"Steps whose repeated rows disagree on {name!r}, which is read as missing there",
+            ((merged == np.inf) & is_last).sum(),
+            "Keep one row for each, or set `data.aggregate: mean`.",
+        )
     return replace(rows, inputs=inputs)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nightcast.config.data import Data
+from nightcast.data.calendars import periods_per_year, thirteen_periods
 from nightcast.data.grid import DAY, Grid, length_of, local
 from nightcast.data.timeline.aggregation import aggregate, incomplete_periods, partial_periods
 from nightcast.data.timeline.frequency import (
@@ -19,6 +20,7 @@ from nightcast.data.timeline.rows import Rows
 from nightcast.data.timeline.spacing import aggregation_advice, refuse_wrong_frequency
 from nightcast.data.timeline.timezones import convert_timezone, could_be_clock_change, grid_zone
 from nightcast.data.timeline.typos import refuse_mistyped_years
+from nightcast.data.timeline.uneven import find_calendar
 from nightcast.errors import InputError
 from nightcast.io.read_log import ReadLog
 
@@ -36,7 +38,7 @@ class Timing:
         # Rows for the future may come at another step, so they count only where actuals are few.
         spaced = actuals if len(actuals) > 20 else rows
         gaps = gaps_within_series(spaced.series, spaced.times if spaced.utc is None else spaced.utc)
-        own = find_frequency(gaps) or _daily_at_any_hour(spaced)
+        own = _own_frequency(spaced, gaps, settings, log)
         refuse_wrong_frequency(spaced, gaps, own, settings)
         frequency = str(settings.frequency or own)
         step = length_of(frequency)
@@ -58,9 +60,9 @@ class Timing:
                 "Time columns read in UTC", 1, "Set `data.timezone` for local hours and days."
             )
         log.inferred["frequency"] = grid.frequency
-        return cls(
-            grid, own is not None and (np.abs(gaps / length_of(own) - 1) < 0.15).mean() > 0.7
-        )
+        if own is None or periods_per_year(own):
+            return cls(grid, own is not None)
+        return cls(grid, (np.abs(gaps / length_of(own) - 1) < 0.15).mean() > 0.7)
 
 
 def to_grid(rows: Rows, timing: Timing, settings: Data, log: ReadLog) -> Rows:
@@ -100,7 +102,7 @@ def _snap(rows: Rows, grid: Grid, log: ReadLog) -> Rows:
         return rows
     by_date = grid.are_dates(rows.times)
     steps = grid.times((grid.floor if by_date else grid.nearest)(rows.times))
-    off_grid = np.abs(rows.times - steps) >= (DAY if by_date else grid.step // 4)
+    off_grid = np.abs(rows.times - steps) >= (DAY if by_date else grid.tolerance)
     moved = steps != rows.times
     if (wrong := off_grid & rows.has_actual).any():
         row = wrong.argmax()
@@ -114,6 +116,17 @@ def _snap(rows: Rows, grid: Grid, log: ReadLog) -> Rows:
     return replace(rows, times=steps).drop(
         off_grid, log, "Rows between steps, without a target, dropped"
     )
+
+
+def _own_frequency(rows: Rows, gaps: np.ndarray, settings: Data, log: ReadLog) -> str | None:
+    if "%K" in (settings.date_format or log.inferred.get("date_format", "")):
+        return thirteen_periods(settings.year_end)
+    own = find_frequency(gaps)
+    # Fiscal periods pass for four weeks until a 53rd comes, and fiscal quarters for quarters.
+    if own in (None, "QS") or (own == "28D" and (gaps % (28 * DAY)).any()):
+        times = convert_timezone(rows, None, DAY, settings, ReadLog()).times
+        own = find_calendar(times, settings.time[0]) or own
+    return own or _daily_at_any_hour(rows)
 
 
 def _daily_at_any_hour(rows: Rows) -> str | None:

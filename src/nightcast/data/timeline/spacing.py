@@ -5,6 +5,7 @@ import pandas as pd
 
 from nightcast.arrays import Times
 from nightcast.config.data import Data
+from nightcast.data.calendars import periods_per_year
 from nightcast.data.grid import DAY, MONDAY, MONTH, length_of
 from nightcast.data.timeline.frequency import calendar_grid, fit_grid
 from nightcast.data.timeline.rows import Rows
@@ -23,7 +24,9 @@ def aggregation_advice(frequency: str) -> str:
 def refuse_wrong_frequency(rows: Rows, gaps: np.ndarray, own: str | None, settings: Data) -> None:
     """`own` is the rows' own frequency, if they have one, and `gaps` are those within series."""
     subject, stated = f"The times in {settings.time[0]!r}", settings.frequency
-    if own is None and _is_uneven_calendar(gaps):
+    if own and periods_per_year(own):
+        _refuse_another_calendar(np.unique(rows.times), own, subject, settings)
+    elif own is None and _is_uneven_calendar(gaps):
         _refuse_unequal_periods(np.unique(rows.times), subject, settings)
     if not (stated or own):
         if not gaps.astype(bool).any():
@@ -53,7 +56,7 @@ def _filled_frequency(times: Times, gaps: np.ndarray) -> str:
 
 
 def _is_uneven_calendar(gaps: np.ndarray) -> bool:
-    """One to four periods a month, of unequal lengths: 4-4-5 weeks, or the 1st and the 15th."""
+    """One to four periods a month, of unequal lengths."""
     gaps = gaps[gaps.astype(bool)]
     if len(gaps) < _FEWEST_GAPS:
         return False
@@ -63,31 +66,38 @@ def _is_uneven_calendar(gaps: np.ndarray) -> bool:
     return bool((np.abs(MONTH / usual.mean() / np.arange(1, 5) - 1) < 0.04).any())
 
 
+def _refuse_another_calendar(times: Times, own: str, subject: str, settings: Data) -> None:
+    stated = settings.frequency
+    if stated in (None, own) or _fits(times, str(stated), aggregated=False):
+        return
+    if not (settings.aggregate and _fits(times, str(stated), aggregated=True)):
+        raise InputError(
+            f"{subject} follow an uneven calendar, {own}, and frequency {stated} would merge, move "
+            f"or invent periods. Set `data.frequency` (--frequency) to {own}."
+        )
+
+
 def _refuse_unequal_periods(times: Times, subject: str, settings: Data) -> None:
     if settings.frequency and _fits(times, settings.frequency, aggregated=bool(settings.aggregate)):
         return
     remedy = (
         aggregation_advice("MS")
         if _fits(times, "MS", aggregated=True)
-        else "Date each row with the first day of the month that it stands for, or export days "
-        "or weeks."
-    )
-    stated = f", and frequency {settings.frequency} would merge or invent periods" * bool(
-        settings.frequency
+        else "Correct any wrong date, label the periods like FY2024-P01, or export days or weeks."
     )
     raise InputError(
-        f"{subject} follow an uneven calendar, such as twice a month or 4-4-5 fiscal periods. "
-        f"That is not supported{stated}. {remedy}"
+        f"{subject} follow an uneven calendar that is neither twice a month nor fiscal periods "
+        f"with a rule for their 53rd week. {remedy}"
     )
 
 
 def _fits(times: Times, frequency: str, aggregated: bool) -> bool:
-    """Whether each period, of a month or more, gets the same number of the distinct `times`."""
+    """Whether each period, of half a month or more, gets as many of the distinct `times`."""
     grid = calendar_grid(frequency, None, times) if aggregated else fit_grid(frequency, times, None)
-    if not grid.months:
+    if grid.step < MONTH // 2:
         return False
     if not aggregated:
-        return bool((np.abs(times - grid.times(grid.nearest(times))) < grid.step // 4).all())
+        return bool((np.abs(times - grid.times(grid.nearest(times))) < grid.tolerance).all())
     counts = np.bincount(grid.period(times) - grid.period(times).min())
     usual = pd.Series(counts).mode().max()
     return bool(counts.max() == usual and (counts[1:-1] < usual).sum() <= 0.2 * len(counts))

@@ -1,0 +1,148 @@
+"""From a sheet with a column for each date to a row for each series and date."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from nightcast.arrays import Flags, Floats
+from nightcast.config.data import Data
+from nightcast.data.parsing.columns import ColumnParser
+from nightcast.data.parsing.headers import date_headers, is_total_header, part_headers
+from nightcast.data.parsing.numbers import holds_numbers
+from nightcast.errors import InputError
+from nightcast.io import limits
+from nightcast.io.column_types import as_mixed
+from nightcast.io.layout import TOTAL
+from nightcast.io.raw_table import RawTable
+from nightcast.io.read_log import ReadLog
+from nightcast.io.source import named_columns
+
+_FEWEST_ROWS_OF_ZEROS = 5
+
+
+def unpivot(raw: RawTable, settings: Data, log: ReadLog) -> RawTable:
+    """The headers fill the last `time` column. A table that has that column is long already."""
+    if not settings.unpivot or settings.time[-1] in raw.names:
+        return raw
+    time, target = settings.time[-1], settings.target[0]
+    headers = _time_headers(raw, settings)
+    others = _other_columns(raw, headers, settings, log)
+    if target in others:
+        raise InputError(
+            f"{raw.title} has a column {target!r}. With `data.unpivot`, `data.target` (--target) "
+            "is a new name for the values under the dates."
+        )
+    limits.CELLS.enforce(len(raw) * len(headers) * (len(others) + 2), raw.title)
+    rows, columns = (axis.ravel() for axis in np.indices((len(raw), len(headers))))
+    table = {name: raw.table[name].take(rows) for name in others} | {
+        time: pa.array(list(headers.values())).take(columns),
+        target: _stacked(raw, list(headers)).take(columns * len(raw) + rows),
+    }
+    long = replace(raw, table=pa.table(table), row_numbers=raw.row_numbers[rows], headers=time)
+    values = ColumnParser(long, settings, ReadLog()).numbers(target).reshape(len(raw), -1)
+    log.count("Columns of dates unpivoted", len(headers))
+    return long.keep(_used_cells(values, _totals(raw, others, values), list(headers), log).ravel())
+
+
+def _time_headers(raw: RawTable, settings: Data) -> dict[str, str]:
+    names = [name for name in raw.names if name not in named_columns(settings)]
+    if settings.time[1:]:
+        headers = {name: name for name in part_headers(names)[1]}
+    else:
+        headers = date_headers(names, settings.date_format)
+    if not headers:
+        raise InputError(
+            f"`data.unpivot` is set, but no header of {raw.title} is a date: they end with "
+            f"{', '.join(map(repr, raw.names[-3:]))}. Check `data.date_format` (--date-format)."
+        )
+    return headers
+
+
+def _other_columns(
+    raw: RawTable, headers: dict[str, str], settings: Data, log: ReadLog
+) -> list[str]:
+    """Those that describe a row. One that looks like a misspelt date must not pass for that."""
+    positions = np.flatnonzero(np.isin(raw.names, list(headers)))
+    first, last = positions[0], positions[-1]
+    spare = [name for name in raw.names if name not in (*headers, *named_columns(settings))]
+    numbers = [name for name in spare if holds_numbers(raw[name])]
+    totals = [name for name in numbers if is_total_header(name)]
+    for name in (name for name in numbers if name not in totals):
+        if first < raw.names.index(name) < last or _is_like_a_date(name, raw.names[first]):
+            raise InputError(
+                f"The header {name!r} of {raw.title} is among the dates, but repeats one or is not "
+                f"written like {raw.names[first]!r}. Correct it, or remove the column."
+            )
+    log.name("Columns of totals dropped", totals)
+    return [name for name in raw.names if name not in (*headers, *totals)]
+
+
+def _is_like_a_date(name: str, header: str) -> bool:
+    """Beside Jan-24: Jly-24, July 2024, or a repeat, which reading has numbered."""
+    if date_headers([name]):
+        return True
+    name, header = (re.sub(r"\d", "0", re.sub(r"[^\W\d]", "a", text)) for text in (name, header))
+    return "0" in header and re.sub(r" \(0+\)$", "", name) == header
+
+
+def _stacked(raw: RawTable, names: list[str]) -> pa.ChunkedArray:
+    columns = [raw.table[name] for name in names]
+    if len({column.type for column in columns}) > 1:
+        columns = [as_mixed(column) for column in columns]
+    return pa.chunked_array([chunk for c in columns for chunk in c.chunks], columns[0].type)
+
+
+def _used_cells(values: Floats, is_total: Flags, headers: list[str], log: ReadLog) -> Flags:
+    """[row, header]. A blank is no row: as one, it would be a plan for a product that has ended."""
+    log.count("Rows of totals dropped", is_total.sum())
+    has_value, own = ~np.isnan(values), values[~is_total]
+    is_idle = np.asarray(~np.nan_to_num(own).any(axis=0))
+    to_come = _trailing(is_idle)
+    if len(own) < _FEWEST_ROWS_OF_ZEROS or (is_idle & ~to_come).any() or to_come.all():
+        to_come = _trailing(np.asarray(np.isnan(own).all(axis=0)))
+    log.name(
+        "Last columns without any demand, read as still to come",
+        [header for header, is_future in zip(headers, to_come, strict=True) if is_future],
+    )
+    used = has_value & ~to_come
+    # A row without any value stays, so that its series is named as having no history.
+    is_new = ~used.any(axis=1, keepdims=True) & ~has_value
+    return np.asarray((used | is_new) & ~is_total[:, None])
+
+
+def _trailing(flags: Flags) -> Flags:
+    return np.asarray(np.logical_and.accumulate(flags[::-1])[::-1])
+
+
+def _totals(raw: RawTable, others: list[str], values: Floats) -> Flags:
+    """Rows that are labelled as totals, or not at all, and sum the rows above or below them.
+
+    The sum tells a subtotal from a product called Total.
+    """
+    cells = map(raw.distinct, others)
+    labels = pd.DataFrame(dict(enumerate(text.to_numpy()[rows] for rows, text in cells)))
+    is_candidate = np.zeros(len(raw), bool)
+    if others:
+        is_candidate |= labels[labels.nunique().idxmax()].eq("").to_numpy()
+    for _, text in labels.items():
+        is_candidate |= np.array(
+            [bool(TOTAL.search(cell)) or cell.lower() == "all" for cell in text]
+        )
+    values, is_total = np.nan_to_num(values), np.zeros(len(raw), bool)
+    for direction in (1, -1):
+        for row in np.flatnonzero(is_candidate & ~is_total)[::direction]:
+            before = np.flatnonzero(~is_total & ((row - np.arange(len(raw))) * direction > 0))
+            is_total[row] = _is_running_sum(values[row], values, before[::-direction])
+    return is_total
+
+
+def _is_running_sum(total: Floats, values: Floats, rows: np.ndarray) -> bool:
+    """Whether `total` sums the first few of `rows`, apart from rounding."""
+    if not len(rows) or not total.any():
+        return False
+    count = np.abs(values.sum(axis=1)[rows].cumsum() - total.sum()).argmin() + 1
+    error = np.abs(values[rows[:count]].sum(axis=0) - total).sum()
+    return bool(error <= 0.01 * np.abs(total).sum())
