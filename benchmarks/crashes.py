@@ -9,11 +9,12 @@ import random
 import re
 import signal
 import sqlite3
+import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -59,20 +60,31 @@ def versions(home: Path) -> set[str]:
 
 def main(home: Path, stops: int) -> None:
     dates, chance = iter(pd.date_range("2011-06-01", periods=200)), random.Random(0)
-    committed = home / ".nightcast/jobs/bikes/status.json"
+    state = home / ".nightcast/jobs/bikes"
 
     def run() -> list[object]:
         return [*NIGHTCAST, "run", "bikes", "--models", "naive,linear", "--as-of", next(dates)]
 
+    def start_until_registering() -> subprocess.Popen:
+        """That is the first write that a stop has to undo, a second or two before the commit."""
+        process, since = start(home, run()), time.time()
+        while process.poll() is None:
+            with suppress(FileNotFoundError):
+                pending = state / "pending.json"
+                if pending.stat().st_mtime > since and "registers" in pending.read_text():
+                    break
+            time.sleep(0.01)
+        return process
+
     measure(home, *run())
-    started = time.time()
-    measure(home, *run())
-    to_commit, outcomes = committed.stat().st_mtime - started, Counter[str]()
+    started, process, registering = time.time(), start_until_registering(), time.time()
+    process.wait()
+    early, to_commit = registering - started, (state / "status.json").stat().st_mtime - registering
+    outcomes = Counter[str]()
     while outcomes.total() < stops:
-        # Four in five fall in the last seconds, around the commit.
         late, stop = chance.random() < 0.8, SIGNALS[outcomes.total() % len(SIGNALS)]
-        moment = to_commit + chance.uniform(-1.5, 0.7) if late else chance.uniform(0, to_commit)
-        before, process = versions(home), start(home, run())
+        moment = chance.uniform(0, 1.5 * to_commit if late else early)
+        before, process = versions(home), start_until_registering() if late else start(home, run())
         time.sleep(moment)
         process.send_signal(stop)
         if process.wait() == 0:
@@ -80,7 +92,8 @@ def main(home: Path, stops: int) -> None:
         left, found = psutil.wait_procs(orphans(home), timeout=30)[1], versions(home)
         outcome = "old night" if found == before else "new night"
         outcomes[outcome if len(found) == 1 and not left else "UNSOUND"] += 1
-        print(f"{stop.name} at {moment:4.1f} s: {outcome} {found}, {len(left)} orphans", flush=True)
+        when = f"{moment:.2f} s after {'registering' if late else 'the start'}"
+        print(f"{stop.name} {when}: {outcome} {found}, {len(left)} orphans", flush=True)
     measure(home, *run())
     print(dict(outcomes), f"After one more night: {versions(home)}, {open_runs(home)} open runs")
 
