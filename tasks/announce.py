@@ -24,10 +24,10 @@ def announce(state: JobState, result: RunResult, runs: dict[str, str] | None = N
     """Returns the result, with an alert for each notification that was lost."""
     result = _notify(state, result)
     for alert in result.alerts:
-        log.warning("Alert: %s", alert.message, extra={"is_alert": True})
+        log.warning("Alert: %s", alert, extra={"is_alert": True})
     if result.alerts:
         # An indented block, in which a series' name cannot be read as Markdown.
-        lines = (line for alert in result.alerts for line in alert.message.splitlines())
+        lines = (line for alert in result.alerts for line in str(alert).splitlines())
         create_markdown_artifact("".join(f"    {line}\n" for line in lines), _key(result, "alerts"))
     if result.leaderboard and result.report and runs:
         experiment = Experiment(state.workspace, result.job)
@@ -52,7 +52,7 @@ def _notify(state: JobState, result: RunResult) -> RunResult:
         "failed" if result.failure else "refused its data" if result.data_refused else "has alerts"
     )
     title, failed = f"nightcast: {result.job} {news}", result.outcome != "published"
-    if lost := notify(state.job.notify, title, "\n".join(a.message for a in result.alerts), failed):
+    if lost := notify(state.job.notify, title, "\n".join(map(str, result.alerts)), failed):
         result = replace(result, alerts=(*result.alerts, *(Alert("notification", m) for m in lost)))
         state.records.save_result(result)
     return result

@@ -47,7 +47,7 @@ def predict(
         return replace(forecaster.predict(frame), version=version.number).to_frame()
     data = _current_data(state.gate(as_of))
     for alert in (*state.alerts, *data.alerts):
-        log.warning("%s", alert.message)
+        log.warning("%s", alert)
     if not job.data.time and not np.isnan(data.data.target).any():
         raise InputError(f"Every row of {job.name} has its target. Name a FILE of rows to predict.")
     if serves(forecaster, state, data):

@@ -1,6 +1,6 @@
 """What one run did. `status`, the report, notifications and the dashboards all read this."""
 
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -33,7 +33,20 @@ class Alert:
     kind: AlertKind
     message: str
     column: str | None = None
-    """The input at fault, where it is one."""
+    """The column at fault, where it is one."""
+    series: tuple[str, ...] = ()
+    """The series affected. Empty where it is the whole feed."""
+    dates: str = ""
+    """The times affected, such as `2024-05-30 to 2024-05-31`."""
+    remedy: str = ""
+    """What to do about it."""
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.remedy}".rstrip()
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Alert":
+        return replace(cls(**stored), series=tuple(stored.get("series", ())))
 
 
 @dataclass(frozen=True)
@@ -95,6 +108,6 @@ class RunResult:
     @classmethod
     def from_json(cls, job: str, stored: dict[str, Any]) -> "RunResult":
         values: dict[str, Any] = {f.name: stored[f.name] for f in fields(cls) if f.name in stored}
-        alerts = tuple(Alert(**alert) for alert in stored.get("alerts", ()))
+        alerts = tuple(map(Alert.from_json, stored.get("alerts", ())))
         values |= {"job": job, "alerts": alerts}
         return cls(**values)

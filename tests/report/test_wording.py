@@ -4,17 +4,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nightcast import numerals
 from nightcast.report import wording
 
 
-def test_the_examples_in_docstrings():
-    failed, attempted = doctest.testmod(wording)
+@pytest.mark.parametrize("module", [numerals, wording])
+def test_the_examples_in_docstrings(module):
+    failed, attempted = doctest.testmod(module)
     assert attempted and not failed
 
 
 @given(st.floats(-1e300, 1e300, allow_subnormal=False))
 def test_a_number_reads_back_within_half_a_percent(value):
-    shown = wording.number(value).replace(",", "").replace("−", "-")
+    shown = numerals.number(value).replace(",", "").replace("−", "-")
     assert float(shown) == pytest.approx(value, rel=0.005, abs=0)
 
 

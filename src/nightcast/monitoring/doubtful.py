@@ -15,7 +15,7 @@ from nightcast.data.align import values_at
 from nightcast.data.panel import Panel
 from nightcast.errors import listed
 from nightcast.monitoring.series_checks import has_persisted, is_widespread
-from nightcast.monitoring.units import BEYOND_RECORD, JUMP
+from nightcast.monitoring.units import BEYOND_RECORD, JUMP, dates_of
 from nightcast.run_result import Alert
 
 _FEWEST_ACTUALS = 8
@@ -54,7 +54,8 @@ class DoubtfulActuals:
     def faults(self) -> list[Alert]:
         if not is_widespread(self.is_new, self.panel):
             return []
-        return [Alert("units", f"New actuals are far outside their range in {self._names()}.")]
+        message = f"New actuals are far outside their range in {self._names()}."
+        return [Alert("units", message, None, self._series(), dates_of(self.panel, self.steps))]
 
     def set_aside(self) -> tuple[Panel, list[Alert]]:
         if not self.steps.any():
@@ -71,10 +72,13 @@ class DoubtfulActuals:
             f"{self.panel.target[row, column]:,.10g} for {panel.series[row]!r} on {when}. They "
             "are accepted if they persist, or at once with --accept-data."
         )
-        return panel, [Alert("series", message)]
+        return panel, [Alert("series", message, None, self._series(), dates_of(panel, self.steps))]
 
     def _names(self) -> str:
-        return listed([self.panel.series[row] for row in np.flatnonzero(self.is_new)], "series")
+        return listed(self._series(), "series")
+
+    def _series(self) -> tuple[str, ...]:
+        return tuple(self.panel.series[row] for row in np.flatnonzero(self.is_new))
 
 
 def _out_of_range(unchecked: Floats, history: Floats, panel: Panel) -> Flags:

@@ -11,6 +11,7 @@ import numpy as np
 
 from nightcast.arrays import Floats
 from nightcast.data.panel import Panel
+from nightcast.numerals import number
 from nightcast.run_result import Alert
 
 _FEWEST_WINDOWS = 30
@@ -22,7 +23,7 @@ def drift_alerts(panel: Panel) -> list[Alert]:
     width = min(max(panel.seasons[0], 4), 96)
     with warnings.catch_warnings(action="ignore"):  # Windows without values are NaN, and pass.
         return [
-            Alert("drift", f"The input {name!r} has drifted: {finding}.")
+            Alert("drift", f"The input {name!r} has drifted: {finding}.", name)
             for name, values in panel.inputs.items()
             if name not in panel.categories and values.shape[1] >= _FEWEST_WINDOWS * width
             for finding in _findings(np.nanmean(values, axis=0), width)
@@ -38,7 +39,7 @@ def _findings(values: Floats, width: int) -> Iterator[str]:
     baselines = np.nanmedian(earlier, axis=1)
     changes = np.abs(means[_BASELINE_WINDOWS:] - baselines)
     if changes[-1] > _BEYOND_RECORD * np.nanmax(changes[:-1]) > 0:
-        yield f"its mean moved from {baselines[-1]:.4g} to {means[-1]:.4g}, a record change"
+        yield f"its mean moved from {number(baselines[-1])} to {number(means[-1])}, a record change"
     flat = np.ptp(windows, axis=1) == 0
     if flat[-1] and flat[:-_BASELINE_WINDOWS].mean() < 0.01:
-        yield f"it is stuck at {windows[-1, -1]:.4g}"
+        yield f"it is stuck at {number(windows[-1, -1])}"

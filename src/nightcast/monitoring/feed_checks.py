@@ -4,12 +4,13 @@ Every check looks at the data as it is now, so a refusal ends by itself once the
 """
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
 from nightcast.data.panel import Panel
 from nightcast.data.table import Table
-from nightcast.monitoring.series_checks import MOST_LOST
+from nightcast.monitoring.series_checks import MOST_LOST, dates_after
 from nightcast.monitoring.units import panel_unit_changes, table_unit_changes
 from nightcast.run_result import Alert
 
@@ -55,11 +56,12 @@ def _stale(new: Panel, good: Panel, waited: np.timedelta64) -> Iterator[Alert]:
         return
     before, rows = good.last_actuals(), new.rows_of(good.series)
     current = (before > good.last_actual - step) & (rows >= 0)
-    behind = int(np.sum(current & (new.last_actuals()[rows] <= before)))
-    if behind > current.sum() / 2:
+    stale = current & (new.last_actuals()[rows] <= before)
+    if (behind := int(stale.sum())) > current.sum() / 2:
         some = f" in {behind:,} of {current.sum():,} series" if behind < current.sum() else ""
         since = good.format_time(good.last_actual)
-        yield Alert("stale", f"The feed is stale: no actual since {since}{some}.")
+        message = f"The feed is stale: no actual since {since}{some}."
+        yield Alert("stale", message, None, tuple(compress(good.series, stale)), dates_after(good))
 
 
 def _longest_gap_between_events(panel: Panel) -> np.timedelta64:

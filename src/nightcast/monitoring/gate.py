@@ -17,11 +17,11 @@ from nightcast.data.timeline.ends import parse_as_of
 from nightcast.errors import REFUSED, InputError, NightcastError, listed
 from nightcast.monitoring.doubtful import DoubtfulActuals
 from nightcast.monitoring.feed_checks import SLACK, layout_faults, table_faults, value_faults
-from nightcast.monitoring.series_checks import SeriesChanges, is_behind
+from nightcast.monitoring.remedies import with_remedy
+from nightcast.monitoring.series_checks import SeriesChanges, dates_after, is_behind
 from nightcast.run_result import Alert, RunResult
 
 _NO_TIME = np.timedelta64(0, "s")
-_ACCEPT = "If the change is real, run again with --accept-data."
 
 
 class DataRefusedError(NightcastError):
@@ -30,8 +30,9 @@ class DataRefusedError(NightcastError):
     exit_status = REFUSED
 
     def __init__(self, faults: Sequence[Alert], data: Panel | Table) -> None:
-        super().__init__(f"The data was refused. {' '.join(f.message for f in faults)} {_ACCEPT}")
-        self.alerts = tuple(replace(f, message=f"{f.message} {_ACCEPT}") for f in faults)
+        self.alerts = tuple(map(with_remedy, faults))
+        texts = [*(a.message for a in self.alerts), *dict.fromkeys(a.remedy for a in self.alerts)]
+        super().__init__(f"The data was refused. {' '.join(texts)}")
         self.data = data
         self.result: RunResult | None = None
         """What the run published in its place."""
@@ -110,7 +111,7 @@ class Gate:
         if current is None:
             ends = f"The data ends at {new.format_time(new.last_actual)}"
             fault = f"{ends}, long before the published forecast, which starts at {self.published}."
-            raise DataRefusedError([Alert("truncated", fault)], new)
+            raise DataRefusedError([Alert("truncated", fault, dates=dates_after(new))], new)
         alerts += _horizon_alerts(loaded, good, current)
         return ValidatedData(good, current, tuple(alerts), restarts=last is None)
 
@@ -122,7 +123,7 @@ class Gate:
         """The last good data, moved to tonight's origin with what is usable of tonight's."""
         assert self.last
         good, refused = self.last.data, getattr(error, "data", None)
-        alerts = getattr(error, "alerts", (Alert("unreadable", str(error)),))
+        alerts = getattr(error, "alerts", (with_remedy(Alert("unreadable", str(error))),))
         if not isinstance(good, Panel):
             return ValidatedData(self.last, good, alerts, error)
         gap = (self._waited(good) + SLACK).astype("timedelta64[D]")
@@ -209,10 +210,15 @@ def _horizon_alerts(loaded: LoadedData, good: GoodData, panel: Panel) -> Iterato
             panel.series[r] for r in behind if panel.series[r] not in good.restored
         ]:
             names = listed(names_behind, "series")
-            yield Alert("series", f"No recent actuals for {names}: forecast from older ones.")
+            message = f"No recent actuals for {names}: forecast from older ones."
+            yield Alert("series", message, series=tuple(names_behind))
     if unseen := sorted(set(loaded.planned_without_history).difference(panel.series)):
         names = listed(unseen, "series")
-        yield Alert("series", f"Planned rows but no actuals for {names}: not forecast.")
+        yield Alert(
+            "series",
+            f"Planned rows but no actuals for {names}: not forecast.",
+            series=tuple(unseen),
+        )
 
 
 def _with_known_from(panel: Panel, refused: Panel, at_fault: set[str | None]) -> Panel:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from nightcast.features.context import FeatureContext
 from nightcast.models.naive import SeasonalNaive
+from nightcast.numerals import number
 from nightcast.run_result import Alert
 
 _RECENT_NIGHTS = 7
@@ -63,12 +64,13 @@ def summarise(nights: pd.DataFrame) -> dict[str, float]:
 def live_alerts(nights: pd.DataFrame, backtest_mae: float, interval: float) -> Iterator[Alert]:
     """Sustained error is judged on the median night, so that one storm alerts once."""
     recent, last = _latest(nights, _RECENT_NIGHTS), nights.iloc[-1]
-    against = f"against {backtest_mae:.4g} in the backtest"
+    against = f"against {number(backtest_mae)} in the backtest"
     if len(recent) >= _FEWEST_NIGHTS and recent["mae"].median() > _SUSTAINED * backtest_mae > 0:
-        typical = f"{recent['mae'].median():.4g} over the last {len(recent)} nights"
+        typical = f"{number(recent['mae'].median())} over the last {len(recent)} nights"
         yield Alert("error", f"Live error is high: a typical MAE of {typical}, {against}.")
     elif last["rows"] >= _FEWEST_ROWS // 2 and last["mae"] > _SUDDEN * backtest_mae > 0:
-        yield Alert("error", f"The last forecast missed badly: MAE {last['mae']:.4g}, {against}.")
+        missed = number(last["mae"])
+        yield Alert("error", f"The last forecast missed badly: MAE {missed}, {against}.")
     recent = _latest(nights, 2 * _RECENT_NIGHTS)
     if len(recent) >= _RECENT_NIGHTS:
         covered = np.average(recent["coverage"], weights=recent["rows"])

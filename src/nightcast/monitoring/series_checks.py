@@ -15,7 +15,8 @@ from nightcast.data.align import grid_of, values_at, with_series_from
 from nightcast.data.panel import Panel
 from nightcast.data.timeline.ends import Spans
 from nightcast.errors import listed
-from nightcast.monitoring.units import RESCALED, differs, median_ratio
+from nightcast.monitoring.units import RESCALED, changed_units, dates_of, differs, median_ratio
+from nightcast.numerals import number
 from nightcast.run_result import Alert
 
 MOST_LOST = 0.1
@@ -59,15 +60,18 @@ class SeriesChanges:
             else:
                 counts = (np.sum(~np.isnan(panel.target)) for panel in (new, good))
                 extent = "{:,} actuals, from {:,}".format(*counts)
-            yield Alert("truncated", f"The data looks truncated: {extent}.")
+            cut = self._named(self.vanished | self.shortened)
+            dates = dates_after(new) if new.last_actual < good.last_actual else self._lost_dates()
+            yield Alert("truncated", f"The data looks truncated: {extent}.", None, cut, dates)
         elif is_widespread(self.rescaled, good):
-            names = list(compress(good.series, self.rescaled))
+            names = self._named(self.rescaled)
             now, before = (values_at(p, p.target, names, new.times[:1]) for p in (new, good))
             with warnings.catch_warnings(action="ignore"):
                 factor = median_ratio(now, before)
             where = f" in {len(names):,} series" if len(good.series) > 1 else ""
-            evidence = f"its past is {factor:.3g} times what it was{where}"
-            yield Alert("units", f"The units of the target look changed: {evidence}.")
+            evidence = f"its past is {number(factor)} times what it was{where}"
+            dates = dates_of(good, ~np.isnan(good.target) & self.rescaled[:, None])
+            yield changed_units(None, evidence, names, dates)
 
     def restore(self, since: Mapping[str, str]) -> tuple[Panel, dict[str, str], list[Alert]]:
         """Tonight's data with the changed series restored; since when each has been; and alerts.
@@ -95,14 +99,26 @@ class SeriesChanges:
             | good.active & np.isin(good.series, list(new.ended)),
         }
         alerts = [
-            Alert("series", text.format(self._names(flags)))
+            Alert("series", text.format(self._names(flags)), series=self._named(flags))
             for text, flags in findings.items()
             if flags.any()
         ]
         return new, {good.series[i]: str(first[i]) for i in np.flatnonzero(restored)}, alerts
 
     def _names(self, flags: Flags) -> str:
-        return listed(list(compress(self.good.series, flags)), "series")
+        return listed(self._named(flags), "series")
+
+    def _named(self, flags: Flags) -> tuple[str, ...]:
+        return tuple(compress(self.good.series, flags))
+
+    def _lost_dates(self) -> str:
+        new, good = self.new, self.good
+        now = values_at(new, new.target, good.series, good.times[:, : good.end])
+        return dates_of(good, np.isnan(now) & ~np.isnan(good.target))
+
+
+def dates_after(panel: Panel) -> str:
+    return f"after {panel.format_time(panel.last_actual)}"
 
 
 def is_widespread(flags: Flags, panel: Panel) -> bool:

@@ -6,13 +6,15 @@ demand unevenly, and passes.
 
 import warnings
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
-from nightcast.arrays import Floats
+from nightcast.arrays import Flags, Floats
 from nightcast.data.align import values_at
 from nightcast.data.panel import Panel
 from nightcast.data.table import Table
+from nightcast.numerals import number
 from nightcast.run_result import Alert
 
 RESCALED = 1.5
@@ -54,7 +56,9 @@ def _target_jump(new: Panel, good: Panel) -> Iterator[Alert]:
         # A change in a few series is judged series by series.
         if differs(factors[~np.isnan(factors)], RESCALED).mean() > 0.5:
             factor = median_ratio(actual[:, part], usual[:, part])
-            yield _changed(None, f"new actuals are {factor:.3g} times the usual")
+            steps = np.zeros(new.target.shape, bool)
+            steps[:, arrived] = differs(factors, RESCALED)[:, None]
+            yield _changed_in(new, steps, None, f"new actuals are {number(factor)} times the usual")
 
 
 def _rose(actual: Floats, usual: Floats, history: Floats) -> bool:
@@ -92,11 +96,13 @@ def _column_jumps(new: Panel, good: Panel) -> Iterator[Alert]:
         low, lower, upper, high = np.nanquantile(columns[name], [0, 0.25, 0.75, 1])
         latest, reach = np.nanmedian(values[:, -new.horizon :]), _RANGES_AWAY * (high - low)
         if differs(factor := median_ratio(values, before), RESCALED):
-            yield _changed(name, f"it is {factor:.3g} times what it was")
+            steps = differs(np.abs(values / before), RESCALED)
+            yield _changed_in(new, steps, name, f"it is {number(factor)} times what it was")
         elif upper > lower and (latest < low - reach or latest > high + reach):
-            yield _changed(
-                name, f"it is now about {latest:.4g}, and ran from {low:.4g} to {high:.4g}"
-            )
+            steps = (values < low - reach) | (values > high + reach)
+            evidence = "it is now about {}, and ran from {} to {}"
+            sizes = (number(float(size)) for size in (latest, low, high))
+            yield _changed_in(new, steps, name, evidence.format(*sizes))
 
 
 def _table_jumps(new: Table, good: Table) -> Iterator[Alert]:
@@ -105,12 +111,28 @@ def _table_jumps(new: Table, good: Table) -> Iterator[Alert]:
     for name, *pair in [(None, new.target, good.target), *columns]:
         factor = median_ratio(*(np.nanmedian(np.abs(values))[None] for values in pair))
         if differs(factor, JUMP):
-            yield _changed(name, f"it is {factor:.3g} times what it was")
+            yield changed_units(name, f"it is {number(factor)} times what it was")
 
 
-def _changed(column: str | None, evidence: str) -> Alert:
+def _changed_in(panel: Panel, steps: Flags, column: str | None, evidence: str) -> Alert:
+    series = compress(panel.series, np.broadcast_to(steps.any(axis=1), len(panel.series)))
+    return changed_units(column, evidence, tuple(series), dates_of(panel, steps))
+
+
+def dates_of(panel: Panel, steps: Flags) -> str:
+    """From the first to the last of `steps`: [1 or series, column]."""
+    times, steps = np.broadcast_arrays(panel.times[:, : steps.shape[1]], steps)
+    ends = (times[steps].min(), times[steps].max()) if steps.any() else ()
+    return " to ".join(dict.fromkeys(map(panel.format_time, ends)))
+
+
+def changed_units(
+    column: str | None, evidence: str, series: tuple[str, ...] = (), dates: str = ""
+) -> Alert:
     subject = repr(column) if column else "the target"
-    return Alert("units", f"The units of {subject} look changed: {evidence}.", column)
+    return Alert(
+        "units", f"The units of {subject} look changed: {evidence}.", column, series, dates
+    )
 
 
 def _ratios(new: Floats, old: Floats) -> Floats:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats
+from nightcast.numerals import number
 from nightcast.report.data import ReportData
-from nightcast.report.wording import number
 
 _MOST_GROUPS = 24
 

@@ -7,8 +7,7 @@ import pandas as pd
 
 from nightcast.data.calendars import periods_per_year
 from nightcast.data.grid import length_of
-
-MISSING = "–"
+from nightcast.numerals import MISSING, number
 
 _HOUR, _DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
 _NOUNS = {
@@ -20,22 +19,6 @@ _NOUNS = {
     "quarter": (89 * _DAY, 92 * _DAY),
     "year": (364 * _DAY, 366 * _DAY),
 }
-
-
-def number(value: float | None, like: float | None = None, digits: int = 3) -> str:
-    """That many significant digits, and every whole one. `like` lends its decimals to a column.
-
-    >>> number(1234.5), number(-0.01234), number(2, like=31.4)
-    ('1,234', '−0.0123', '2.0')
-    """
-    if value is None or not math.isfinite(value):
-        return MISSING
-    size = abs(value if like is None else like)
-    if size and not 1e-6 < size < 1e15:
-        return f"{value:.2e}".replace("-", "−")
-    whole = like is None and value == round(value)
-    decimals = max(0, digits - 1 - math.floor(math.log10(size))) if size and not whole else 0
-    return f"{value:z,.{decimals}f}".replace("-", "−")
 
 
 def compact(value: float) -> str:

@@ -28,7 +28,7 @@ def command(
     version = f" Version {result.version}." if result.version else ""
     click.echo(f"\nChampion  {result.reason}{version}")
     for alert in result.alerts:
-        click.echo(f"Alert     {alert.message}")
+        click.echo(f"Alert     {alert}")
     for file in filter(None, [result.forecast_file, *result.exports]):
         click.echo(f"Forecast  {shortened(file)}")
     if result.report:

@@ -5,6 +5,8 @@ from typing import Any
 import click
 
 from nightcast.cli import options
+from nightcast.numerals import number
+from nightcast.run_result import Alert
 
 
 @click.command("status")
@@ -53,8 +55,9 @@ def _lines(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
         refused = " (the last good data)" if status["data_refused"] else ""
         yield "Last actual", status["last_actual"] + refused
     if status.get("backtest_mae") is not None:
-        yield "Backtest", f"MAE {status['backtest_mae']:.4g}"
+        yield "Backtest", f"MAE {number(status['backtest_mae'], digits=4)}"
     if live := status.get("live"):
-        scores = f"MAE {live['mae']:.4g}, coverage {live['coverage']:.0%}"
+        scores = f"MAE {number(live['mae'], digits=4)}, coverage {live['coverage']:.0%}"
         yield "Live", f"{scores}, nights scored: {live['nights']}"
-    yield from [("Alert", alert["message"]) for alert in status["alerts"]] or [("Alerts", "none")]
+    alerts = [("Alert", str(Alert.from_json(alert))) for alert in status["alerts"]]
+    yield from alerts or [("Alerts", "none")]

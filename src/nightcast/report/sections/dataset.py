@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats
+from nightcast.numerals import MISSING, number
 from nightcast.report import charts, marks, style
 from nightcast.report.charts import Chart
 from nightcast.report.data import ReportData, at_most, sample_note
 from nightcast.report.figure import Figure, Listing
 from nightcast.report.groupings import Grouping, by_column
-from nightcast.report.wording import MISSING, counted, moment, number
+from nightcast.report.wording import counted, moment
 
 _MOST_COLUMNS = 18
 

@@ -5,11 +5,12 @@ import pandas as pd
 
 from nightcast.arrays import Floats
 from nightcast.models.contract import REST
+from nightcast.numerals import number
 from nightcast.report import charts, marks, style
 from nightcast.report.charts import Chart
 from nightcast.report.data import ReportData, label_of
 from nightcast.report.figure import Figure, Listing, Picker
-from nightcast.report.wording import listed, number
+from nightcast.report.wording import listed
 
 _MOST_PARTS = 5
 _MOST_WEIGHTS = 12

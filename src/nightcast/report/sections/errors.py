@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from nightcast.numerals import number
 from nightcast.report import charts, marks, style
 from nightcast.report.data import ReportData, sample_note
 from nightcast.report.figure import Figure
-from nightcast.report.wording import compact, counted, number, percent
+from nightcast.report.wording import compact, counted, percent
 
 _SIZE_GROUPS = 5
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from nightcast.numerals import number
 from nightcast.report import charts, marks, style
 from nightcast.report.data import ReportData, label_of
 from nightcast.report.figure import Figure
 from nightcast.report.sections.timelines import forecasts
-from nightcast.report.wording import compact, compared, counted, moment, number, percent
+from nightcast.report.wording import compact, compared, counted, moment, percent
 
 
 def outlook(report: ReportData) -> Figure:

@@ -4,11 +4,12 @@ import numpy as np
 
 from nightcast.backtesting.rolling import Refit
 from nightcast.data.table import Table
+from nightcast.numerals import number
 from nightcast.report import charts
 from nightcast.report.data import ReportData, at_most, label_of
 from nightcast.report.figure import Figure
 from nightcast.report.permutation_importance import Importances, TooSlow, panel_test, table_test
-from nightcast.report.wording import counted, number
+from nightcast.report.wording import counted
 
 _WANTED_ROWS = 350
 _FEWEST_ROWS = 20

@@ -2,10 +2,11 @@
 
 import pandas as pd
 
+from nightcast.numerals import number
 from nightcast.report import charts, marks, style
 from nightcast.report.data import ReportData, wall_clock
 from nightcast.report.figure import Figure
-from nightcast.report.wording import compared, counted, number, percent
+from nightcast.report.wording import compared, counted, percent
 
 _MOST_MODELS = 6
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from nightcast.backtesting.result import BacktestResult, Method, ModelResult
 from nightcast.backtesting.significance import compare, standard_error
+from nightcast.numerals import number
 from nightcast.report.data import ReportData, label_of
 from nightcast.report.figure import Figure
-from nightcast.report.wording import listed, number, percent
+from nightcast.report.wording import listed, percent
 
 _NOISE, _BETTER, _WORSE = "Within noise", "Clearly better", "Clearly worse"
 

@@ -3,11 +3,12 @@
 import numpy as np
 
 from nightcast.backtesting.result import ModelResult
+from nightcast.numerals import number
 from nightcast.report import charts, marks, style
 from nightcast.report.data import ReportData, label_of
 from nightcast.report.figure import Figure, Listing
 from nightcast.report.marks import Spec
-from nightcast.report.wording import counted, number
+from nightcast.report.wording import counted
 
 _FEWEST_FEATURE_SETS = 3
 _MOST_POINTS = 300

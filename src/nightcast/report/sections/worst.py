@@ -2,9 +2,10 @@
 
 import pandas as pd
 
+from nightcast.numerals import number
 from nightcast.report.data import ReportData, wall_clock
 from nightcast.report.figure import Figure, Listing
-from nightcast.report.wording import counted, moment, number, percent
+from nightcast.report.wording import counted, moment, percent
 
 _LISTED = 8
 

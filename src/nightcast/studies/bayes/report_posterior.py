@@ -6,11 +6,12 @@ from functools import wraps
 import numpy as np
 import pandas as pd
 
+from nightcast.numerals import number
 from nightcast.report import charts, marks, style
 from nightcast.report.data import ReportData
 from nightcast.report.figure import Figure, Listing
 from nightcast.report.marks import Spec
-from nightcast.report.wording import number, percent
+from nightcast.report.wording import percent
 from nightcast.studies.bayes.result import BayesianAnalysis
 
 _MOST_PARAMETERS = 8
