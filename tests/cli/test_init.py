@@ -204,3 +204,15 @@ def test_a_file_saved_by_excel_gives_the_same_forecasts(public_data):
         cli("init", public_data(name), "--target", "cnt", "--force")
         results.append(backtest("job.yaml", models=["linear"]).forecasts())
     pd.testing.assert_frame_equal(*results)
+
+
+def test_columns_that_are_constant_within_each_series_are_static():
+    frame = shops(east=200, north=200, south=200, west=200)
+    frame = frame.assign(
+        region=np.where(frame.shop < "o", "A", "B"),
+        size=frame.shop.str.len() * 10.5,
+        promo=np.where(frame.t.dt.day == 1, np.where(frame.shop < "o", "leaflet", "tv"), None),
+    )
+    assert init(frame, "--target", "y")[0]["data"]["static"] == ["region", "size"]
+    data = init(frame, "--target", "y", "--static", "promo", "--force")[0]["data"]
+    assert data["static"] == ["promo", "region", "size"]

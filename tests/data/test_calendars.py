@@ -235,6 +235,8 @@ def test_24_00_in_a_timestamp_is_summed_into_its_day(day, form):
         {"when": pd.date_range("2023", periods=300).strftime("%d-%b")},
         {"label": [f"{year}/{year - 1999} #{n}" for year in range(2010, 2020) for n in range(9)]},
         {"Week": np.arange(100) + 1},
+        {"when": pd.date_range("2023", periods=300).strftime("%b %d")},
+        {"date": pd.date_range("2020", periods=400).strftime("%y%m%d")},
         {"week_number": np.arange(200) // 4, "shop": list("abcd") * 50},
         {"bucket": MONDAYS.strftime("%G%V")},
         {"Monat": [f"{month} {year}" for year in range(2001, 2020) for month in ("Mär", "Mai")]},
@@ -262,3 +264,28 @@ def test_repeats_that_disagree_on_an_input_leave_it_missing_and_are_counted():
         loaded.data.observed["temp"][0], frame.temp.mask(frame.index == 5)
     )
     assert "disagree on 'temp', which is read as missing there: 1." in notes(loaded)
+
+
+@pytest.mark.parametrize(("year", "month"), [("FY{}", "%b"), ("{}", "%B"), ("{}", "%-m")])
+def test_calendar_months_beside_a_fiscal_year(year, month):
+    months = pd.date_range("2015-03", periods=60, freq="MS")
+    years = [year.format(m.year + (m.month > 6)) for m in months]
+    panel = drafted(Year=years, Month=months.strftime(month)).data
+    assert panel.times[0, : panel.end].tolist() == months.tolist()
+
+
+def test_an_iso_week_beside_the_calendar_year_is_named():
+    with pytest.raises(InputError, match="'2019 W1' between '2019 W52' and '2020 W2'"):
+        drafted(year=MONDAYS.year, week=MONDAYS.isocalendar().week.to_numpy())
+
+
+@pytest.mark.parametrize("form", ["%H%M", "%H.%M"])
+def test_clock_times_that_look_like_numbers(form):
+    times = pd.date_range("2023-01-13", periods=48 * 20, freq="30min")
+    panel = drafted(date=times.date, time=times.strftime(form)).data
+    assert panel.times[0, : panel.end].tolist() == times.tolist()
+
+
+@pytest.mark.parametrize("form", ["P{:04}", "M1{:03}", "Q{}"])
+def test_product_codes_are_not_periods(form):
+    assert not hasattr(drafted(code=[form.format(n) for n in range(101, 400)]).data, "times")

@@ -137,3 +137,10 @@ def test_a_forecaster_takes_newer_sheets_and_long_rows():
     assert set(forecast.time) == {pd.Timestamp("2024-01-01")}
     rows = pd.DataFrame({"SKU": SKUS, "time": "Nov-23", "units": 7})
     assert model.predict(rows).history.target[:, -1].tolist() == [7] * 6
+
+
+def test_a_stock_or_launch_date_that_tells_rows_apart_is_no_series():
+    frame = sheet().assign(Name=list("xyzxyz"), Stock=range(6), Launch=MONTHS[:6])
+    panel = drafted(frame.drop(columns="SKU")).data
+    assert panel.series == ("x/a", "x/b", "y/a", "y/b", "z/a", "z/b")
+    assert panel.attributes["Stock"] == ("0", "3", "1", "4", "2", "5")

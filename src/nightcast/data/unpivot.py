@@ -27,6 +27,8 @@ def unpivot(raw: RawTable, settings: Data, log: ReadLog) -> RawTable:
     """The headers fill the last `time` column. A table that has that column is long already."""
     if not settings.unpivot or settings.time[-1] in raw.names:
         return raw
+    if not len(raw):
+        raise InputError(f"{raw.title} has a header but no rows. There is nothing to learn from.")
     time, target = settings.time[-1], settings.target[0]
     headers = _time_headers(raw, settings)
     others = _other_columns(raw, headers, settings, log)
@@ -77,7 +79,14 @@ def _other_columns(
                 f"written like {raw.names[first]!r}. Correct it, or remove the column."
             )
     log.name("Columns of totals dropped", totals)
-    return [name for name in raw.names if name not in (*headers, *totals)]
+    # Such as "Jul-24 Fcst" or "Last 3M": as attributes, they would leak later actuals.
+    dated = [
+        name
+        for name in numbers
+        if name not in totals and re.search(r"\d", name) and raw.names.index(name) > last
+    ]
+    log.name("Columns of other figures after the dates dropped", dated)
+    return [name for name in raw.names if name not in (*headers, *totals, *dated)]
 
 
 def _is_like_a_date(name: str, header: str) -> bool:

@@ -16,7 +16,7 @@ from nightcast.io.read_log import ReadLog
 HEAD_ROWS = 100
 """The header is looked for among this many rows."""
 _FOOT_ROWS = 10
-_VALUE = re.compile(r"[-+−(]?[$€£¥]?\s?[.,]?\d|[^\W\d]{1,9}\.?[ -]?\d[\d\s,:./-]*$")
+_VALUE = re.compile(r"[-+−(]?[$€£¥]?\s?[.,]?\d|([^\W\d]{1,9}\.?[ -]?\d[\d\s,:./-]*){1,2}$")
 TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|gesamt|合計|合计)\b\W*", re.I)
 
 

@@ -6,15 +6,17 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from nightcast.data.parsing.clocks import holds_clock_times
 from nightcast.data.parsing.columns import ColumnParser
 from nightcast.data.parsing.numbers import cast_numbers, holds_numbers
-from nightcast.data.parsing.timestamps import holds_clock_times, holds_dates, is_year, period_unit
+from nightcast.data.parsing.timestamps import holds_dates
+from nightcast.data.parsing.years import is_year, period_unit
 from nightcast.errors import InputError
 from nightcast.io.raw_table import RawTable, normalise_name
 
 _TIME_NAME = re.compile(
     r"dat(e|um)|time|stamp|epoch|fecha|dteday|^(ds|dt|ts|day|ym|yw|kw)$|yyyy"
-    r"|^(y(ea)?r|fiscal|cal|iso)?[-/]?(month|period|week|wk)(id|key|no)?$"
+    r"|^(y(ea)?r|fiscal|cal|iso)?[-/]?(month|period|week|wk)(id|key|no|end|ending|start)?$"
 )
 _PART_NAMES = {
     "year": r"(fiscal|iso|calendar)?(year|yr)|fy|yyyy|jahr|année|año|ano",
@@ -24,7 +26,7 @@ _PART_NAMES = {
     "hour": r".*hour.*|hr|hh?|he|time|stunde|heure|hora|uur",
     "minute": r"minute|min",
 }
-_ID_NAME = re.compile(r"(id|sku|code|key|number|no|nr|material)$")
+_ID_NAME = re.compile(r"(id|sku|code|key|number|no|nr|material|item|article)$")
 _MOST_KEY_CANDIDATES = 12
 
 
@@ -46,6 +48,8 @@ def find_time(raw: RawTable, taken: tuple[str, ...]) -> tuple[str, ...]:
         for key, pattern in _PART_NAMES.items()
     }
     dates = [name for name in date_columns(raw) if name in names]
+    if dates[1:] and part["hour"] in dates and holds_clock_times(raw[part["hour"]]):
+        dates.remove(part["hour"])  # 1830 is a time of day here, not a year.
     time = sorted(dates, key=lambda name: (-_keys(raw, [name]), not _has_days(raw, name)))[:1]
     if part["year"] and is_year(raw[part["year"]]) and time in ([], [part["year"]]):
         time = _year_and_parts(raw, names, part)
@@ -71,14 +75,22 @@ def find_series(raw: RawTable, time: tuple[str, ...], target: tuple[str, ...]) -
     names = [
         name for name, count in counts.items() if 1 < count <= rows / 3 and _is_label(raw, name)
     ]
-    names.sort(
-        key=lambda name: (
-            counts[name],
-            not _ID_NAME.search(normalise_name(name)),
-            _numbers(raw, name) is not None,
-            name,
-        )
-    )
+    is_id = {name: bool(_ID_NAME.search(normalise_name(name))) for name in names}
+    is_number = {name: _numbers(raw, name) is not None for name in names}
+    names.sort(key=lambda name: (counts[name], not is_id[name], is_number[name], name))
+    # A launch date, or a sheet's price or stock, may tell rows apart by chance.
+    unlikely = {n for n in names if raw.headers and is_number[n] and not is_id[n]}
+    unlikely.update(set(names).intersection(date_columns(raw)))
+    if unlikely:
+        key = _find_key(raw, [name for name in names if name not in unlikely], time, times, rows)
+        if _keys(raw, [*time, *key]) >= 0.99 * rows:
+            return key
+    return _find_key(raw, names, time, times, rows)
+
+
+def _find_key(
+    raw: RawTable, names: list[str], time: tuple[str, ...], times: int, rows: int
+) -> tuple[str, ...]:
     best, best_steps = tuple[str, ...](), rows / 2 - 1
     for size in (1, 2, 3):
         for key in combinations(names if size == 1 else names[:_MOST_KEY_CANDIDATES], size):
@@ -143,7 +155,7 @@ def _is_hour(raw: RawTable, name: str, named: bool) -> bool:
     if (numbers := _numbers(raw, name)) is None:
         return holds_clock_times(raw[name])
     return set(numbers) == set(range(24)) or (
-        named and bool(((numbers >= 0) & (numbers <= 24)).all())
+        named and (bool(((numbers >= 0) & (numbers <= 24)).all()) or holds_clock_times(raw[name]))
     )
 
 

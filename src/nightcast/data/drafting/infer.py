@@ -18,7 +18,7 @@ from nightcast.data.drafting.sheets import unpivot_hints
 from nightcast.data.load import validate
 from nightcast.data.panel import Panel
 from nightcast.data.parsing.columns import ColumnParser
-from nightcast.data.parsing.timestamps import is_year
+from nightcast.data.parsing.years import is_year
 from nightcast.data.selection import select
 from nightcast.data.table import Table
 from nightcast.data.unpivot import unpivot

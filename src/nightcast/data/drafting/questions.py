@@ -17,7 +17,7 @@ from nightcast.io.raw_table import RawTable
 _MONTH = rf"(?<![a-z])(?:{'|'.join(MONTHS)})(?:[a-z]*\W*\d|(?![a-z]))"
 _DATE_LIKE = re.compile(r"\d:\d\d|\d[-/.]\d\d?[-/.]\d|[A-Za-z]{3}.{0,9} (?:19|20)\d\d\b")
 _PERIOD_LIKE = re.compile(
-    rf"{_MONTH}|fy\W?\d\d|^(?:w|wk|week|day|month|period)[\W_]?\d+$"
+    rf"{_MONTH}|fy\W?\d\d|^(?:w|wk|week|d|day|month|period)[\W_]?\d+$"
     r"|(?<!\d)(?:19|20)\d\d\D+\d|\d\D+(?:19|20)\d\d(?!\d)|^[^\W\d]+\W+(?:19|20)\d\d$",
     re.I,
 )
@@ -44,10 +44,12 @@ def ask_about_possible_times(raw: RawTable, names: Sequence[str]) -> None:
 def ask_about_series(raw: RawTable, series: Sequence[str]) -> None:
     """A column that tells apart the rows of one date may be a part of the time."""
     for name in series:
-        if _has_time_name(name) and len(raw.distinct(name)[1]) > 4:
+        text = raw.distinct(name)[1]
+        is_like_a_time = text[:500].str.fullmatch(r"[0-2]\d(\D[0-5][05]){1,2}").mean() > 0.7
+        if len(text) > 4 and (_has_time_name(name) or is_like_a_time):
             raise InputError(
                 f"Column {name!r} tells apart the rows of one time, with values like "
-                f"{raw.distinct(name)[1].iloc[0]!r}. If it is a part of the time, pass --time for "
+                f"{text.iloc[0]!r}. If it is a part of the time, pass --time for "
                 "each part, largest first. If it names series, pass --series."
             )
 
@@ -77,8 +79,9 @@ def _may_be_time(raw: RawTable, name: str) -> bool:
         )
     gaps = np.diff(numbers).round(2)
     is_even = np.isclose(gaps, np.median(gaps), rtol=0.15).mean() > 0.7 and np.median(gaps) > 0
-    if numbers[0] > 190_000 and numbers[-1] < 21_000_000 and gaps.max() > 40 * np.median(gaps):
-        return bool(is_even and holds_dates(raw[name]))
+    turns_a_year = 190_000 < numbers[0] < 21_000_000 and gaps.max() > 40 * np.median(gaps)
+    if turns_a_year and is_even and (_has_time_name(name) or holds_dates(raw[name])):
+        return True
     is_cycle = counts.min() > 1 and len(text) <= (31 if re.search("(?i)h(ou)?r|day", name) else 12)
     return bool(is_balanced and is_even and _has_time_name(name) and not is_cycle)
 

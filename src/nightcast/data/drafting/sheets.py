@@ -8,7 +8,8 @@ import pandas as pd
 
 from nightcast.data.drafting.identifiers import date_columns, find_time
 from nightcast.data.parsing.headers import date_headers, part_headers
-from nightcast.data.parsing.timestamps import is_year, parse_text
+from nightcast.data.parsing.timestamps import parse_text
+from nightcast.data.parsing.years import is_year
 from nightcast.errors import InputError
 from nightcast.io.raw_table import RawTable
 

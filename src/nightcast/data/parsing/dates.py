@@ -23,7 +23,7 @@ _COUNTS = {
 }
 """Times written as one number: its pattern, its unit in seconds, and its epoch."""
 _ORDERS = ["Y m d", "m d Y", "d m Y", "m d y", "d m y", "y m d", "Y m", "m Y"]
-_NAMED = ["d b Y", "d b y", "b d Y", "Y b d", "b Y", "b y", "Y b"]
+_NAMED = ["d b Y", "d b y", "b d Y", "Y b d", "b Y", "b y", "Y b", "y b"]
 _FORMATS = [
     *(
         mark.join(f"%{part}" for part in order.split())
@@ -31,6 +31,8 @@ _FORMATS = [
         for mark in "-/. "
     ),
     *[
+        "%b '%y",
+        "%b%y",
         "%b %d, %Y",
         "%d. %b %Y",
         "%d%b%Y",
@@ -87,7 +89,7 @@ def find_format(text: pd.Series, column: str) -> str | None:
     examples = [re.sub(_WEEKDAY, "", example) for example in text.iloc[:: len(text) // 3 + 1]]
     forms = [form for form in _FORMATS if any(re.fullmatch(_shape(form), e) for e in examples)]
     forms += [form for form in [find_period_format(text)] if form and form not in forms]
-    forms += [form for form in _short_months(text) if form not in forms]
+    forms = [form for form in forms if not _are_days(text, form)]
     readings = {form: parse_dates(text, form) for form in forms}
     fitted = {form: int((~np.isnat(dates)).sum()) for form, dates in readings.items()}
     best = [form for form in forms if fitted[form] == max(fitted.values()) > 0]
@@ -107,20 +109,22 @@ def find_format(text: pd.Series, column: str) -> str | None:
     return best[0] if best else None
 
 
-def _short_months(text: pd.Series) -> list[str]:
-    """3-Jan may be January 2003 or a day without its year. Only the order of the rows tells."""
-    if not (match := re.fullmatch(r"\d\d?([-/ ])[A-Za-z]+|[A-Za-z]+([-/ ']+)\d\d?", text.iloc[0])):
-        return []
-    form = f"%y{match[1]}%b" if match[1] else f"%b{match[2]}%y"
-    days = np.abs(np.diff(parse_dates(text, form))) / np.timedelta64(1, "D")
-    return [form] if len(text) > 12 and np.median(np.nan_to_num(days, nan=366)) < 365 else []
+def _are_days(text: pd.Series, form: str) -> bool:
+    """3-Jan and Jan 03 may be January 2003, or days without a year. The rows' order tells."""
+    if sorted(re.findall("%(.)", form)) != ["b", "y"]:
+        return False
+    dates = pd.DatetimeIndex(parse_dates(text, form)).dropna()
+    runs_by_month = len(dates) > 12 and np.median(np.abs(np.diff(dates.year))) == 0
+    spans_a_month = len(dates) > 0 and dates.year.min() <= 2007 and dates.year.max() >= 2028
+    return not runs_by_month and (form.startswith("%y") or spans_a_month)
 
 
 def _shape(form: str) -> str:
     if form in _COUNTS:
         return _COUNTS[form][0]
     digits = r"\d\d" if re.fullmatch(r"(%\w)+", form) else r"\d\d?"
-    return re.sub(r"%(\w)", lambda part: _PARTS.get(part[1], digits), form.replace(".", r"\."))
+    parts = _PARTS | ({"y": digits} if "%b" in form and "%d" not in form else {})
+    return re.sub(r"%(\w)", lambda part: parts.get(part[1], digits), form.replace(".", r"\."))
 
 
 def _regularity(dates: Times) -> float:

@@ -13,6 +13,7 @@ import pandas as pd
 from nightcast.arrays import Times
 from nightcast.data.calendars import in_weeks, year_ends_on, year_starts
 from nightcast.data.grid import DAY, WEEK
+from nightcast.errors import InputError
 
 _UNITS = {"%V": "w|wk|week|kw|cw|fw", "%m": "p|pd|per|period|m|fp|fm", "%q": "q|qtr|quarter|fq"}
 _YEAR = r"(?:fy ?'?)?(?P<year>(?:19|20)?\d\d)"
@@ -22,7 +23,7 @@ _LABELS = [
     for pattern in (
         rf"(?=fy){_YEAR}",
         rf"(?!\d{{1,5}}$|\d{{8}}){_YEAR}[-/_.,: ]*{_NUMBER}",
-        rf"(?!\d+$){_NUMBER}[-/_.,: ']*{_YEAR}",
+        rf"(?!\w?\d+$){_NUMBER}(?:[-/_.,: ']+|(?=fy|\d{{4}}$)){_YEAR}",
     )
 ]
 _NUMBERED = re.compile(r"%[VKqm]")
@@ -87,6 +88,17 @@ def find_year_end(text: pd.Series, form: str) -> str | None:
         if not np.isnat(dates).any() and not _skips_week_53(text, form, dates):
             return year_end
     return None
+
+
+def refuse_week_out_of_place(dates: Times, text: pd.Series, form: str, name: str) -> None:
+    """An ISO week beside the calendar year labels 30 December 2019 as week 1 of 2019."""
+    steps, skips = np.diff(dates)[:-1], dates[2:] - dates[:-2]
+    if "%V" in form and (odd := (np.abs(skips) == 2 * WEEK) & (np.abs(steps) > 50 * WEEK)).any():
+        before, label, after = text.iloc[odd.argmax() :][:3]
+        raise InputError(
+            f"Column {name!r} has {label!r} between {before!r} and {after!r}. Correct its year: "
+            "a week at New Year belongs to the year of its Thursday."
+        )
 
 
 def _skips_week_53(text: pd.Series, form: str, dates: Times) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timezone
 
 import numpy as np
@@ -12,32 +12,21 @@ import pyarrow.compute as pc
 
 from nightcast.arrays import Floats, Times
 from nightcast.config.data import Data
-from nightcast.data.grid import DAY, length_of
+from nightcast.data.parsing.cells import read_part, time_text
+from nightcast.data.parsing.clocks import read_time_of_day, seconds_of, split_stamps, within_own_day
 from nightcast.data.parsing.dates import ISO, DateOrderError, find_format, parse_dates
-from nightcast.data.parsing.numbers import cast_numbers
-from nightcast.data.parsing.periods import find_year_end, is_fiscal, is_period_format
+from nightcast.data.parsing.periods import (
+    find_year_end,
+    is_fiscal,
+    is_period_format,
+    refuse_week_out_of_place,
+)
+from nightcast.data.parsing.years import is_year, period_labels, read_date_parts
 from nightcast.errors import InputError
-from nightcast.io.column_types import MISSING, is_text
-from nightcast.io.raw_table import RawTable, clean_text, encode, normalise_name, sample_evenly
+from nightcast.io.column_types import is_text
+from nightcast.io.raw_table import RawTable, encode, sample_evenly
 from nightcast.io.read_log import ReadLog
 
-_CLOCK = (
-    r"(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?|(?= ?[ap]\.?m))"
-    r" ?(?:(?P<half>[ap])\.?m\.?)?"
-    r" ?(?P<zone>z|(?:utc|gmt)?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)"
-)
-_STAMP = re.compile(rf"^(?P<date>.*?)(?:(?:^|t|,? +){_CLOCK}(?: ?[a-z]{{2,3}}t)?)?$", re.I | re.S)
-_TIME_OF_DAY = re.compile(_CLOCK, re.I)
-_OTHER_CLOCK = r"(\d\d?)(?:\.(\d\d)\.(\d\d)|\.(\d\d)(?= ?(?:[ap]\.?m|uhr))|h(\d\d)?)\b(?: ?uhr)?"
-"""1.00.00, 1.00 PM, 13h30."""
-_CLOCK_AFTER_DATE = re.compile(rf"(?<=\d ){_OTHER_CLOCK}", re.I)
-_PERIOD_NAMES = {
-    "W": r"(fiscal|iso|calendar|cal)?(week|wk|kw|woche|semaine|semana)(no|nr|num|number|ofyear)?",
-    "P": r"(fiscal|accounting)?(period|periode|per|pd)(no|nr|num|number)?",
-    "Q": r"(fiscal)?(quarter|qtr|quartal|trimestre)(no|nr|num|number)?",
-}
-_NEXT_DAY = r"1 days?|1899-12-31|1900-01-01|1904-01-02"
-"""What 24:00 has in front of its 00:00, as a duration or as a time from Excel."""
 _NAT = np.datetime64("NaT", "us")
 
 
@@ -62,25 +51,26 @@ class ParsedText:
 
 
 def read_timestamps(raw: RawTable, settings: Data, log: ReadLog) -> Timestamps:
-    """`time` is a timestamp, a date and a time of day, year, month, day and so on, or a
-    year and its week, period or quarter.
-    """
+    """`time` is a timestamp, a date and a time of day, or a year followed by its parts."""
     first, *rest = settings.time
-    if rest and is_year(raw[first]) and (labels := _period_labels(raw, first, rest[0])):
+    if rest and is_year(raw[first]) and (labels := period_labels(raw, settings, log)):
+        settings = settings.model_copy(
+            update={"year_end": log.inferred.get("year_end", settings.year_end)}
+        )
         stamps, rest = _read_column(labels, labels.names[0], settings, log), rest[1:]
         if rest:
-            return Timestamps(stamps.wall + _duration((_within(raw, rest[0], 1, 7) - 1) * 86_400))
+            return Timestamps(stamps.wall + _duration((read_part(raw, rest[0], 1, 7) - 1) * 86_400))
     elif rest and is_year(raw[first]):
-        stamps, rest = Timestamps(_from_parts(raw, settings.time[:3])), rest[2:]
+        stamps, rest = Timestamps(read_date_parts(raw, settings.time[:3])), rest[2:]
     else:
         stamps = _read_column(raw, first, settings, log)
     if not rest:
         return stamps
-    seconds = _time_of_day(raw, rest[0], settings, log)
+    seconds = read_time_of_day(raw, rest[0], settings, log)
     for name, unit in zip(rest[1:], (60, 1), strict=False):
-        seconds = seconds + unit * _within(raw, name, 0, 59)
+        seconds = seconds + unit * read_part(raw, name, 0, 59)
     days = stamps.wall.astype("datetime64[D]")
-    return Timestamps(days + _duration(_within_own_day(seconds, settings.frequency)))
+    return Timestamps(days + _duration(within_own_day(seconds, settings.frequency)))
 
 
 def holds_dates(column: pa.ChunkedArray) -> bool:
@@ -88,7 +78,7 @@ def holds_dates(column: pa.ChunkedArray) -> bool:
     if pa.types.is_timestamp(column.type):
         return True
     # The first rows keep the order, and the rest of the sample gives the range.
-    text = _texts(
+    text = time_text(
         encode(
             pa.chunked_array([*column[:200].chunks, *sample_evenly(column).chunks], column.type)
         )[1]
@@ -99,48 +89,6 @@ def holds_dates(column: pa.ChunkedArray) -> bool:
         )
     except DateOrderError:
         return True
-
-
-def holds_clock_times(column: pa.ChunkedArray) -> bool:
-    text = _texts(encode(sample_evenly(column))[1])
-    return bool(
-        len(text) > 2 and _as_clocks(text[:-1]).map(_TIME_OF_DAY.fullmatch).notna().mean() > 0.8
-    )
-
-
-def period_unit(raw: RawTable, name: str) -> str | None:
-    """W, P or Q for a column that numbers the weeks, periods or quarters of a year."""
-    letters = raw.distinct(name)[1].str.extract(r"(?i)^([a-z]+)[-. ]?\d\d?$")[0].dropna()
-    words = [normalise_name(name).strip(".#"), *letters[:1].str.lower()]
-    return next(
-        (
-            unit
-            for word in reversed(words)
-            for unit, pattern in _PERIOD_NAMES.items()
-            if re.fullmatch(pattern, word) or word == unit.lower()
-        ),
-        None,
-    )
-
-
-def is_year(column: pa.ChunkedArray) -> bool:
-    first = column.drop_null()[:100]
-    if is_text(first) and pc.all(pc.match_substring_regex(first, r"^ *FY ?(\d\d){1,2} *$")).as_py():
-        return True
-    years = cast_numbers(first)
-    return years is not None and bool(((years >= 1000) & (years < 3000)).all())
-
-
-def _period_labels(raw: RawTable, year: str, number: str) -> RawTable | None:
-    """The two columns as one of labels like `2024 W5`, unless the second holds months."""
-    (year_rows, years), (rows, numbers) = raw.distinct(year), raw.distinct(number)
-    is_fiscal_month = years.str.startswith("FY").any() and numbers.str.fullmatch(r"\d*").all()
-    if not (unit := period_unit(raw, number) or ("P" if is_fiscal_month else None)):
-        return None
-    numbers = numbers.str.replace(r"^\D*0*(\d+)$", rf"{unit}\1", regex=True)
-    parts = [pa.array(text.replace("", None), pa.string()) for text in (years, numbers)]
-    labels = pc.binary_join_element_wise(parts[0].take(year_rows), parts[1].take(rows), " ")
-    return replace(raw, table=pa.table({f"{year} and {number}": labels}), headers=None)
 
 
 def _read_column(raw: RawTable, name: str, settings: Data, log: ReadLog) -> Timestamps:
@@ -158,7 +106,7 @@ def _read_column(raw: RawTable, name: str, settings: Data, log: ReadLog) -> Time
         return Timestamps(
             stamps.wall[rows], None if stamps.utc is None else stamps.utc[rows], stamps.zone
         )
-    text = _texts(values)
+    text = time_text(values)
     parsed = parse_text(text, name, settings.date_format, settings.year_end, settings.frequency)
     wall, offset, form = parsed.wall, parsed.offset, parsed.form
     if form and is_period_format(form):
@@ -184,15 +132,16 @@ def _dated_periods(
     wall: Times, text: pd.Series, form: str, name: str, settings: Data, log: ReadLog
 ) -> Times:
     """Periods by ISO's or the job's year, or by a fiscal one if only that has their 53rd weeks."""
-    year_end = settings.year_end
-    if not year_end and (year_end := find_year_end(text, form)):
-        if not settings.date_format:
-            wall, log.inferred["year_end"] = parse_dates(text, form, year_end), year_end
-        elif (odd := text[np.isnat(wall) & (text != "")]).size:
-            raise InputError(
-                f"Column {name!r} has {odd.iloc[0]!r}, which is not an ISO week. If the weeks are "
-                f"fiscal, set `data.year_end` (--year-end) to their year's end, such as {year_end}."
-            )
+    year_end = None if settings.year_end else find_year_end(text, form)
+    if year_end and not settings.date_format:
+        wall, log.inferred["year_end"] = parse_dates(text, form, year_end), year_end
+    if "%V" in form and (odd := text[np.isnat(wall) & text.str.contains(r"53")]).size:
+        raise InputError(
+            f"Column {name!r} has {odd.iloc[0]!r}, but that year has 52 weeks. If the weeks are "
+            "fiscal, set `data.year_end` (--year-end) to their year's end, such as "
+            f"{year_end or 'SAT-nearest-JAN'}. If New Year splits a week, date the rows instead."
+        )
+    refuse_week_out_of_place(wall, text, form, name)
     if is_fiscal(form) or settings.year_end or "year_end" in log.inferred:
         example = f"{text.iloc[0]!r} starts on {wall[0].astype('datetime64[D]')}"
         remedy = f"{example}. `data.year_end` sets when their year ends."
@@ -218,12 +167,6 @@ def _with_offsets(wall: Times, utc: Times) -> Timestamps:
     )
 
 
-def _texts(column: pa.Array) -> pd.Series:
-    """Cleaned text, with missing markers blank and whole numbers written as such."""
-    text = clean_text(column).str.normalize("NFKC").str.replace(r"^(\d{4,})\.0$", r"\1", regex=True)
-    return text.mask(text.str.lower().isin(MISSING | {"nat"}), "")
-
-
 def parse_text(
     text: pd.Series,
     name: str,
@@ -232,8 +175,8 @@ def parse_text(
     frequency: str | None = None,
 ) -> ParsedText:
     """`name` is the column's. The other arguments are the job's, or None to infer them."""
-    parts = text.str.replace(_CLOCK_AFTER_DATE, _as_clock, regex=True).str.extract(_STAMP)
-    seconds = np.where(parts["hour"].isna(), 0, _seconds(parts))
+    parts = split_stamps(text)
+    seconds = np.where(parts["hour"].isna(), 0, seconds_of(parts))
     codes, dates = pd.factorize(parts["date"])
     dates = pd.Series(dates)
     written = dates[dates != ""]
@@ -250,90 +193,8 @@ def parse_text(
         + parts["minutes"].astype(float).fillna(0) * 60
     )
     offset = offset.mask(parts["sign"] == "-", -offset).where(parts["zone"].fillna("") != "")
-    seconds = np.where(offset.abs() >= 86_400, np.nan, _within_own_day(seconds, frequency))
+    seconds = np.where(offset.abs() >= 86_400, np.nan, within_own_day(seconds, frequency))
     return ParsedText(days + _duration(seconds), offset.to_numpy(), form)
-
-
-def _within_own_day(seconds: Floats, frequency: str | None) -> Floats:
-    """For steps of a day or more: times that run to 24:00 mark ends, and move to their starts."""
-    positive = seconds[seconds > 0]
-    if 86_400 not in positive:
-        return seconds
-    is_daily = length_of(frequency) >= DAY if frequency else (positive == 86_400).all()
-    return np.where(seconds > 0, seconds - positive.min(), seconds) if is_daily else seconds
-
-
-def _seconds(parts: pd.DataFrame) -> Floats:
-    """Since midnight. NaN for an invalid time."""
-    hour, minute, second = (parts[key].astype(float) for key in ("hour", "minute", "second"))
-    half = parts["half"].str.lower()
-    hour = hour.where(half.isna(), hour.where(hour <= 12) % 12 + 12 * (half == "p"))
-    seconds = hour * 3600 + minute.fillna(0) * 60 + second.fillna(0)
-    return np.asarray(seconds.mask((seconds > 86_400) | (minute > 59) | (second > 60)), float)
-
-
-def _time_of_day(raw: RawTable, name: str, settings: Data, log: ReadLog) -> Floats:
-    hours = cast_numbers(raw[name])
-    hours = cast_numbers(raw[name], ",") if hours is None else hours
-    if hours is not None:
-        if ((hours > 0) & (hours < 1)).any() and not ((hours < 0) | (hours > 1)).any():
-            return np.round(hours * 86_400)  # Excel stores a time as a fraction of a day.
-        first: int | None = settings.first_hour
-        if first is None:
-            first = int(np.fmax.reduce(hours, initial=0) >= 24 and not (hours == 0).any())
-        if first:
-            log.inferred["first_hour"] = first
-        return (_within(raw, name, first, 23.999 + first) - first) * 3600
-    rows, values = raw.encoded(name)
-    text = _texts(values)
-    parts = _as_clocks(text.str.replace(r"^(\d\d?)$", r"\1:00", regex=True)).str.extract(_STAMP)
-    seconds, is_next_day = _seconds(parts), parts["date"].str.fullmatch(_NEXT_DAY)
-    if not is_next_day[text != ""].all():
-        seconds = np.where(is_next_day, np.nan_to_num(seconds) + 86_400, seconds)
-    if (wrong := (np.isnan(seconds) & (text != "").to_numpy())[rows]).any():
-        raise InputError(
-            f"{raw.quote(name, wrong.argmax())}, which is not an hour or a time of day."
-        )
-    return seconds[rows]
-
-
-def _as_clocks(text: pd.Series) -> pd.Series:
-    """With colons. A range such as 08:00-09:00 or 8 AM to 9 AM becomes its start."""
-    text = text.str.replace(re.compile(f"^{_OTHER_CLOCK}", re.I), _as_clock, regex=True)
-    return text.str.replace(
-        r"(?i)^(\d\d?(?::\d\d| ?[ap]m){1,2}) ?(?:-|–|to) ?\d\d?(?:[:h]\d\d| ?[ap]m){1,2}$",
-        r"\1",
-        regex=True,
-    )
-
-
-def _as_clock(match: re.Match[str]) -> str:
-    return ":".join([*filter(None, match.groups()), "00"][:3])
-
-
-def _from_parts(raw: RawTable, names: tuple[str, ...]) -> Times:
-    bounds = {"year": (1000, 2999), "month": (1, 12), "day": (1, 31)}
-    parts = pd.DataFrame(
-        {key: _within(raw, name, *bounds[key]) for key, name in zip(bounds, names, strict=False)}
-    )
-    dates = pd.to_datetime(parts if "day" in parts else parts.assign(day=1), errors="coerce")
-    if (wrong := (dates.isna() & parts.notna().all(axis=1)).to_numpy()).any():
-        raise InputError(
-            f"{raw.quote(names[-1], wrong.argmax())}, a day that its month does not have."
-        )
-    return np.asarray(dates.dt.as_unit("us"))
-
-
-def _within(raw: RawTable, name: str, low: float, high: float) -> Floats:
-    rows, text = raw.distinct(name)
-    months = pd.to_datetime(text.str[:3], format="%b", errors="coerce").dt.month
-    values = pd.to_numeric(text, errors="coerce").fillna(months)
-    if (wrong := (~values.between(low, high) & (text != "")).to_numpy()[rows]).any():
-        raise InputError(
-            f"{raw.quote(name, wrong.argmax())}, "
-            f"but this part of `data.time` runs from {low} to {int(high)}."
-        )
-    return np.asarray(values, float)[rows]
 
 
 def _duration(seconds: Floats) -> np.ndarray:
