@@ -36,6 +36,7 @@ def publish(
         files |= state.forecasts.files_for(result.forecast, result.totals)
     if result.version and not data.error:
         files[state.good_data_file] = partial(state.save_good_data, data.good)
+        files |= state.remembered.files_for(data.to_forecast)
     if (leaderboard := result.leaderboard) and runs:
         exports = {state.forecasts.folder / n: t for n, t in leaderboard.exports().items()}
         files |= {path: partial(write_csv, table) for path, table in exports.items()}

@@ -25,6 +25,7 @@ from nightcast.data.extend import table_rows, with_rows
 from nightcast.data.known import as_known, as_observed, missing_patterns
 from nightcast.data.load import load
 from nightcast.data.panel import Panel
+from nightcast.data.remembered import remembered_by
 from nightcast.data.table import Table
 from nightcast.errors import InputError, NightcastError, suggest
 from nightcast.features.context import FeatureContext
@@ -90,9 +91,12 @@ class Forecaster:
         """Write a job file for `nightcast run`. `source` is relative to that file."""
         path, document = Path(path), self.job.document()
         data = document["data"]
-        for key in ("source", "future"):
-            if isinstance(file := data.get(key), str) and "://" not in file and "${" not in file:
-                data[key] = os.path.relpath(self.job.folder / file, path.resolve().parent)
+        if any(not join.get("source") for join in data.get("join", ())):
+            raise InputError("A job file cannot hold a data frame. Give each join a file's path.")
+        joined = [(join, "source") for join in data.get("join", ())]
+        for entry, key in [(data, "source"), (data, "future"), *joined]:
+            if isinstance(file := entry.get(key), str) and "://" not in file and "${" not in file:
+                entry[key] = os.path.relpath(self.job.folder / file, path.resolve().parent)
         if source is not None:
             data["source"] = dict(source) if isinstance(source, Mapping) else str(source)
         if not data.get("source"):
@@ -116,16 +120,20 @@ class Forecaster:
     def backtest(
         self, frame: pd.DataFrame | None = None, models: Sequence[str] = ()
     ) -> BacktestResult:
-        """Score the models on `frame`, or on the job's source. `models` names others to score."""
-        specs = candidates(self.job, models)
-        return make_plan(self.job, specs, load(self.job, frame).data).run()
+        """Score the models on `frame`, or on the job's source. `models` names others to score.
 
-    def fit(self, frame: pd.DataFrame | None = None) -> Self:
-        """Learn from `frame`, or from the job's source.
+        Where the job has run in this workspace, origins get the known values of their night.
+        """
+        specs, data = candidates(self.job, models), load(self.job, frame).data
+        return make_plan(self.job, specs, data, remembered_by(self.job)).run()
+
+    def fit(self, frame: pd.DataFrame | None = None, as_of: str | None = None) -> Self:
+        """Learn from `frame`, or from the job's source, without what was unknown at `as_of`.
 
         A backtest comes first: its errors set the interval and an ensemble's weights.
         """
-        specs, loaded = candidates(self.job), load(self.job, frame, forecasting=True)
+        specs = candidates(self.job)
+        loaded = load(self.job, frame, as_of and str(as_of), forecasting=True)
         if loaded.future_error:
             raise loaded.future_error
         # Known columns that have no values for the horizon yet may get them in `predict`.
@@ -148,13 +156,19 @@ class Forecaster:
         self.spec_, self.data_ = spec, data
         return self
 
-    def predict(self, future: pd.DataFrame | None = None) -> Forecast:
+    def predict(self, future: pd.DataFrame | None = None, as_of: str | None = None) -> Forecast:
         """The horizon after the last actual; for a plain table, the rows without a target.
 
         `future` is in the columns of the data. Its rows supply known columns for the horizon, and
         those with a target are newer history. For a plain table they are the rows to predict.
+        Rows of a joined source may be among them. `as_of` is the time of the forecast.
         """
         self._require_fit()
+        if as_of and isinstance(self.data_, Panel):
+            rows = pd.DataFrame() if future is None else future
+            return self._forecast_panel(
+                with_rows(self._training_panel(), self.job, rows, str(as_of))
+            )
         if future is None:
             return self.predict_from(self.data_)
         if isinstance(self.data_, Table):
@@ -200,6 +214,7 @@ class Forecaster:
         shown |= {"model": names if names[1:] else names[0]} if names else {}
         shown.pop("source", None)
         shown.pop("future", None)
+        shown.pop("join", None)
         return f"Forecaster({', '.join(f'{key}={value!r}' for key, value in shown.items())})"
 
     def _require_fit(self) -> None:
@@ -231,7 +246,7 @@ class Forecaster:
     def _forecast_panel(self, panel: Panel) -> Forecast:
         """Steps that lack known values are forecast by a fit that does without those columns."""
         has_actuals = ~np.isnan(panel.target).all(axis=1)
-        wanted = np.repeat((panel.active & has_actuals)[:, None], panel.horizon, axis=1)
+        wanted = (panel.active & has_actuals)[:, None] & panel.due
         parts, positions, fits = [], [], []
         for columns, steps in missing_patterns(panel).items():
             fit, inputs = self._fit_for(as_observed(panel, columns))
@@ -244,7 +259,7 @@ class Forecaster:
         series, step = np.nonzero(wanted)
         index = {
             "series": np.array(panel.series, object)[series],
-            "origin": panel.stamps(series, np.full_like(step, panel.end)),
+            "origin": panel.stamps(series, np.full_like(step, panel.end + panel.gap)),
             "time": panel.stamps(series, panel.end + step),
         }
         labels = np.where(too_short(self._training_panel())[series], FALLBACK, self.spec_.name)

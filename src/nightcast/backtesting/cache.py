@@ -49,11 +49,14 @@ class BacktestCache:
         self.reused: list[FoldResult] = []
         if not isinstance(plan, RollingPlan):
             return
-        self.origins, self.horizon = plan.origins, plan.context.panel.horizon
+        self.origins = plan.origins
         self.folds = {self._path(fold): fold for fold in self.pending}
         self.files = {path: _CacheFile() if fresh else _read(path) for path in self.folds}
         fitted = [file.fit.origin for file in self.files.values() if file.fit]
         self.digests = _data_digests(plan.context.panel, [*map(int, self.origins.columns), *fitted])
+        for origin, values in plan.remembered.items():
+            seen = b"".join(own.tobytes() for own in values.values())
+            self.digests[origin] += hashlib.sha256(repr(list(values)).encode() + seen).hexdigest()
         for file in self.files.values():
             if file.fit and file.fit.digest != self.digests[file.fit.origin]:
                 file.fit = None
@@ -99,7 +102,7 @@ class BacktestCache:
             file.forecasts[origin, self.digests[origin]] = done.forecast[:, at]
             file.timings[origin] = {k: v / len(origins) for k, v in done.timings.items()}
         if done.model is not None and done.fold.fitted is None:
-            expires = origins[-1] + self.origins.refit_every * self.horizon
+            expires = origins[-1] + self.origins.refit_every * self.origins.spacing
             file.fit = _CachedFit(done.model, origins[0], self.digests[origins[0]], expires)
         return path
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from nightcast.arrays import Ints
 from nightcast.config.backtest import Backtest
+from nightcast.data.issuing import past_issues
 from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext
 from nightcast.models.pipeline import shortest_history
@@ -26,19 +27,34 @@ class Origins:
     refit_every: int
     window: int
     """How many earlier origins' errors set an origin's weights and intervals."""
+    horizon: int
+    pending: Ints
+    """The origins after those, up to the panel's own, whose actuals have not all arrived."""
+    spacing: int
+    """The usual steps from one origin to the next."""
 
     @classmethod
     def of(cls, context: FeatureContext, settings: Backtest) -> "Origins":
-        horizon, end = context.panel.horizon, context.panel.end
+        panel, issues = context.panel, past_issues(context.panel)[0]
+        horizon, end = panel.horizon, panel.end
+        spacing = int(np.median(np.diff(issues))) if len(issues) > 1 else horizon
         actuals = context.target.counts.max(axis=0)
-        possible = np.arange(end - horizon, 0, -horizon)[::-1]
-        possible = possible[actuals[possible] >= shortest_history(context.panel)]
-        usual = max(_ORIGINS, 2 * _WINDOW_STEPS // horizon)
-        usual = max(1, min(usual, end // horizon // 3, len(possible) - 1))
+        pending = issues[issues + horizon > end]
+        possible = issues[(issues > 0) & (issues + horizon <= end)]
+        possible = possible[actuals[possible] >= shortest_history(panel)]
+        if panel.excluded:  # A long exclusion would otherwise leave nothing to score.
+            arrived = context.target.counts.sum(axis=0)
+            possible = possible[
+                arrived[possible + horizon] > arrived[possible + panel.gaps(possible)]
+            ]
+        # With a gap, the errors of the origins just before one are not known at it.
+        lag, steps = len(pending) - 1, panel.delivery.steps if panel.delivery else horizon
+        usual = max(_ORIGINS, 2 * _WINDOW_STEPS // steps)
+        usual = max(1, min(usual, end // spacing // 3, len(possible) - 1 - lag))
         usual -= usual % 2 if usual > 1 else 0
         count = settings.origins or usual
-        if len(possible) <= count:
-            needed = shortest_history(context.panel) + (count + 1) * horizon
+        if len(possible) <= count + lag:
+            needed = shortest_history(panel) + (count + lag) * spacing + horizon
             raise InputError(
                 f"Too little history: {int(actuals[-1]):,} actuals, where a backtest of {count} "
                 f"origins with a horizon of {horizon} needs {needed:,}. "
@@ -46,18 +62,38 @@ class Origins:
             )
         refit_every = settings.refit_every or max(1, usual // 2)
         # Whole refits, so that a night's run and a later backtest learn from the same fits.
-        wanted = max(_WINDOW_ORIGINS, _WINDOW_STEPS / horizon)
+        wanted = max(_WINDOW_ORIGINS, _WINDOW_STEPS / steps)
         window = refit_every * min(math.ceil(wanted / refit_every), _MOST_WARM_UP_FITS)
+        window += refit_every * (lag // refit_every)
         earlier = possible[:-count]
         # Errors of fits on a small part of the history say little about the scored fits.
-        earlier = earlier[(earlier >= possible[-count] // 2) | (earlier == earlier[-1])][-window:]
-        return cls(np.concatenate([earlier, possible[-count:]]), len(earlier), refit_every, window)
+        earlier = earlier[(earlier >= possible[-count] // 2) | (earlier >= earlier[-1 - lag])]
+        columns = np.concatenate([earlier[-window:], possible[-count:]])
+        return cls(columns, len(columns) - count, refit_every, window, horizon, pending, spacing)
 
     @property
     def scored(self) -> Ints:
         return self.columns[self.warm_up :]
 
+    @property
+    def tonight(self) -> int:
+        """The position of the panel's own origin, counted on through the pending ones."""
+        return len(self.columns) + len(self.pending) - 1
+
+    def before(self, at: int) -> slice:
+        """The origins that calibrate the one at that position: those whose actuals it has."""
+        origin = np.append(self.columns, self.pending)[at]
+        known = np.searchsorted(self.columns + self.horizon, origin, side="right")
+        return slice(max(at - self.window, 0), int(known))
+
+    def is_refit(self, at: int) -> bool:
+        return self._since_refit(at) % self.refit_every == 0
+
+    def _since_refit(self, at: int) -> int:
+        """Refits are in step with tonight's, whose calibration a later backtest then repeats."""
+        return at - self.warm_up - (len(self.pending) - 1)
+
     def refits(self) -> list[Ints]:
         """The origins that share a fit, which is made at the first of them."""
-        fit = (np.arange(len(self.columns)) - self.warm_up) // self.refit_every
+        fit = (self._since_refit(0) + np.arange(len(self.columns))) // self.refit_every
         return [self.columns[fit == number] for number in np.unique(fit)]

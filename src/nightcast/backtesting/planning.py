@@ -7,6 +7,7 @@ from nightcast.config.backtest import Backtest
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
 from nightcast.data.panel import Panel
+from nightcast.data.remembered import RememberedValues
 from nightcast.data.table import Table
 from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext
@@ -14,7 +15,12 @@ from nightcast.features.context import FeatureContext
 _USUAL_KEYS = {"method", "origins", "refit_every", "folds", "holdout", "seed"}
 
 
-def make_plan(job: Job, specs: tuple[ModelSpec, ...], data: Panel | Table) -> BacktestPlan:
+def make_plan(
+    job: Job,
+    specs: tuple[ModelSpec, ...],
+    data: Panel | Table,
+    remembered: RememberedValues | None = None,
+) -> BacktestPlan:
     """Builds the features that all models share. Raises `InputError` on too little data."""
     timed = bool(job.data.time)
     for spec in specs:
@@ -26,7 +32,7 @@ def make_plan(job: Job, specs: tuple[ModelSpec, ...], data: Panel | Table) -> Ba
         return study_plan(job, specs, source)
     if isinstance(source, Table):
         return CrossValidationPlan(job, specs, source)
-    return RollingPlan(job, specs, source)
+    return RollingPlan(job, specs, source, remembered)
 
 
 def is_study(settings: Backtest, timed: bool) -> bool:

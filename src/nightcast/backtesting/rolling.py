@@ -9,13 +9,16 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats, Ints
+from nightcast.backtesting.as_issued import predict_as_issued, with_flattery
 from nightcast.backtesting.calibration import Calibration
 from nightcast.backtesting.metrics import rms_change, seasonal_change
 from nightcast.backtesting.origins import Origins
 from nightcast.backtesting.plan import BacktestPlan, Fold, FoldResult, first_error
-from nightcast.backtesting.result import Method, ModelResult
+from nightcast.backtesting.result import BacktestResult, Method, ModelResult
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
+from nightcast.data.panel import Panel
+from nightcast.data.remembered import RememberedValues
 from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext
 from nightcast.forecast import Forecast, attributes_of
@@ -38,14 +41,22 @@ class Refit:
 class RollingPlan(BacktestPlan):
     context: FeatureContext
 
-    def __init__(self, job: Job, specs: tuple[ModelSpec, ...], context: FeatureContext) -> None:
+    def __init__(
+        self,
+        job: Job,
+        specs: tuple[ModelSpec, ...],
+        context: FeatureContext,
+        remembered: RememberedValues | None = None,
+    ) -> None:
         self.job, self.specs, self.context, self.data = job, specs, context, context.panel
         self.origins = Origins.of(context, job.backtest)
+        self.remembered = remembered.at(context.panel, self.origins.columns) if remembered else {}
         self.groups = series_groups(len(context.panel.series), job.compute.series_per_group)
         self.hierarchy = Hierarchy.of(context.panel, job)
         index = context.index(self.origins.columns)
         # A series cannot be forecast, so is not scored, before its first actual.
         started = context.target.count(index.series, index.origin) > 0
+        started = started & context.panel.delivered(self.origins.columns)
         self.actuals = np.where(started, context.panel.target[index.series, index.column], np.nan)
         self.is_scored = ~np.isnan(self.actuals[:, self.origins.warm_up :])
         if not self.is_scored.any():
@@ -55,7 +66,7 @@ class RollingPlan(BacktestPlan):
         self.rows = scored_rows(context, self.origins.scored, (series, block, step), past)
         self.method = Method(
             f"Rolling-origin backtest: {len(self.origins.scored)} origins, horizon "
-            f"{context.panel.horizon}, refit every {self.origins.refit_every}, "
+            f"{_describe_horizon(context.panel)}, refit every {self.origins.refit_every}, "
             f"{len(self.rows):,} rows scored"
         )
 
@@ -75,8 +86,11 @@ class RollingPlan(BacktestPlan):
         return Pipeline(fold.spec, self.job.seed).fit(past)
 
     def predict(self, model: Pipeline, fold: Fold) -> Floats:
-        origins = fold.split.origins
-        return model.predict(self.context.take(fold.split.group).known_at(origins[-1]), origins)
+        origins, group = fold.split.origins, fold.split.group
+        return predict_as_issued(model.predict, self.context, origins, self.remembered, group)
+
+    def rank(self, done: Sequence[FoldResult]) -> BacktestResult:
+        return with_flattery(super().rank(done), self.context, self.remembered)
 
     def result(self, spec: ModelSpec, done: Sequence[FoldResult]) -> ModelResult:
         by_member = _by_member(spec, done)
@@ -87,7 +101,7 @@ class RollingPlan(BacktestPlan):
         # Each origin's rows are in order of series and step, and `rows` by series first.
         order = np.argsort(np.nonzero(self.is_scored.swapaxes(0, 1))[1], kind="stable")
         distribution = Distribution.concatenate([own for *_, own in self._published(spec, members)])
-        calibration = self._calibration_for_refit(spec, members, len(self.origins.columns))
+        calibration = self._calibration_for_refit(spec, members, self.origins.tonight)
         model, split = self._last_fit(spec, by_member, calibration)
         result = self.scored(
             spec,
@@ -104,11 +118,11 @@ class RollingPlan(BacktestPlan):
 
     def calibrate(self) -> Calibration:
         """Runs only the folds whose errors calibrate the next forecast."""
-        first = self.origins.columns[-self.origins.window :][0]
+        first = self.origins.columns[self.origins.before(self.origins.tonight)][0]
         done = self.run_folds([fold for fold in self.folds() if fold.split.origins[-1] >= first])
         self._raise_on(first_error(done))
         members = self._member_forecasts(_by_member(self.specs[0], done))
-        return self._calibration_for_refit(self.specs[0], members, len(self.origins.columns))
+        return self._calibration_for_refit(self.specs[0], members, self.origins.tonight)
 
     def _published(
         self, spec: ModelSpec, members: Floats
@@ -120,7 +134,7 @@ class RollingPlan(BacktestPlan):
         warm_up, columns, reconciler = self.origins.warm_up, self.origins.columns, None
         for at in range(warm_up, len(columns)):
             calibration = self._calibration(spec, members, at)
-            if self.hierarchy and (at - warm_up) % self.origins.refit_every == 0:
+            if self.hierarchy and (at == warm_up or self.origins.is_refit(at)):
                 reconciler = self._with_totals(calibration, members, at).reconciler
             found = calibration.apply(members[:, :, [at]], self.context, columns[[at]], self.job)
             if self.hierarchy:
@@ -140,7 +154,7 @@ class RollingPlan(BacktestPlan):
 
     def _calibration(self, spec: ModelSpec, members: Floats, at: int) -> Calibration:
         """For the origin at that position, from the errors of earlier origins only."""
-        window = self._window(at)
+        window = self.origins.before(at)
         earlier = members[:, :, window], self.actuals[:, window]
         return Calibration.fit(
             *earlier, self.context, self.origins.columns[window], self.job, members_of(spec)
@@ -151,7 +165,7 @@ class RollingPlan(BacktestPlan):
 
     def _with_totals(self, calibration: Calibration, members: Floats, at: int) -> Calibration:
         """With the errors' dependence and the reconciliation, from the same earlier origins."""
-        window = self._window(at)
+        window = self.origins.before(at)
         origins, actuals = self.origins.columns[window], self.actuals[:, window]
         earlier = calibration.apply(members[:, :, window], self.context, origins, self.job)
         dependence = Dependence.fit(earlier, actuals, self.context.panel.attributes)
@@ -160,9 +174,6 @@ class RollingPlan(BacktestPlan):
         means, totals = earlier.mean.reshape(actuals.shape), self._totals[:, window]
         reconciler = self.hierarchy.reconciler(totals, means, actuals, origins)
         return replace(calibration, dependence=dependence, reconciler=reconciler)
-
-    def _window(self, at: int) -> slice:
-        return slice(max(at - self.origins.window, 0), at)
 
     @cached_property
     def _totals(self) -> Floats:
@@ -204,12 +215,13 @@ def scored_rows(
 ) -> pd.DataFrame:
     """`BacktestResult.rows` at those [series, origin, step] positions. `past` scales MASE."""
     panel, (series, block, step) = context.panel, at
+    gaps = panel.gaps(origins)[block]
     return pd.DataFrame(
         {
             "series": pd.Categorical.from_codes(series, panel.series),
-            "origin": panel.stamps(series, origins[block]),
+            "origin": panel.stamps(series, origins[block] + gaps),
             "time": panel.stamps(series, origins[block] + step),
-            "step": step + 1,
+            "step": step - gaps + 1,
             "actual": panel.target[series, origins[block] + step],
             "naive": SeasonalNaive().predict(context, origins)[at],
             "scale": seasonal_change(past, panel.seasons[0])[series],
@@ -217,6 +229,11 @@ def scored_rows(
             "block": block,
         }
     )
+
+
+def _describe_horizon(panel: Panel) -> str:
+    steps = panel.horizon - panel.gap
+    return f"{steps} after a gap of {panel.gap}" if panel.gap else str(steps)
 
 
 def _by_member(spec: ModelSpec, done: Sequence[FoldResult]) -> list[list[FoldResult]]:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, PositiveInt, Tag, field_validator, model_validator
 
 from nightcast.config.calendars import FISCAL, SEMI_MONTHLY, YEAR_END
+from nightcast.config.feeds import Duration, Exclusion
 from nightcast.config.section import Names, Section
 
 Aggregate = Literal["sum", "mean", "count", "min", "max", "last"]
@@ -37,7 +38,75 @@ Source = Annotated[
 ]
 
 
-class Data(Section):
+class _ReadSection(Section):
+    """Checks the keys that say how a source is written."""
+
+    @field_validator("timezone", check_fields=False)
+    @classmethod
+    def _is_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and zoneinfo.ZoneInfo(name).key
+        except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone like 'America/New_York'") from None
+
+    @field_validator("frequency", check_fields=False)
+    @classmethod
+    def _is_frequency(cls, text: str | None) -> str | None:
+        text = text and re.sub(r"\D+", lambda unit: _SPELLINGS.get(unit[0], unit[0]), text)
+        if text is not None and not any(
+            p.fullmatch(text) for p in (_FREQUENCY, SEMI_MONTHLY, FISCAL)
+        ):
+            raise ValueError(
+                f"{text!r} is not a frequency like 15min, h, D, W, SMS, MS, ME, QS, YS or "
+                "445-SAT-nearest-JAN"
+            )
+        for day in re.findall(r"\d{4}-\d\d-\d\d", text or ""):
+            date.fromisoformat(day)
+        return text
+
+    @field_validator("encoding", check_fields=False)
+    @classmethod
+    def _is_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(f"{name!r} is not a text encoding like 'cp1250'") from None
+        return name and codecs.lookup(name).name
+
+
+class Join(_ReadSection):
+    source: Source | None = None
+    """A source of any kind that `data.source` may be. From Python, also a data frame."""
+    time: Names = ()
+    """Its time column, or the parts. Default: the job's, if it has them."""
+    series: Names | None = None
+    """The series or static columns to match on. Default: the job's series columns that it has."""
+    issued: Names = ()
+    """The column, or parts, of the time from which each row was available. Each forecast then
+    uses the latest issue that it could have had."""
+    columns: dict[str, str] = Field(default_factory=dict)
+    """Its own names for the job's columns, such as `{temp: t2m, store: shop_id}`."""
+    frequency: str | None = None
+    """Its step. A row holds for every step of the job within its own. Default: inferred."""
+    aggregate: Literal["mean", "sum", "min", "max", "last"] = "mean"
+    """How its numbers combine within a step of the job. Categories take their last value."""
+    timezone: str | None = None
+    """The zone of its times that have no offset, such as `UTC`. Default: the job's."""
+    date_format: str | None = None
+    """As `data.date_format`, for this source."""
+    member: str | None = None
+    """As `data.member`."""
+    sheet: str | None = None
+    """As `data.sheet`."""
+    encoding: str | None = None
+    """As `data.encoding`."""
+    delimiter: str | None = Field(None, pattern=r"^[\t -~]$")
+    """As `data.delimiter`."""
+    decimal: Literal[".", ","] | None = None
+    """As `data.decimal`."""
+
+
+class Data(_ReadSection):
     source: Source | None = None
     """A file or glob relative to the job file, an HTTP(S) URL, or `{sql: ..., url: ...}`. Not
     needed when Python passes a data frame."""
@@ -67,6 +136,12 @@ class Data(Section):
     """Known columns to accept although they give away the target."""
     future: Source | None = None
     """A second source with the known columns for the horizon, joined by series and time."""
+    join: tuple[Join, ...] = ()
+    """More sources of the job's columns, matched on time, on series keys or on both."""
+    delay: Duration | None = None
+    """How long after a step ends its actual arrives, such as `2D` or `6h`."""
+    exclude: tuple[Exclusion, ...] = ()
+    """Periods and flagged rows that are not true demand: neither learned from nor scored."""
 
     kind: Literal["amount", "level"] = "amount"
     """`level` for prices, shares and temperatures, whose totals are means and not sums."""
@@ -115,38 +190,6 @@ class Data(Section):
     sample: Sample | None = None
     """Use a random sample of the rows, in the order of the source."""
 
-    @field_validator("timezone")
-    @classmethod
-    def _is_zone(cls, name: str | None) -> str | None:
-        try:
-            return name and zoneinfo.ZoneInfo(name).key
-        except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError(f"{name!r} is not a time zone like 'America/New_York'") from None
-
-    @field_validator("frequency")
-    @classmethod
-    def _is_frequency(cls, text: str | None) -> str | None:
-        text = text and re.sub(r"\D+", lambda unit: _SPELLINGS.get(unit[0], unit[0]), text)
-        if text is not None and not any(
-            p.fullmatch(text) for p in (_FREQUENCY, SEMI_MONTHLY, FISCAL)
-        ):
-            raise ValueError(
-                f"{text!r} is not a frequency like 15min, h, D, W, SMS, MS, ME, QS, YS or "
-                "445-SAT-nearest-JAN"
-            )
-        for day in re.findall(r"\d{4}-\d\d-\d\d", text or ""):
-            date.fromisoformat(day)
-        return text
-
-    @field_validator("encoding")
-    @classmethod
-    def _is_encoding(cls, name: str | None) -> str | None:
-        try:
-            "a".encode(name or "utf-8")
-        except LookupError:
-            raise ValueError(f"{name!r} is not a text encoding like 'cp1250'") from None
-        return name and codecs.lookup(name).name
-
     @model_validator(mode="before")
     @classmethod
     def _name_the_headers(cls, keys: Any) -> Any:
@@ -174,6 +217,19 @@ class Data(Section):
         if self.unpivot and len(self.measured) != 1:
             raise ValueError("with `unpivot`, `target` is one name for the values, and not a count")
         return self
+
+    @model_validator(mode="after")
+    def _feeds_have_a_time(self) -> Self:
+        if not self.time and (self.delay or self.exclude or any(j.time for j in self.join)):
+            raise ValueError("`delay`, `exclude` and a join on time need a `time` column")
+        for name in set(self.flags).intersection([*self.target, *self.identifiers, *self.static]):
+            raise ValueError(f"{name!r} has another role, so it cannot be a flag of `exclude`")
+        return self
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """The columns that mark rows to exclude."""
+        return tuple(dict.fromkeys(entry.where for entry in self.exclude if entry.where))
 
     @property
     def inputs(self) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from pydantic import Field, PositiveInt, PrivateAttr, field_validator, model_val
 from nightcast.config.analysis import Analysis
 from nightcast.config.backtest import Backtest
 from nightcast.config.data import Data
+from nightcast.config.feeds import Clock, seconds_in
 from nightcast.config.model import ModelSpec
 from nightcast.config.section import Names, Section, StoredSection
 from nightcast.config.variables import without_plain_secrets
@@ -17,6 +18,7 @@ from nightcast.errors import suggest
 
 Metric = Literal["mae", "rmse", "mse", "r2", "mape", "wape", "mase", "rmsle", "rmsse", "pinball"]
 
+NEXT_DAY = "next_day"
 CRON_LINE = re.compile(r"\s*(\S+(\s+\S+){4}|@(hourly|daily|weekly|monthly|yearly))\s*")
 """Only the shape. `servers.schedule` checks the fields, with Prefect, which is slow to import."""
 
@@ -24,6 +26,11 @@ CRON_LINE = re.compile(r"\s*(\S+(\s+\S+){4}|@(hourly|daily|weekly|monthly|yearly
 class ForecastSettings(Section):
     horizon: PositiveInt | None = None
     """Steps to forecast. Default: a day of sub-daily data, a week of daily data, and so on."""
+    issue_at: Clock | None = None
+    """The local time at which forecasts are made, such as `"09:00"`."""
+    start: str | None = None
+    """Where the delivered steps begin: `next_day`, or a duration after the issue time. Default: the
+    step after the last actual; with `issue_at` or `data.delay`, the step under way."""
     interval: float = Field(0.8, gt=0, lt=1)
     """The share of actuals that the prediction interval should cover."""
     quantiles: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = Field((), max_length=99)
@@ -33,6 +40,16 @@ class ForecastSettings(Section):
     `[]` is the grand total."""
     cumulative: bool = False
     """Also sum each series and group from the first step to every step, as for a lead time."""
+
+    @field_validator("start")
+    @classmethod
+    def _is_start(cls, start: str | None) -> str | None:
+        try:
+            if start not in (None, NEXT_DAY):
+                seconds_in(str(start))
+        except ValueError as error:
+            raise ValueError(f"{error}. It may also be `{NEXT_DAY}`") from None
+        return start
 
     @field_validator("quantiles", mode="before")
     @classmethod
@@ -81,13 +98,15 @@ class Job(StoredSection):
     seed: int = Field(0, ge=0)
     """Seeds every model and split."""
     schedule: str | None = "0 2 * * *"
-    """When `nightcast up` retrains, as cron in `data.timezone` or else local time; `null` never."""
+    """When `nightcast up` retrains, as cron in `data.timezone` or else local time; `null` never.
+    With `forecast.issue_at`, the default is that time of each day."""
     notify: Names = ()
     """Apprise URLs that receive failures and alerts."""
     compute: Compute = Compute()
     analysis: Analysis | None = None
 
     _folder: Path = PrivateAttr(default_factory=Path)
+    _frames: dict[int, Any] = PrivateAttr(default_factory=dict)
 
     @field_validator("models")
     @classmethod
@@ -120,6 +139,28 @@ class Job(StoredSection):
             )
         return self
 
+    @model_validator(mode="after")
+    def _can_be_issued(self) -> Self:
+        if self.has_issue_times and (not self.data.time or self.data.ends == "own"):
+            raise ValueError(
+                "`forecast.issue_at`, `forecast.start` and `data.delay` need a `data.time` column, "
+                "and series that end together, not `data.ends: own`"
+            )
+        if self.forecast.issue_at and "schedule" not in self.model_fields_set:
+            hour, minute = map(int, self.forecast.issue_at.split(":"))
+            vars(self)["schedule"] = f"{minute} {hour} * * *"  # Still a default, so not stored.
+        return self
+
+    @property
+    def has_issue_times(self) -> bool:
+        """Whether the clock, and not the last actual, decides which steps are forecast."""
+        return bool(self.data.delay or self.forecast.issue_at or self.forecast.start)
+
+    @property
+    def frames(self) -> dict[int, Any]:
+        """The data frames that Python gave as sources, by their position in `data.join`."""
+        return self._frames
+
     @property
     def wants_mean(self) -> bool:
         """Whether the metric is a squared error, which the mean and not the median minimises."""
@@ -130,9 +171,9 @@ class Job(StoredSection):
         """What the job's paths are relative to."""
         return self._folder
 
-    def located_in(self, folder: Path) -> "Job":
+    def located_in(self, folder: Path, frames: dict[int, Any] | None = None) -> "Job":
         job = self.model_copy()
-        job._folder = folder
+        job._folder, job._frames = folder, frames or self._frames
         return job
 
     def analysed_by(self, engine: str | None) -> "Job":

@@ -54,7 +54,8 @@ def load_job(job: JobLike, *, stored: bool = False) -> Job:
         return job
     if isinstance(job, Mapping):
         document = _without_unset_settings(job) if stored else dict(job)
-        return _validate(Job, document, "The job").located_in(Path.cwd())
+        document, frames = _without_frames(document)
+        return _validate(Job, document, "The job").located_in(Path.cwd(), frames)
     path = find_job(job)
     try:
         document = yaml.safe_load(path.read_bytes())
@@ -72,6 +73,18 @@ def load_spec(document: Mapping[str, Any] | str) -> ModelSpec:
     """The reverse of `ModelSpec.document()`."""
     written = document if isinstance(document, str) else dict(document)
     return _validate(ModelSpec, written, "The model")
+
+
+def _without_frames(document: dict[str, Any]) -> tuple[dict[str, Any], dict[int, Any]]:
+    """A data frame as a join's source is kept beside the settings, which are stored as text."""
+    data = document.get("data")
+    if not (isinstance(data, Mapping) and isinstance(data.get("join"), list | tuple)):
+        return document, {}
+    joins, frames = list(data["join"]), {}
+    for number, join in enumerate(joins):
+        if isinstance(join, Mapping) and hasattr(join.get("source"), "columns"):
+            frames[number], joins[number] = join["source"], {**join, "source": None}
+    return document | {"data": {**data, "join": joins}}, frames
 
 
 def _without_unset_settings(document: Mapping[str, Any]) -> dict[str, Any]:

@@ -22,9 +22,10 @@ class Section(BaseModel):
     @classmethod
     def _refuse_unknown_keys(cls, value: Any) -> Any:
         if isinstance(value, dict):
+            keys = [field.alias or name for name, field in cls.model_fields.items()]
             for key in value:
-                if key not in cls.model_fields:
-                    raise ValueError(f"unknown key {key!r}. {suggest(str(key), cls.model_fields)}")
+                if key not in keys:
+                    raise ValueError(f"unknown key {key!r}. {suggest(str(key), keys)}")
         return value
 
 
@@ -47,7 +48,7 @@ class StoredSection(Section):
         return dict(_with_variables(self._values(), self._loaded, self._written))
 
     def _values(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_unset=True)
+        return self.model_dump(mode="json", exclude_unset=True, by_alias=True)
 
 
 def _with_variables(value: Any, loaded: Any, written: Any) -> Any:

@@ -108,6 +108,8 @@ def without_plain_secrets(document: Any) -> Any:
     """Each URL in `document` keeps only those credentials and options that are variables."""
     if isinstance(document, dict):
         return {key: without_plain_secrets(value) for key, value in document.items()}
+    if isinstance(document, list):
+        return [without_plain_secrets(item) for item in document]
     if not (isinstance(document, str) and re.match(_SCHEME, document)):
         return document
     url = public(document)

@@ -13,7 +13,7 @@ from nightcast.data.timeline.window import Window
 
 
 def grid_of(panel: Panel) -> Grid:
-    return Grid(panel.frequency, panel.times[0, -1], panel.timezone, panel.open_steps)
+    return panel.grid
 
 
 def values_at(panel: Panel, values: Floats, series: Sequence[str], times: Times) -> Floats:
@@ -41,6 +41,7 @@ def is_continuation(newer: Panel, panel: Panel) -> bool:
     return bool(
         replace(grid_of(newer), anchor=grid.anchor) == grid
         and newer.horizon == panel.horizon
+        and (newer.delivery and newer.delivery.rules) == (panel.delivery and panel.delivery.rules)
         and all(
             name in columns and (name in newer.categories) == (name in panel.categories)
             for name in panel.inputs
@@ -80,6 +81,8 @@ def continued(panel: Panel, newer: Panel) -> Panel:
         categories=categories,
         attributes=panel.attributes
         or {name: tuple(np.array(own, object)[rows]) for name, own in newer.attributes.items()},
+        delivery=newer.delivery,
+        excluded=newer.excluded,
         ended=newer.ended.intersection(panel.series) | (set(panel.series) - set(newer.series)),
     )
 

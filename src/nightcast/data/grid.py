@@ -36,6 +36,14 @@ def local(times: Times, zone: str | None) -> Times:
     return np.asarray(pd.DatetimeIndex(times, tz="UTC").tz_convert(zone).tz_localize(None))
 
 
+def from_local(times: Times, zone: str | None) -> Times:
+    """Undoes `local`. A repeated time is the earlier one, and a skipped time moves forward."""
+    if zone is None:
+        return times
+    stamps = pd.DatetimeIndex(times).tz_localize(zone, np.ones(len(times), bool), "shift_forward")
+    return np.asarray(stamps.tz_convert(None).as_unit("us"))
+
+
 @dataclass(frozen=True)
 class Grid:
     frequency: str

@@ -20,7 +20,7 @@ def missing_known(panel: Panel) -> dict[str, Flags]:
     """
     missing = {}
     for name, values in panel.known.items():
-        blank = np.isnan(values[:, panel.end :]) & panel.active[:, None]
+        blank = np.isnan(values[:, panel.end :]) & panel.active[:, None] & panel.due
         if blank.any() and not _is_usually_blank(values, panel):
             missing[name] = blank
     return missing
@@ -52,7 +52,7 @@ def absent_columns(panel: Panel, has_horizon_rows: bool) -> tuple[str, ...]:
     return tuple(
         name
         for name, values in panel.known.items()
-        if (np.isnan(values[:, panel.end :]) | ~panel.active[:, None]).all()
+        if (np.isnan(values[:, panel.end :]) | ~panel.active[:, None] | ~panel.due).all()
         and not (has_horizon_rows and _is_usually_blank(values, panel))
     )
 

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Flags, Floats, Ints, Times
+from nightcast.data.grid import Grid
+from nightcast.data.horizon import Horizon
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,10 @@ class Panel:
     """Keys of the job's `data` section as reading settled them, so newer rows are read alike."""
     attributes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Each series' label in every key column and static column. Empty text where it has none."""
+    delivery: Horizon | None = None
+    """For a job with issue times. The horizon is then a gap, followed by the delivered steps."""
+    excluded: Mapping[str, tuple[int, str]] = field(default_factory=dict)
+    """By series, how many actuals arrived and were excluded, and the time of the last."""
 
     @property
     def end(self) -> int:
@@ -54,6 +60,23 @@ class Panel:
     @property
     def horizon(self) -> int:
         return int(self.times.shape[1]) - self.end
+
+    @cached_property
+    def gap(self) -> int:
+        return int(self.gaps(np.array([self.end]))[0])
+
+    @cached_property
+    def due(self) -> Flags:
+        """[step]: those of the horizon that are published: delivered, and not already over."""
+        due = np.arange(self.horizon) >= self.gap
+        if self.delivery:
+            now = self.grid.period(np.array([self.delivery.now], "datetime64[us]"))
+            due &= self.grid.floor(self.times[0, self.end :]) >= now
+        return due
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(self.frequency, self.times[0, -1], self.timezone, self.open_steps)
 
     @property
     def active(self) -> Flags:
@@ -67,8 +90,8 @@ class Panel:
 
     @property
     def origin(self) -> pd.Timestamp:
-        """The latest of the series' origins, in the panel's time zone."""
-        return self.stamps(np.arange(len(self.times)), np.array(self.end)).max()
+        """The published origin: the latest first delivered step, in the panel's time zone."""
+        return self.stamps(np.arange(len(self.times)), np.array(self.end + self.gap)).max()
 
     @property
     def inputs(self) -> Mapping[str, Floats]:
@@ -93,11 +116,23 @@ class Panel:
         return features
 
     def last_actuals(self) -> Times:
-        """[series]: the time of each one's last actual, or NaT."""
+        """[series]: the time of each one's last actual, or NaT. An excluded one has arrived too."""
         present = ~np.isnan(self.target)
         columns = self.end - 1 - present[:, ::-1].argmax(axis=1)
         times = pick(self.times, np.arange(len(columns)), columns)
-        return np.where(present.any(axis=1), times, np.datetime64("NaT"))
+        times = np.where(present.any(axis=1), times, np.datetime64("NaT"))
+        excluded = [self.excluded.get(name, (0, "NaT"))[1] for name in self.series]
+        return np.asarray(np.fmax(times, np.array(excluded, "datetime64[us]")))
+
+    def gaps(self, origins: Ints) -> Ints:
+        """[origin]: the steps from each to its first delivered one. Clock changes vary them."""
+        if self.delivery is None:
+            return np.zeros(len(origins), int)
+        return self.delivery.gaps(self.grid, self.times[0], origins, self.horizon)
+
+    def delivered(self, origins: Ints) -> Flags:
+        """[origin, step]."""
+        return np.asarray(np.arange(self.horizon) >= self.gaps(origins)[:, None])
 
     def rows_of(self, names: Sequence[str]) -> Ints:
         """The row of each series of those names, or -1."""

@@ -3,13 +3,14 @@
 import json
 import zlib
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
+from nightcast.data.horizon import Horizon
 from nightcast.data.panel import Panel
 from nightcast.data.table import Table
 from nightcast.errors import DamagedFileError
@@ -29,6 +30,8 @@ def save_snapshot(data: Panel | Table, path: Path, notes: Mapping[str, Any] | No
         elif field.name in _COLUMN_GROUPS:
             facts[field.name] = list(value)
             arrays |= {f"{field.name}.{i}": column for i, column in enumerate(value.values())}
+        elif isinstance(value, Horizon):
+            facts[field.name] = asdict(value)
         else:
             facts[field.name] = sorted(value) if isinstance(value, frozenset) else value
     with replacing(path) as temporary, temporary.open("wb") as file:
@@ -52,6 +55,8 @@ def _read(path: Path) -> tuple[Panel | Table, Any]:
     if "times" not in values:
         return Table(**values), notes
     values["ended"] = frozenset(values["ended"])
+    if values.get("delivery"):
+        values["delivery"] = Horizon(**values["delivery"])
     return Panel(**values), notes
 
 

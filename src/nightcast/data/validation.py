@@ -30,6 +30,7 @@ def require_varying_target(columns: ColumnParser, settings: Data) -> None:
 
 def refuse_leaks(columns: ColumnParser, settings: Data) -> None:
     features = [name for name in settings.known if name not in settings.allow_leaks]
+    features = [name for name in features if name in columns.raw.names]
     for leak in leaks_in(columns, settings, features):
         listed = ", ".join(repr(name) for name in leak.columns if name in features)
         remedy = "Move {} to `data.observed`" if settings.time else "Remove {} from `data.known`"

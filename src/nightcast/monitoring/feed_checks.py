@@ -8,6 +8,7 @@ from itertools import compress
 
 import numpy as np
 
+from nightcast.data.issuing import describe_window, late_steps
 from nightcast.data.panel import Panel
 from nightcast.data.table import Table
 from nightcast.monitoring.series_checks import MOST_LOST, dates_after
@@ -38,8 +39,38 @@ def layout_faults(new: Panel, good: Panel) -> list[Alert]:
 
 def value_faults(new: Panel, good: Panel, waited: np.timedelta64, sparse: bool) -> list[Alert]:
     """`waited` is how long ago the good data was new. A `sparse` feed omits its zeros."""
+    if new.delivery and new.delivery.clock != "data":  # It is forecast across, with an alert.
+        return panel_unit_changes(new, good)
     waited = waited - _longest_gap_between_events(good) if sparse else waited
     return panel_unit_changes(new, good) or list(_stale(new, good, waited))
+
+
+def long_silence(new: Panel, good: Panel) -> list[Alert]:
+    """A live feed that is too late to forecast across would otherwise pass for an old file."""
+    if not (new.delivery and good.delivery):
+        return []
+    if (good.delivery.clock, new.delivery.clock) != ("real", "data"):
+        return []
+    return [
+        Alert("stale", f"The feed is stale: no actual since {new.format_time(new.last_actual)}.")
+    ]
+
+
+def late_feed(panel: Panel) -> Iterator[Alert]:
+    """For a job with issue times, whose forecast does not move with its last actual."""
+    last = panel.format_time(panel.last_actual)
+    if panel.delivery and panel.delivery.clock == "data":
+        yield Alert(
+            "stale",
+            f"The actuals end at {last}, far from today. This is the forecast as it would have "
+            f"been issued then, for {describe_window(panel)}.",
+        )
+    elif steps := late_steps(panel):
+        yield Alert(
+            "stale",
+            f"The feed is later than usual: its last actual is {last}, and {steps:,} more were "
+            f"due. {describe_window(panel)} is forecast across the longer gap.",
+        )
 
 
 def _changed_types(new: Panel | Table, good: Panel | Table) -> Iterator[Alert]:

@@ -8,15 +8,24 @@ import pandas as pd
 
 from nightcast.config.job import Job
 from nightcast.data.align import grid_of, recoded, values_at, with_gap
+from nightcast.data.issuing import as_of_time, current_issue, reissued
 from nightcast.data.known import describe_missing
 from nightcast.data.load import LoadedData
 from nightcast.data.panel import Panel
+from nightcast.data.remembered import RememberedValues
 from nightcast.data.summary import Summary
 from nightcast.data.table import Table
-from nightcast.data.timeline.ends import parse_as_of
+from nightcast.data.timeline.ends import on_grid_clock, parse_as_of
 from nightcast.errors import REFUSED, InputError, NightcastError, listed
 from nightcast.monitoring.doubtful import DoubtfulActuals
-from nightcast.monitoring.feed_checks import SLACK, layout_faults, table_faults, value_faults
+from nightcast.monitoring.feed_checks import (
+    SLACK,
+    late_feed,
+    layout_faults,
+    long_silence,
+    table_faults,
+    value_faults,
+)
 from nightcast.monitoring.remedies import with_remedy
 from nightcast.monitoring.series_checks import SeriesChanges, dates_after, is_behind
 from nightcast.run_result import Alert, RunResult
@@ -51,7 +60,7 @@ class GoodData:
     restored: Mapping[str, str] = field(default_factory=dict)
     """The series that were restored from earlier data, and since when."""
     future: object = None
-    """The job's `data.future`, when that was last read."""
+    """The job's `data.future` and `data.join`, when they were last read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,11 +96,17 @@ class Gate:
     """The origin of `latest.csv`."""
     as_of: str | None = None
     accept: bool = False
+    remembered: RememberedValues | None = None
 
     def validate(self, loaded: LoadedData) -> ValidatedData:
         """Raises `DataRefusedError` on a fault across the feed."""
         new, last = loaded.data, None if self.accept else self.last
-        future = self.job.public_document()["data"].get("future")
+        sources = self.job.public_document()["data"]
+        future = (
+            [sources.get("future"), *sources["join"]]
+            if sources.get("join")
+            else sources.get("future")
+        )
         if loaded.future_error and not (self.last and self.last.future in (future, None)):
             raise loaded.future_error  # It has never been read, so it is more likely mistyped.
         good = GoodData(new, loaded.summary, str(np.datetime64("now")), future=future)
@@ -100,7 +115,8 @@ class Gate:
                 raise DataRefusedError(faults, new)
             return ValidatedData(good, new, restarts=last is None)
         if self._is_past(new):
-            return ValidatedData(good, new, is_past=True)
+            as_issued = self.remembered.restored(new) if self.remembered else new
+            return ValidatedData(good, as_issued, is_past=True)
         alerts: list[Alert] = []
         if last and isinstance(last.data, Panel):
             new, restored, alerts = self._compare(new, last.data, last.restored)
@@ -126,10 +142,7 @@ class Gate:
         alerts = getattr(error, "alerts", (with_remedy(Alert("unreadable", str(error))),))
         if not isinstance(good, Panel):
             return ValidatedData(self.last, good, alerts, error)
-        gap = (self._waited(good) + SLACK).astype("timedelta64[D]")
-        if isinstance(refused, Panel) and refused.last_actual > good.last_actual:
-            gap = refused.origins.max() - good.origins.max()
-        if (moved := self._caught_up(good, gap)) is None:
+        if (moved := self._moved_to_tonight(good, refused)) is None:
             too_old = "The last good data is too old to forecast from, so latest.csv is unchanged."
             return ValidatedData(self.last, good, (*alerts, Alert("stale", too_old)), error, True)
         if isinstance(refused, Panel):
@@ -144,10 +157,26 @@ class Gate:
         moved = self._caught_up(data, _NO_TIME) if isinstance(data, Panel) else data
         return ValidatedData(self.last, moved or data)
 
+    def _moved_to_tonight(self, good: Panel, refused: object) -> Panel | None:
+        """None if that is too far."""
+        if good.delivery:
+            last = int(good.grid.floor(np.array([good.last_actual]))[0])
+            try:
+                issue = current_issue(good.delivery, good.grid, last, self.job, self.as_of)
+            except InputError:
+                return None
+            return (
+                None if issue.clock == "data" else self._caught_up(reissued(good, issue), _NO_TIME)
+            )
+        gap = (self._waited(good) + SLACK).astype("timedelta64[D]")
+        if isinstance(refused, Panel) and refused.last_actual > good.last_actual:
+            gap = refused.origins.max() - good.origins.max()
+        return self._caught_up(good, gap)
+
     def _compare(
         self, new: Panel, good: Panel, restored: Mapping[str, str]
     ) -> tuple[Panel, dict[str, str], list[Alert]]:
-        if faults := layout_faults(new, good):
+        if faults := layout_faults(new, good) or long_silence(new, good):
             raise DataRefusedError(faults, new)
         changes, sparse = SeriesChanges.of(new, good), self.job.data.absent == "zero"
         if faults := [*changes.faults()] or value_faults(new, good, self._waited(good), sparse):
@@ -173,6 +202,12 @@ class Gate:
     def _is_past(self, panel: Panel | None) -> bool:
         if not self.as_of or self.published is None:
             return False
+        if panel and panel.delivery:
+            return bool(_between(panel.origin, self.published) > _NO_TIME)
+        if self.last and isinstance(good := self.last.data, Panel) and good.delivery:
+            now = on_grid_clock(as_of_time(self.as_of, self.job), good.grid, self.job.data.timezone)
+            issue = good.delivery.at(good.grid, now)
+            return bool(np.datetime64(issue.issued) < np.datetime64(good.delivery.issued))
         times = [self._as_of(), *([panel.origin] if panel else [])]
         return all(_between(time, self.published) > _NO_TIME for time in times)
 
@@ -183,7 +218,16 @@ class Gate:
         step = max(np.diff(panel.times[0]).mean(), grid_of(panel).step)
         if gap > step * max(2 * panel.seasons[-1], panel.horizon):
             return None
-        return with_gap(panel, gap) if gap > _NO_TIME else panel
+        if gap <= _NO_TIME:
+            return panel
+        if issue := panel.delivery:
+            return reissued(
+                panel,
+                issue.at(
+                    panel.grid, np.datetime64(issue.issued) + gap + SLACK * bool(issue.issue_at)
+                ),
+            )
+        return with_gap(panel, gap)
 
 
 def _between(start: pd.Timestamp, stop: pd.Timestamp) -> np.timedelta64:
@@ -196,7 +240,8 @@ def _between(start: pd.Timestamp, stop: pd.Timestamp) -> np.timedelta64:
 def _horizon_alerts(loaded: LoadedData, good: GoodData, panel: Panel) -> Iterator[Alert]:
     """What tonight's forecast has to do without."""
     if loaded.future_error:
-        yield Alert("unreadable", f"`data.future` could not be read. {loaded.future_error}")
+        yield Alert("unreadable", f"A source of known values was not used. {loaded.future_error}")
+    yield from late_feed(panel)
     if good.late:
         names = listed(good.late, "columns")
         yield Alert(

@@ -23,6 +23,9 @@ def with_actuals(issued: pd.DataFrame, context: FeatureContext) -> pd.DataFrame:
     panel = context.panel
     series = panel.rows_of(issued["series"])
     columns, origins = (panel.locate(series, issued[name]) for name in ("time", "origin"))
+    if panel.delivery:  # The naive forecast must cross the same gap.
+        stops = pd.Series(columns).groupby(origins).transform("max").to_numpy() + 1
+        origins = np.where(origins >= 0, stops - panel.horizon, -1)
     scorable = (series >= 0) & (origins >= 0) & (origins <= columns) & (columns < panel.end)
     scorable &= columns - origins < panel.horizon
     issued, series, columns, origins = (x[scorable] for x in (issued, series, columns, origins))

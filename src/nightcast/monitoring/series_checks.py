@@ -10,7 +10,7 @@ from itertools import compress
 
 import numpy as np
 
-from nightcast.arrays import Flags, Times
+from nightcast.arrays import Flags, Ints, Times
 from nightcast.data.align import grid_of, values_at, with_series_from
 from nightcast.data.panel import Panel
 from nightcast.data.timeline.ends import Spans
@@ -37,7 +37,7 @@ class SeriesChanges:
     @classmethod
     def of(cls, new: Panel, good: Panel) -> "SeriesChanges":
         rows = new.rows_of(good.series)
-        now, before = ((~np.isnan(panel.target)).sum(axis=1) for panel in (new, good))
+        now, before = _arrived(new), _arrived(good)
         lost = now[rows] < (1 - MOST_LOST) * before
         lost |= new.last_actuals()[rows] < good.last_actuals()
         same_steps = values_at(new, new.target, good.series, good.times[:, : good.end])
@@ -119,6 +119,12 @@ class SeriesChanges:
 
 def dates_after(panel: Panel) -> str:
     return f"after {panel.format_time(panel.last_actual)}"
+
+
+def _arrived(panel: Panel) -> Ints:
+    """[series]: its actuals, excluded ones too."""
+    excluded = [panel.excluded.get(name, (0, ""))[0] for name in panel.series]
+    return np.asarray((~np.isnan(panel.target)).sum(axis=1) + excluded)
 
 
 def is_widespread(flags: Flags, panel: Panel) -> bool:

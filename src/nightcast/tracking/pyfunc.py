@@ -14,7 +14,7 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.pyfunc.model import PythonModel
-from mlflow.types.schema import AnyType, ColSpec, Schema
+from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
 from nightcast.data.table import Table
 from nightcast.errors import InputError, NightcastError
@@ -32,7 +32,7 @@ class ServedChampion(PythonModel):
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         try:
-            forecast = self.forecaster.predict(model_input)
+            forecast = self.forecaster.predict(model_input, (params or {}).get("as_of") or None)
         except InputError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
         return with_iso_times(forecast.to_frame().drop(columns="version"))
@@ -71,13 +71,18 @@ def _signature(forecaster: Forecaster, output: pd.DataFrame) -> ModelSignature:
     data = forecaster.job.data
     series = data.series
     names = [*data.time, *series, *data.target, *data.known, *data.observed, *data.categorical]
-    required = data.time or tuple(forecaster.data_.known)[:1]
+    names += data.flags
+    for join in data.join:
+        names += [*join.time, *join.issued, *join.columns.values(), *(join.series or ())]
+    # A request may hold only rows of a joined source, which has its own time column.
+    required = () if data.join else data.time or tuple(forecaster.data_.known)[:1]
     inputs = [
         ColSpec(AnyType(), n, required=n in required) for n in dict.fromkeys([*names, *data.parts])
     ]
     types = dict.fromkeys(output.select_dtypes(float), "double") | {"row": "long"}
     outputs = [ColSpec(types.get(name, "string"), name) for name in output]
-    return ModelSignature(Schema([*inputs]), Schema([*outputs]))
+    params = ParamSchema([ParamSpec("as_of", "string", "")])
+    return ModelSignature(Schema([*inputs]), Schema([*outputs]), params)
 
 
 def _requirements(forecaster: Forecaster) -> list[str]:

@@ -121,7 +121,13 @@ def _staged_files(records: JobRecords) -> list[Path]:
 def _folders(records: JobRecords) -> list[Path]:
     workspace, job = records.workspace, records.job
     forecasts = workspace.forecasts(job)
-    return [forecasts / "history", forecasts, workspace.reports(job), workspace.state(job)]
+    return [
+        forecasts / "history",
+        workspace.known_values(job),
+        forecasts,
+        workspace.reports(job),
+        workspace.state(job),
+    ]
 
 
 @contextmanager

@@ -54,6 +54,10 @@ class Workspace:
     def forecasts(self, job: str) -> Path:
         return self.root / "forecasts" / job
 
+    def known_values(self, job: str) -> Path:
+        """Each night's known values for its horizon. They cannot be read again from a source."""
+        return self.forecasts(job) / "known"
+
     def reports(self, job: str) -> Path:
         return self.root / "reports" / job
 

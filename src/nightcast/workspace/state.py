@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from nightcast.config.job import Job
 from nightcast.config.load import load_job
 from nightcast.data.panel import Panel
+from nightcast.data.remembered import RememberedValues
 from nightcast.data.snapshot import load_snapshot, save_snapshot
 from nightcast.data.summary import Summary
 from nightcast.data.table import Table
@@ -32,6 +33,7 @@ class JobState:
         self.records = JobRecords(workspace, job.name)
         self.registry = Registry(workspace, job.name)
         self.forecasts = PublishedForecasts(workspace, job.name)
+        self.remembered = RememberedValues(workspace.known_values(job.name))
         self.good_data_file = workspace.state(job.name) / "trusted.npz"
         self.alerts: list[Alert] = []
         """About what was found damaged."""
@@ -41,7 +43,8 @@ class JobState:
             self.records.read(record)  # So that tonight's alerts name any that is damaged.
 
     def gate(self, as_of: str | None = None, accept: bool = False) -> Gate:
-        return Gate(self.job, self._last_good_data(), self.forecasts.origin(), as_of, accept)
+        last, published = self._last_good_data(), self.forecasts.origin()
+        return Gate(self.job, last, published, as_of, accept, self.remembered)
 
     def save_good_data(self, good: GoodData, path: Path) -> None:
         notes = {name: value for name, value in vars(good).items() if name != "data"}
@@ -90,7 +93,7 @@ class JobState:
             if self.good_data_file.exists():
                 self.workspace.set_aside(self.good_data_file)
             return self._champions_data()
-        if _comparable(notes["meaning"]) != _comparable(_data_settings(self.job)):
+        if not _is_comparable(notes["meaning"], _data_settings(self.job)):
             return None
         summary = TypeAdapter(Summary).validate_python(notes["summary"])
         good = GoodData(data, summary, notes["seen"], tuple(notes["late"]))
@@ -110,7 +113,7 @@ class JobState:
     def _reads_like(self, version: ChampionVersion) -> bool:
         """Whether the job reads its data as it did for that version."""
         stored = _data_settings(load_job(version.manifest.job, stored=True))
-        return _comparable(stored) == _comparable(_data_settings(self.job))
+        return _is_comparable(stored, _data_settings(self.job))
 
 
 def _summary_of(data: Panel | Table) -> Summary:
@@ -124,10 +127,17 @@ def _summary_of(data: Panel | Table) -> Summary:
 
 
 def _data_settings(job: Job) -> dict[str, Any]:
-    return {**job.public_document()["data"], "horizon": job.forecast.horizon}
+    issue = job.forecast.model_dump(include={"issue_at", "start"}, exclude_none=True)
+    return {**job.public_document()["data"], "horizon": job.forecast.horizon, **issue}
+
+
+def _is_comparable(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
+    """A new exclusion only hides actuals. One that is lifted shows some that were never judged."""
+    kept = all(entry in later.get("exclude", ()) for entry in earlier.get("exclude", ()))
+    return kept and _comparable(earlier) == _comparable(later)
 
 
 def _comparable(settings: dict[str, Any]) -> dict[str, Any]:
     """Without the keys that leave the actuals as they are."""
-    elsewhere = ("source", "future", "sha256", "static", "kind", "bounds")
+    elsewhere = ("source", "future", "join", "exclude", "sha256", "static", "kind", "bounds")
     return {key: value for key, value in settings.items() if key not in elsewhere}

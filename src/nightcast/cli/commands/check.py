@@ -20,8 +20,11 @@ def command(job: str, as_of: str | None, as_json: bool) -> None:
     from nightcast.backtesting.planning import make_plan
     from nightcast.config.load import load_job
     from nightcast.data.load import load
+    from nightcast.servers.schedule import check_schedule
 
     settings = load_job(job)
+    if "schedule" in settings.model_fields_set:  # The check imports Prefect, which is slow.
+        check_schedule(settings)
     checked = load(settings, as_of=as_of, forecasting=True)
     if checked.future_error:
         raise checked.future_error

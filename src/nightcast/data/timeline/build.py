@@ -1,5 +1,6 @@
 """From timed rows to a panel."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,16 +9,24 @@ from nightcast.arrays import Flags, Ints
 from nightcast.config.data import Data
 from nightcast.config.job import Job
 from nightcast.config.variables import redact
+from nightcast.data.attributes import read_attributes
+from nightcast.data.exclusions import require_series, with_flags_observed, without_excluded
 from nightcast.data.grid import Grid
+from nightcast.data.horizon import Horizon
+from nightcast.data.issuing import as_of_time, current_issue, first_hidden_step, note_issue
+from nightcast.data.join.by_keys import with_constants
+from nightcast.data.join.by_time import Match, joined, note_match
+from nightcast.data.join.source import JoinedSource, read_future
+from nightcast.data.join.timed_rows import TimedRows
 from nightcast.data.panel import Panel
+from nightcast.data.parsing.columns import ColumnParser
 from nightcast.data.timeline.ends import (
     Spans,
     extend_to_as_of,
-    first_hidden_step,
     hide_actuals_from,
+    on_grid_clock,
 )
 from nightcast.data.timeline.frequency import without_closed_steps
-from nightcast.data.timeline.future import for_series, read_future
 from nightcast.data.timeline.resample import Timing, to_grid
 from nightcast.data.timeline.rounding import round_times, with_timezone_of_midnights
 from nightcast.data.timeline.rows import Rows
@@ -34,52 +43,102 @@ class BuiltPanel:
     planned_without_history: tuple[str, ...]
 
 
-def build_panel(rows: Rows, job: Job, as_of: str | None, log: ReadLog) -> BuiltPanel:
+def build_panel(
+    rows: Rows, job: Job, as_of: str | None, log: ReadLog, joins: Sequence[JoinedSource] = ()
+) -> BuiltPanel:
     rows = round_times(rows, bool(job.data.aggregate), log)
-    settings = with_timezone_of_midnights(rows, job.data, log)
+    settings = with_timezone_of_midnights(rows, with_flags_observed(job.data), log)
     timing = Timing.of(rows, settings, log)
-    rows, grid = to_grid(rows, timing, settings, log), timing.grid
+    rows = to_grid(rows, timing, settings, log)
     # Taken before `as_of` hides actuals: a row with a hidden actual is not a planned row.
     plans = [replace(rows, inputs={}).take(~rows.has_actual)] if settings.series else []
-    hidden = None if as_of is None else first_hidden_step(as_of, grid, settings)
-    if hidden is not None:
-        rows = hide_actuals_from(rows, grid, hidden)
-        if not rows.has_actual.any():
-            raise InputError(f"There is no actual before --as-of {as_of}. Choose a later time.")
-    rows = _series_with_actuals(rows, log, quietly=hidden is not None)
+    every_series, last_actual = rows, rows.actuals.times.max()
+    hidden = None if as_of is None else first_hidden_step(as_of, timing.grid, job)
+    rows = _hidden_from(rows, timing.grid, hidden, as_of)
     grid = _open_grid(rows, timing, settings, log)
-    horizon = job.forecast.horizon or grid.usual_horizon
+    horizon, delivery = job.forecast.horizon or grid.usual_horizon, Horizon.of(job, grid)
+    if delivery:
+        delivery = current_issue(delivery, grid, int(grid.floor(last_actual[None])[0]), job, as_of)
+        horizon = delivery.span(grid, rows.times.min())
+        hidden = delivery.origin(grid, horizon)
+        rows = _hidden_from(rows, grid, hidden, as_of)
+    rows = _series_with_actuals(rows, log, quietly=as_of is not None)
     future, future_error = None, None
     try:
         if settings.future:
-            future = read_future(job, rows, timing, log)
-            plans += [future] if settings.series and future.names != ("",) else []
-            future = for_series(future, rows.names)
+            future = _timed_rows(read_future(job, log), rows, timing, settings)
+            plans += [future.rows] if future.source.keys else []
     except InputError as error:
         future_error = error
 
-    window, ended = _window(rows, future, plans, grid, settings, horizon, hidden, log)
+    sources = [rows] if future is None else [rows, _for_series(future.rows, rows.names)]
+    settings = settings.model_copy(update={"ends": "shared"}) if delivery else settings
+    spans, ended = _spans(sources, plans, grid, settings, horizon, hidden, log)
+    lasts = (
+        np.full_like(spans.lasts, hidden - 1) if delivery and hidden is not None else spans.lasts
+    )
+    window = Window.of(grid, spans.firsts, lasts, horizon)
     observed = [name for name in settings.inputs if name not in settings.known]
     panel = blank_panel(window, grid, rows.names, list(settings.known), observed)
-    panel = replace(panel, parts=settings.parts, ended=frozenset(ended))
+    panel = replace(panel, parts=settings.parts, ended=frozenset(ended), delivery=delivery)
+    parser = ColumnParser(rows.raw, settings, ReadLog())
+    panel = replace(panel, attributes=read_attributes(parser, rows, settings, panel.series))
     columns = window.columns(rows.series, rows.times)
-    panel, has_horizon_rows = write_rows(panel, rows, columns), bool((columns >= window.end).any())
-    if future is not None:
-        panel = _joined(panel, future, window)
-        # Today's file need not cover a past horizon, for which the source has the values.
-        if hidden is None or not has_horizon_rows:
-            future_error = _no_horizon_error(panel, future, window)
+    panel = write_rows(panel, rows, columns)
+    has_horizon_rows = bool((columns >= panel.end + panel.gap).any())
+    try:
+        if future:
+            match = Match.of(panel, future, None, log)
+            panel = joined(panel, match, log)
+            # Today's file need not cover a past horizon, for which the source has the values.
+            if as_of is None or not has_horizon_rows:
+                _require_horizon(panel, match)
+    except InputError as error:
+        future_error = error
     if future_error:
         log.count("Sources of future values that could not be used", 1, redact(str(future_error)))
-    panel = _with_absent_steps(panel, rows, columns, grid, log)
+    has_horizon_rows |= bool(settings.future and not future_error)
+    now = on_grid_clock(as_of_time(as_of, job), grid, settings.timezone) if as_of else None
+    for source in (source for source in joins if source.settings.time):
+        match = Match.of(panel, _timed_rows(source, rows, timing, settings), now, log)
+        note_match(match, log)
+        panel = joined(panel, match, log)
+        has_horizon_rows |= match.reaches(panel.end + panel.gap)
+    panel = with_constants(panel, [n for s in joins if not s.settings.time for n in s.columns])
+    panel = _with_absent_steps(panel, rows, columns, last_actual if delivery else None, log)
+    require_series(settings, every_series.names)
+    panel = without_excluded(panel, job.data, log)
+    note_issue(panel, log)
     first_step = window.steps[window.ends.min()]
     planned = {name for plan in plans for name in plan.names_where(plan.times >= first_step)}
     return BuiltPanel(
         replace(panel, inferred=dict(log.inferred)),
-        has_horizon_rows or bool(settings.future and not future_error),
+        has_horizon_rows,
         future_error,
         tuple(sorted(planned.difference(rows.names))),
     )
+
+
+def _hidden_from(rows: Rows, grid: Grid, hidden: int | None, as_of: str | None) -> Rows:
+    rows = rows if hidden is None else hide_actuals_from(rows, grid, hidden)
+    if rows.has_actual.any():
+        return rows
+    if as_of:
+        raise InputError(f"There is no actual before --as-of {as_of}. Choose a later time.")
+    raise InputError("No actual had arrived by the issue time. Check `data.delay`.")
+
+
+def _timed_rows(source: JoinedSource, rows: Rows, timing: Timing, settings: Data) -> TimedRows:
+    coded = [name for name, column in rows.inputs.items() if column.labels is not None]
+    return TimedRows.of(source, timing, settings.timezone, coded, rows.inputs)
+
+
+def _for_series(future: Rows, names: tuple[str, ...]) -> Rows:
+    """Enough rows to find each series' last. A source without series columns applies to each."""
+    if future.names != ("",):
+        return future.among(names)
+    copies = future.take(np.full(len(names), future.times.argmax()))
+    return replace(copies, names=names, series=np.arange(len(names)))
 
 
 def _open_grid(rows: Rows, timing: Timing, settings: Data, log: ReadLog) -> Grid:
@@ -91,14 +150,13 @@ def _open_grid(rows: Rows, timing: Timing, settings: Data, log: ReadLog) -> Grid
     return without_closed_steps(timing.grid, timing.grid.floor(rows.actuals.times))
 
 
-def _no_horizon_error(panel: Panel, future: Rows, window: Window) -> InputError | None:
-    if (window.columns(future.series, future.times) >= window.end).any():
-        return None
-    first, last = (panel.time_text(0, step) for step in (window.end, window.width - 1))
-    return InputError(
-        f"`data.future`, {future.raw.title}, has no row for the horizon, {first} to {last}. "
-        "Update it, or check its dates."
-    )
+def _require_horizon(panel: Panel, match: Match) -> None:
+    if not match.reaches(start := panel.end + panel.gap):
+        first, last = (panel.time_text(0, step) for step in (start, -1))
+        raise InputError(
+            f"{match.timed.source.title}, has no row for the horizon, {first} to {last}. "
+            "Update it, or check its dates."
+        )
 
 
 def _planned(rows: Rows, plans: list[Rows], grid: Grid, last: int, horizon: int) -> Flags:
@@ -118,24 +176,23 @@ def _series_with_actuals(rows: Rows, log: ReadLog, quietly: bool) -> Rows:
     return rows.among(tuple(names[is_present]))
 
 
-def _window(
-    rows: Rows,
-    future: Rows | None,
+def _spans(
+    sources: list[Rows],
     plans: list[Rows],
     grid: Grid,
     settings: Data,
     horizon: int,
     hidden: int | None,
     log: ReadLog,
-) -> tuple[Window, list[str]]:
-    """The panel's steps, and the series that have ended."""
+) -> tuple[Spans, list[str]]:
+    """Each series' first and last step in the panel, and the series that have ended."""
+    rows = sources[0]
     spans = Spans.of(rows.actuals, grid)
     latest = spans.lasts.max(keepdims=True)
     latest = latest if hidden is None else extend_to_as_of(latest, hidden, grid, horizon)
     stale = spans.stale(grid, horizon) & ~_planned(rows, plans, grid, int(latest[0]), horizon)
     ends = settings.ends
     if ends is None and stale.any() and log.inferred["absent"] == "missing":
-        sources = [rows] if future is None else [rows, future]
         last_rows = np.max([Spans.of(r, grid).lasts for r in sources], axis=0)
         ends = "own" if spans.have_own_ends(stale, last_rows) else None
     log.inferred["ends"] = ends or "shared"
@@ -157,25 +214,16 @@ def _window(
         )
     if hidden is not None:
         lasts = extend_to_as_of(lasts, hidden, grid, horizon)
-    return Window.of(grid, spans.firsts, lasts, horizon), ended
+    return Spans(spans.firsts, lasts), ended
 
 
-def _joined(panel: Panel, future: Rows, window: Window) -> Panel:
-    """The second source fills the horizon, and only those earlier cells that are blank."""
-    columns = window.columns(future.series, future.times)
-    inputs = {}
-    for name, column in future.inputs.items():
-        known = np.broadcast_to(panel.known[name], (len(panel.series), window.width))
-        recorded = (columns < panel.end) & ~np.isnan(known[future.series, columns])
-        inputs[name] = replace(column, values=np.where(recorded, np.nan, column.values))
-    return write_rows(panel, replace(future, inputs=inputs), columns)
-
-
-def _with_absent_steps(panel: Panel, rows: Rows, columns: Ints, grid: Grid, log: ReadLog) -> Panel:
-    """Counts the steps without an actual, and fills them if they mean zero."""
-    starts = np.argmax(~np.isnan(panel.target), axis=1)
+def _with_absent_steps(
+    panel: Panel, rows: Rows, columns: Ints, until: np.datetime64 | None, log: ReadLog
+) -> Panel:
+    """Counts the steps without an actual, and fills them, up to `until`, if they mean zero."""
+    starts, grid = np.argmax(~np.isnan(panel.target), axis=1), panel.grid
     if log.inferred["absent"] == "zero":
-        panel, count = with_zeros(panel, rows, columns, starts)
+        panel, count = with_zeros(panel, rows, columns, starts, until)
         remedy = "`data.absent: missing` leaves them out."
         log.count("Steps without a row, read as zero", count, remedy)
     present = ~np.isnan(panel.target)

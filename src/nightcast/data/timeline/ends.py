@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Flags, Ints
-from nightcast.config.data import Data
 from nightcast.data.grid import DAY, Grid
 from nightcast.data.timeline.rows import Rows
 from nightcast.errors import InputError
@@ -56,13 +55,12 @@ def parse_as_of(as_of: str) -> pd.Timestamp:
         ) from None
 
 
-def first_hidden_step(as_of: str, grid: Grid, settings: Data) -> int:
-    """The number of the step under way at `as_of`: its actual is not known until it is over."""
-    time = parse_as_of(as_of)
-    if zone := grid.zone or settings.timezone:
+def on_grid_clock(time: pd.Timestamp, grid: Grid, timezone: str | None) -> np.datetime64:
+    """In UTC where the grid has a zone, and else local. A time without a zone is local."""
+    if zone := grid.zone or timezone:
         time = time.tz_convert(zone) if time.tz else time.tz_localize(zone, True, "shift_forward")
     time = time.tz_convert(None) if grid.zone else time.tz_localize(None)
-    return int(grid.period(np.array([time.to_datetime64()], "datetime64[us]"))[0])
+    return np.datetime64(time.to_datetime64(), "us")
 
 
 def hide_actuals_from(rows: Rows, grid: Grid, number: int) -> Rows:

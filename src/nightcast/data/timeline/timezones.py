@@ -48,10 +48,10 @@ def convert_timezone(
         return replace(rows, times=times, utc=None)
     if zone is None:
         return rows
-    times = _instants(rows, rows.times, zone)
+    times = localised(rows, rows.times, zone)
     if np.isnat(times).any():
         # Hour-ending timestamps are skipped and repeated one step after the clock change.
-        ending = _instants(rows, rows.times - step, zone) + step
+        ending = localised(rows, rows.times - step, zone) + step
         times = times if np.isnat(ending).sum() >= np.isnat(times).sum() else ending
     rows = replace(rows, times=times)
     return rows.drop(np.isnat(times), log, "Rows at a time that a clock change skipped, dropped")
@@ -65,7 +65,7 @@ def could_be_clock_change(times: Times) -> Flags:
     )
 
 
-def _instants(rows: Rows, wall: Times, zone: str) -> Times:
+def localised(rows: Rows, wall: Times, zone: str) -> Times:
     """Of two rows at a time that occurs twice, the one written first is the earlier."""
     stamps = pd.DatetimeIndex(wall)
     early, late = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from nightcast.arrays import Flags, Floats, Ints, Times
 from nightcast.data.grid import Grid
-from nightcast.data.panel import Panel
+from nightcast.data.panel import Panel, one_row_if_equal
 from nightcast.data.timeline.rows import Rows
 from nightcast.io import limits
 
@@ -116,15 +116,22 @@ def write_rows(panel: Panel, rows: Rows, columns: Ints) -> Panel:
     return replace(
         panel,
         target=written(panel.target, rows.target),
-        known={name: _one_row_if_shared(updated(name, old)) for name, old in panel.known.items()},
+        known={name: one_row_if_equal(updated(name, old)) for name, old in panel.known.items()},
         observed={name: updated(name, old) for name, old in panel.observed.items()},
         categories=categories,
     )
 
 
-def with_zeros(panel: Panel, rows: Rows, columns: Ints, start: Ints) -> tuple[Panel, int]:
-    """Zero in the target and its parts at each step without a row, from each series' `start`."""
+def with_zeros(
+    panel: Panel, rows: Rows, columns: Ints, start: Ints, until: np.datetime64 | None
+) -> tuple[Panel, int]:
+    """Zero in the target and its parts at each step without a row, from each series' `start`.
+
+    Steps after `until` are those of a late feed, and stay missing.
+    """
     absent = np.isnan(panel.target) & (np.arange(panel.end) >= start[:, None])
+    if until is not None:
+        absent &= panel.times[:, : panel.end] <= until
     inside = (columns >= 0) & (columns < panel.end)
     absent[rows.series[inside], columns[inside]] = False
     parts = {name: np.where(absent, 0.0, panel.observed[name]) for name in panel.parts}
@@ -132,8 +139,3 @@ def with_zeros(panel: Panel, rows: Rows, columns: Ints, start: Ints) -> tuple[Pa
         panel, target=np.where(absent, 0.0, panel.target), observed={**panel.observed, **parts}
     )
     return filled, int(absent.sum())
-
-
-def _one_row_if_shared(values: Floats) -> Floats:
-    is_shared = all(np.array_equal(row, values[0], equal_nan=True) for row in values[1:])
-    return values[:1].copy() if is_shared and len(values) > 1 else values

@@ -1,0 +1,96 @@
+"""A source without a time: its columns are looked up for each row of the main one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from nightcast.arrays import Ints
+from nightcast.config.data import Data
+from nightcast.data.join.source import JoinedSource
+from nightcast.data.panel import Panel, one_row_if_equal
+from nightcast.data.parsing.columns import ColumnParser
+from nightcast.errors import InputError, suggest
+from nightcast.io.raw_table import RawTable
+from nightcast.io.read_log import ReadLog
+
+
+def with_columns_from(raw: RawTable, source: JoinedSource, log: ReadLog) -> RawTable:
+    raw = raw.with_matched_names(source.keys, ReadLog())
+    raw.require(source.keys)
+    for name in set(source.columns).intersection(raw.names):
+        raise InputError(
+            f"Both {raw.title} and {source.title}, have the column {name!r}. Remove one, or give "
+            "the joined one another name under `columns`."
+        )
+    own, labels = key_codes(source.raw, source.keys, source.settings)
+    rows, wanted = key_codes(raw, source.keys, source.settings)
+    _refuse_conflicts(source, own)
+    found = matches(source, wanted, labels, log)
+    log.count(
+        f"Rows matched with {source.raw.title}",
+        (np.append(found, -1)[rows] >= 0).sum(),
+        f"On {', '.join(source.keys)}, for {', '.join(source.columns)}.",
+    )
+    first_rows = pd.Series(np.arange(len(own))).groupby(own).first().reindex(found)
+    positions = pa.array(np.append(first_rows, np.nan)[rows], from_pandas=True).cast(pa.int64())
+    table = raw.table
+    for name in source.columns:
+        table = table.append_column(name, _parsed(source, name).take(positions))
+    return replace(raw, table=table)
+
+
+def key_codes(raw: RawTable, keys: Sequence[str], settings: Data) -> tuple[Ints, tuple[str, ...]]:
+    """Each row's position among the labels of those columns, spelt as series' names are."""
+    return ColumnParser(raw, settings.model_copy(update={"series": tuple(keys)}), ReadLog()).series
+
+
+def matches(
+    source: JoinedSource, wanted: Sequence[str], labels: Sequence[str], log: ReadLog
+) -> Ints:
+    """The position of each wanted key among the source's `labels`, or -1."""
+    found, keys = pd.Index(labels).get_indexer(wanted), "/".join(source.keys)
+    if (found < 0).all():
+        first = labels[0] if labels else ""
+        raise InputError(
+            f"{source.title}, has none of the job's series: it has {first!r}. "
+            + suggest(first, list(wanted)[:100])
+        )
+    if not source.is_future:
+        title = source.raw.title
+        log.name(f"Values of {keys!r} that {title} lacks", sorted(set(wanted) - set(labels)))
+        log.name(f"Values of {keys!r} only in {title}", sorted(set(labels) - set(wanted)))
+    return np.asarray(found)
+
+
+def with_constants(panel: Panel, names: Sequence[str]) -> Panel:
+    """Those known columns filled at every step, where they have one value for each series."""
+    known = dict(panel.known)
+    for name in known.keys() & set(names):
+        low, high = (f.reduce(known[name], axis=1, keepdims=True) for f in (np.fmin, np.fmax))
+        if np.array_equal(low, high, equal_nan=True):
+            known[name] = one_row_if_equal(np.repeat(low, known[name].shape[1], axis=1))
+    return replace(panel, known=known)
+
+
+def _parsed(source: JoinedSource, name: str) -> pa.ChunkedArray | pa.Array:
+    """Numbers are read here, by their own file's decimal mark, and an error names their row."""
+    if name in source.settings.static:
+        return source.raw[name]
+    column = ColumnParser(source.raw, source.settings, ReadLog()).usable(name)
+    return source.raw[name] if column.labels else pa.array(column.values, from_pandas=True)
+
+
+def _refuse_conflicts(source: JoinedSource, codes: Ints) -> None:
+    rows = pd.Series(np.arange(len(codes))).groupby(codes).transform("first").to_numpy()
+    for name in source.columns:
+        values = source.raw.encoded(name)[0]
+        if (wrong := (values != values[rows]) & (codes >= 0)).any():
+            row = wrong.argmax()
+            raise InputError(
+                f"{source.raw.quote(name, row)} and another value in "
+                f"{source.raw.where(rows[row])}, for the same {', '.join(source.keys)}. Keep one "
+                "row for each, or name the source's time column as `time` in its entry."
+            )

@@ -1,0 +1,133 @@
+"""Read the sources of `data.join` and `data.future`, under the job's column names."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas as pd
+
+from nightcast.config.data import Data, Join
+from nightcast.config.job import Job
+from nightcast.data.exclusions import with_flags_observed
+from nightcast.errors import InputError, suggest
+from nightcast.io.raw_table import RawTable
+from nightcast.io.read_log import ReadLog
+from nightcast.io.source import named_columns, read_source
+
+_OF_ONE_FILE = ("sha256", "member", "sheet", "delimiter", "decimal")
+_OF_ONE_SYSTEM = ("encoding", "date_format", "first_hour", "frequency", "aggregate")
+
+
+@dataclass(frozen=True, eq=False)
+class JoinedSource:
+    join: Join
+    raw: RawTable
+    settings: Data
+    """How to parse it: its own time columns and formats, and the job's roles."""
+    is_future: bool = False
+
+    @classmethod
+    def of(cls, join: Join, raw: RawTable, settings: Data) -> "JoinedSource":
+        """`settings` are those of `settings_for_join`."""
+        raw = raw.with_matched_names(_own_names(join, settings), ReadLog())
+        raw.require([*join.time, *join.issued, *join.columns.values()])
+        renamed = {own: name for name, own in join.columns.items()}
+        table = raw.table.drop_columns(
+            [n for n in raw.names if n not in renamed and n in (*join.columns, *settings.target)]
+        )
+        table = table.rename_columns([renamed.get(name, name) for name in table.column_names])
+        time = settings.time if set(settings.time) <= set(table.column_names) else ()
+        return cls(join, replace(raw, table=table), settings.model_copy(update={"time": time}))
+
+    @property
+    def title(self) -> str:
+        return f"`data.{'future' if self.is_future else 'join'}`, {self.raw.title}"
+
+    @cached_property
+    def keys(self) -> tuple[str, ...]:
+        """The columns, other than the time, that it is matched on."""
+        if self.join.series is not None:
+            self.raw.require(self.join.series)
+            return self.join.series
+        return tuple(name for name in self.settings.series if name in self.raw.names)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The job's columns that it supplies."""
+        settings = self.settings
+        wanted = settings.known if self.is_future else settings.inputs
+        wanted += () if settings.time else settings.static
+        return tuple(name for name in wanted if name in self.raw.names and name not in self.keys)
+
+    def require_match(self) -> None:
+        settings, names = self.settings, self.raw.names[:100]
+        if not len(self.raw):
+            raise InputError(f"{self.title}, has no rows. Add those of the horizon.")
+        if not settings.time and (self.join.issued or not self.keys):
+            raise InputError(
+                f"{self.title}, has neither the job's time column nor a series column: it has "
+                f"{', '.join(map(repr, names[:10]))}. Name its own with `time`, `series` or "
+                "`columns` in its entry."
+            )
+        wanted = (*settings.inputs, *settings.static)
+        if self.columns or (self.is_future and not settings.known):
+            return
+        kind = "known columns" if self.is_future else "`known` or `observed` columns"
+        example = f", such as {wanted[0]!r}. {suggest(wanted[0], names)}" if wanted else "."
+        raise InputError(f"{self.title}, has none of the {kind}{example}")
+
+
+def read_join(job: Job, number: int) -> JoinedSource:
+    join = job.data.join[number]
+    settings = settings_for_join(job.data, join)
+    if (frame := job.frames.get(number)) is not None:
+        raw = RawTable.of(pd.DataFrame(frame), f"data frame {number + 1}")
+    elif join.source is None:
+        raise InputError(f"Entry {number + 1} of `data.join` has no `source`. Set it.")
+    else:
+        reading = settings.model_copy(update={"categorical": _own_names(join, settings)})
+        raw = read_source(reading, job.folder, ReadLog())
+    source = JoinedSource.of(join, raw, settings)
+    source.require_match()
+    return source
+
+
+def read_future(job: Job, log: ReadLog) -> JoinedSource:
+    """A join whose source is written as the main one is, and has only known columns."""
+    settings = settings_for_source(job.data, job.data.future, log)
+    raw = read_source(settings, job.folder, ReadLog(), required=settings.time)
+    join = Join(series=settings.series if set(settings.series) & set(raw.names) else ())
+    source = replace(JoinedSource.of(join, raw, settings), is_future=True)
+    source.require_match()
+    return source
+
+
+def split_rows(frame: pd.DataFrame, job: Job) -> tuple[pd.DataFrame, list[JoinedSource]]:
+    """One table of new rows as those of the main source, and those of each joined one."""
+    sources = []
+    for join in job.data.join:
+        marks = [name for name in (*join.issued, *join.time) if name not in job.data.time]
+        if marks and marks[0] in frame and (is_own := frame[marks[0]].notna().to_numpy()).any():
+            raw = RawTable.of(frame[is_own].dropna(axis="columns", how="all"), "the new rows")
+            sources.append(JoinedSource.of(join, raw, settings_for_join(job.data, join)))
+            sources[-1].require_match()
+            frame = frame[~is_own].dropna(axis="columns", how="all")
+    return frame, sources
+
+
+def settings_for_source(settings: Data, source: object, log: ReadLog) -> Data:
+    """Settings for another file with the same columns, without the file-specific keys."""
+    # Listing every input as categorical keeps its text, until `read_inputs` knows what it is.
+    own = dict.fromkeys(_OF_ONE_FILE) | {"source": source, "categorical": settings.inputs}
+    return settings.model_copy(update=log.inferred | own)
+
+
+def settings_for_join(settings: Data, join: Join) -> Data:
+    """Nothing of how the main source is written carries over."""
+    own = {key: getattr(join, key, None) for key in (*_OF_ONE_FILE, *_OF_ONE_SYSTEM, "source")}
+    return with_flags_observed(settings).model_copy(
+        update=own | {"time": join.time or settings.time}
+    )
+
+
+def _own_names(join: Join, settings: Data) -> tuple[str, ...]:
+    return (*named_columns(settings), *join.issued, *join.columns.values(), *(join.series or ()))

@@ -1,0 +1,142 @@
+"""The rows of a joined source that has a time, on the clock of the job's grid."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nightcast.arrays import Times
+from nightcast.config.data import Data
+from nightcast.data.grid import DAY, MONDAY, Grid, from_local, length_of, local
+from nightcast.data.join.source import JoinedSource
+from nightcast.data.parsing.columns import Column, ColumnParser
+from nightcast.data.parsing.timestamps import read_timestamps
+from nightcast.data.timeline.frequency import find_frequency, gaps_within_series
+from nightcast.data.timeline.repeats import refuse_conflicting_inputs
+from nightcast.data.timeline.resample import Timing, to_grid
+from nightcast.data.timeline.rounding import round_times
+from nightcast.data.timeline.rows import Rows, read_rows
+from nightcast.data.timeline.timezones import convert_timezone, localised
+from nightcast.errors import InputError
+from nightcast.io.read_log import ReadLog
+
+
+@dataclass(frozen=True, eq=False)
+class TimedRows:
+    source: JoinedSource
+    rows: Rows
+    """Its series are the source's keys, or "" without any."""
+    issued: Times | None = None
+    """[row]."""
+    longer_step: str | None = None
+    """The source's frequency, where one row covers several steps. For a day or more, the rows'
+    times are local."""
+
+    @classmethod
+    def of(
+        cls,
+        source: JoinedSource,
+        timing: Timing,
+        timezone: str | None,
+        coded: Collection[str],
+        numeric: Collection[str],
+    ) -> "TimedRows":
+        """Columns that are neither `coded` nor `numeric` in the main source are as they look."""
+        settings, grid = _settings(source, timezone), timing.grid
+        parser = ColumnParser(source.raw, settings, ReadLog())
+        given = [name for name in source.columns if name in (*coded, *numeric)]
+        inputs = read_inputs(parser, given, coded)
+        inputs |= {name: parser.usable(name) for name in source.columns if name not in given}
+        rows = read_rows(parser, settings, inputs, ReadLog())
+        if not len(rows):
+            raise InputError(f"{source.title}, has no rows with a time. Add those of the horizon.")
+        # Unlike the files of a history, these have no order in which one replaces another.
+        rows = round_times(rows, bool(settings.aggregate), ReadLog())
+        rows = replace(rows, later_files_win=False)
+        if source.is_future:
+            return cls(source, to_grid(rows, timing, settings, ReadLog()))
+        issued = _issue_times(source, settings, grid) if source.join.issued else None
+        each = rows if issued is None else _one_series_per_issue(rows, issued[rows.sources])
+        longer = _longer_step(each, settings.frequency, grid)
+        each = _on_clock(each, source.join.timezone, longer, grid, settings)
+        keys = np.zeros(len(source.raw), np.int32)
+        keys[rows.sources] = rows.series
+        rows = replace(each, series=keys[each.sources])
+        return cls(source, rows, None if issued is None else issued[rows.sources], longer)
+
+
+def read_inputs(
+    columns: ColumnParser, names: list[str], coded: Collection[str]
+) -> dict[str, Column]:
+    """Those of `names` that are present: as categories if in `coded`, else as numbers."""
+    return {
+        name: columns.codes(name) if name in coded else Column(columns.numbers(name))
+        for name in names
+        if name in columns.raw.names
+    }
+
+
+def _settings(source: JoinedSource, timezone: str | None) -> Data:
+    settings = source.settings
+    is_by_series = source.is_future and source.keys
+    changes = {
+        "series": source.keys,
+        "target": settings.target if is_by_series else ("",),
+        "aggregate": settings.aggregate and "mean",
+        "timezone": timezone,
+    }
+    return settings.model_copy(update=changes)
+
+
+def _issue_times(source: JoinedSource, settings: Data, grid: Grid) -> Times:
+    """[row of the source]."""
+    own = settings.model_copy(update={"time": source.join.issued, "aggregate": None})
+    stamps = read_timestamps(source.raw, own, ReadLog())
+    if (blank := np.isnat(stamps.wall)).any():
+        raise InputError(
+            f"Column {own.time[0]!r} is blank in {source.raw.where(blank.argmax())} "
+            f"({blank.sum():,} such rows). Every row needs the time at which it was issued."
+        )
+    if stamps.utc is None and not source.join.timezone:
+        return from_local(stamps.wall, grid.zone)
+    utc = from_local(stamps.wall, source.join.timezone) if stamps.utc is None else stamps.utc
+    return utc if grid.zone else local(utc, settings.timezone) if settings.timezone else stamps.wall
+
+
+def _one_series_per_issue(rows: Rows, issued: Times) -> Rows:
+    """So that a time in several issues is no repeat."""
+    distinct, numbers = np.unique(issued, return_inverse=True)
+    pairs = rows.series.astype(np.int64) * len(distinct) + numbers
+    return replace(rows, series=np.unique(pairs, return_inverse=True)[1])
+
+
+def _longer_step(rows: Rows, stated: str | None, grid: Grid) -> str | None:
+    """Dates with uneven gaps, as in a list of events, are single days."""
+    frequency = stated or _regular_frequency(rows)
+    if frequency is None and not ((rows.times - MONDAY) % DAY).any():
+        frequency = "D"
+    return frequency if frequency and length_of(frequency) > grid.step else None
+
+
+def _regular_frequency(rows: Rows) -> str | None:
+    gaps = gaps_within_series(rows.series, rows.times if rows.utc is None else rows.utc)
+    gaps = gaps[gaps > np.timedelta64(0, "us")]
+    if (frequency := find_frequency(gaps)) is None:
+        return None
+    return frequency if (np.abs(gaps / length_of(frequency) - 1) < 0.15).mean() > 0.7 else None
+
+
+def _on_clock(
+    rows: Rows, written_in: str | None, longer: str | None, grid: Grid, settings: Data
+) -> Rows:
+    step = length_of(longer) if longer else grid.step
+    if written_in and rows.utc is None:
+        rows = replace(rows, utc=localised(rows, rows.times, written_in))
+        rows = rows.take(~np.isnat(np.asarray(rows.utc)))
+    zone = None if step >= DAY else grid.zone
+    rows = convert_timezone(rows, zone, step, settings, ReadLog())
+    order = np.lexsort((rows.times, rows.series))
+    same = (np.diff(rows.times[order]) == np.timedelta64(0)) & (np.diff(rows.series[order]) == 0)
+    repeated = np.append(same, False) | np.append(False, same)
+    refuse_conflicting_inputs(rows.take(np.sort(order[repeated])), zone)
+    return rows
