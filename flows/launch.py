@@ -64,6 +64,27 @@ def analyse(
     return analysis
 
 
+def backfill(
+    job: JobLike,
+    first: str,
+    last: str,
+    *,
+    out: str | Path = "",
+    data: "pd.DataFrame | None" = None,
+    models: Sequence[str] = (),
+) -> "pd.DataFrame":
+    """The forecasts issued from `first` to `last`, beside their actuals. Nothing is published."""
+    loaded, is_file = load_job(job), isinstance(job, str | Path)
+    inputs = PythonInputs(None if is_file else loaded, data)
+    # Under a tag of its own, as a night takes any other open run of its job for a dead one.
+    with prefect_session(Workspace.current(), f"{loaded.name}/backfill", lambda _: None):
+        from nightcast.flows.backfill import backfill as start
+
+        name = str(job) if is_file else loaded.name
+        rows: pd.DataFrame = start(name, str(first), str(last), str(out), tuple(models), inputs)
+    return rows
+
+
 def _launch(flow: str, job: JobLike, frame: "pd.DataFrame | None" = None, **parameters: Any) -> Any:
     workspace, is_file = Workspace.current(), isinstance(job, str | Path)
     records, module = _records_of(workspace, job), f"nightcast.flows.{flow}"

@@ -21,6 +21,7 @@ from nightcast.config.job import Job
 from nightcast.config.load import load_job
 from nightcast.errors import InputError
 from nightcast.flows.analyse import analyse
+from nightcast.flows.backfill import backfill
 from nightcast.flows.failures import announce_failure
 from nightcast.flows.forecast import forecast
 from nightcast.flows.job_run import close_open_runs
@@ -53,7 +54,7 @@ def main(paths: list[str]) -> None:
         records.save_contact(job.notify, path)
         close_open_runs(workspace, job.name, deployed=True)
         name, tags = _deployment_name(workspace, job), run_tags(workspace, job.name)
-        for flow in (forecast, tune, analyse):
+        for flow in (forecast, tune, analyse, backfill):
             runner.add_deployment(_deployment(flow, name, path, tags))
         schedules = [Cron(job.schedule, timezone=timezone_of(job))] if job.schedule else []
         nightly = cast(

@@ -11,6 +11,7 @@ import pandas as pd
 import yaml
 
 from nightcast.arrays import Ints
+from nightcast.backfill import Backfill
 from nightcast.backtesting.candidates import candidates
 from nightcast.backtesting.planning import make_plan
 from nightcast.backtesting.promotion import decide
@@ -126,6 +127,13 @@ class Forecaster:
         """
         specs, data = candidates(self.job, models), load(self.job, frame).data
         return make_plan(self.job, specs, data, remembered_by(self.job)).run()
+
+    def backfill(self, first: str, last: str, frame: pd.DataFrame | None = None) -> pd.DataFrame:
+        """The forecasts as they would have been issued from `first` to `last`, beside actuals."""
+        past = Backfill.of(self, frame, remembered_by(self.job))
+        times = past.issue_times(str(first), str(last))
+        spec = self.spec_ if hasattr(self, "spec_") else past.best_model(times[0], ())
+        return pd.concat([past.forecast(spec, issued) for issued in times], ignore_index=True)
 
     def fit(self, frame: pd.DataFrame | None = None, as_of: str | None = None) -> Self:
         """Learn from `frame`, or from the job's source, without what was unknown at `as_of`.

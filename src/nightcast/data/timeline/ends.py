@@ -46,12 +46,12 @@ class Spans:
         return bool(before_the_rest.mean() > 0.5 or has_own_horizon[stale].all() or is_lone)
 
 
-def parse_as_of(as_of: str) -> pd.Timestamp:
+def parse_as_of(as_of: str, option: str = "--as-of") -> pd.Timestamp:
     try:
         return pd.Timestamp(datetime.fromisoformat(as_of + "-01" * (len(as_of) == 7)))
     except ValueError:
         raise InputError(
-            f"--as-of {as_of!r} is not a time like 2024-05-31 or 2024-05-31T02:00."
+            f"{option} {as_of!r} is not a time like 2024-05-31 or 2024-05-31T02:00."
         ) from None
 
 
