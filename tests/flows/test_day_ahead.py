@@ -13,7 +13,7 @@ import nightcast
 from day_ahead import ISSUES, METERS, SETTINGS, arrived, at, weather_join
 from nightcast.tracking.registry import Registry
 from nightcast.workspace import Workspace
-from rides import invoke, rides, write_job
+from rides import document, invoke, rides, write_job
 
 pytestmark = pytest.mark.usefixtures("served_home")
 PUBLISHED = ["forecast", "lower", "upper"]
@@ -69,7 +69,8 @@ def test_good_and_bad_mornings_each_deliver_tomorrow(morning, tmp_path, home):
     for rows in (replayed.forecast, backfilled[24:]):
         np.testing.assert_allclose(rows[PUBLISHED], live.forecast[PUBLISHED], rtol=1e-5)
 
-    served = mlflow.pyfunc.load_model(str(Registry(Workspace(home), "load").champion().folder))
+    folder = Registry(Workspace(home), "load").champion().folder
+    served = mlflow.pyfunc.load_model(str(folder.parents[1]))
     request = pd.concat([METERS[-300:], ISSUES[-1500:]])
     answer = served.predict(request, params={"as_of": "2023-11-03"})
     assert set(answer["time"].str[:10]) == {"2023-11-04"}
@@ -81,12 +82,14 @@ def test_a_later_backtest_has_the_known_values_that_a_night_had(tmp_path):
     forecast_weather.loc[forecast_weather["rides"].isna(), "temp"] += 6
     first = nightcast.run(write_job(tmp_path, forecast_weather, **settings))
     second = nightcast.run(job := write_job(tmp_path, rides(40), **settings))
+    rows = nightcast.backtest(document(name="new", **settings), data=rides(40)).forecasts()
+    flattered = (rows["forecast"] - rows["actual"])[-24:].abs().mean()
     for board in (second.leaderboard, nightcast.backtest(job)):
         np.testing.assert_allclose(board.forecasts()["forecast"][-24:], first.forecast["forecast"])
         [warning] = board["linear"].findings.warnings
         issued, recorded = map(float, re.findall(r"(?:is|give) ([\d.]+\d)[.,]", warning))
         assert issued == pytest.approx(second.live["mae"], rel=0.15)
-        assert recorded < issued / 2
+        assert recorded == pytest.approx(flattered, rel=0.15)
 
 
 def test_the_code_of_the_guide_runs(tmp_path, monkeypatch):
