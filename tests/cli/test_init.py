@@ -216,3 +216,10 @@ def test_columns_that_are_constant_within_each_series_are_static():
     assert init(frame, "--target", "y")[0]["data"]["static"] == ["region", "size"]
     data = init(frame, "--target", "y", "--static", "promo", "--force")[0]["data"]
     assert data["static"] == ["promo", "region", "size"]
+
+
+def test_many_series_that_sell_the_same_few_units_are_told_apart():
+    keys = [pd.date_range("2023", periods=60), list("abcde"), range(100, 160)]
+    frame = pd.MultiIndex.from_product(keys, names=["t", "shop", "item"]).to_frame(index=False)
+    frame["y"] = np.random.default_rng(0).poisson(0.5, len(frame))
+    assert init(frame)[0]["data"]["series"] == ["shop", "item"]

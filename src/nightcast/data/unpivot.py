@@ -21,6 +21,7 @@ from nightcast.io.read_log import ReadLog
 from nightcast.io.source import named_columns
 
 _FEWEST_ROWS_OF_ZEROS = 5
+_ROUNDING = 0.01
 
 
 def unpivot(raw: RawTable, settings: Data, log: ReadLog) -> RawTable:
@@ -46,7 +47,15 @@ def unpivot(raw: RawTable, settings: Data, log: ReadLog) -> RawTable:
     long = replace(raw, table=pa.table(table), row_numbers=raw.row_numbers[rows], headers=time)
     values = ColumnParser(long, settings, ReadLog()).numbers(target).reshape(len(raw), -1)
     log.count("Columns of dates unpivoted", len(headers))
-    return long.keep(_used_cells(values, _totals(raw, others, values), list(headers), log).ravel())
+    is_total = _totals(raw, others, values)
+    log.count("Rows of totals dropped", is_total.sum())
+    # A blank is no row: as one, it would be a plan for a product that has ended.
+    used = ~np.isnan(values)
+    if not settings.time[1:]:
+        used &= ~_still_to_come(values[~is_total], list(headers), log)
+    # A row without any value stays, so that its series is named as having no history.
+    used |= ~used.any(axis=1, keepdims=True) & np.isnan(values)
+    return long.keep((used & ~is_total[:, None]).ravel())
 
 
 def _time_headers(raw: RawTable, settings: Data) -> dict[str, str]:
@@ -104,22 +113,17 @@ def _stacked(raw: RawTable, names: list[str]) -> pa.ChunkedArray:
     return pa.chunked_array([chunk for c in columns for chunk in c.chunks], columns[0].type)
 
 
-def _used_cells(values: Floats, is_total: Flags, headers: list[str], log: ReadLog) -> Flags:
-    """[row, header]. A blank is no row: as one, it would be a plan for a product that has ended."""
-    log.count("Rows of totals dropped", is_total.sum())
-    has_value, own = ~np.isnan(values), values[~is_total]
-    is_idle = np.asarray(~np.nan_to_num(own).any(axis=0))
+def _still_to_come(values: Floats, headers: list[str], log: ReadLog) -> Flags:
+    """[header]: the last ones, if blank. Formulas leave zeros there, which no other column has."""
+    is_idle = np.asarray(~np.nan_to_num(values).any(axis=0))
     to_come = _trailing(is_idle)
-    if len(own) < _FEWEST_ROWS_OF_ZEROS or (is_idle & ~to_come).any() or to_come.all():
-        to_come = _trailing(np.asarray(np.isnan(own).all(axis=0)))
+    if len(values) < _FEWEST_ROWS_OF_ZEROS or (is_idle & ~to_come).any() or to_come.all():
+        to_come = _trailing(np.asarray(np.isnan(values).all(axis=0)))
     log.name(
         "Last columns without any demand, read as still to come",
-        [header for header, is_future in zip(headers, to_come, strict=True) if is_future],
+        np.array(headers)[to_come].tolist(),
     )
-    used = has_value & ~to_come
-    # A row without any value stays, so that its series is named as having no history.
-    is_new = ~used.any(axis=1, keepdims=True) & ~has_value
-    return np.asarray((used | is_new) & ~is_total[:, None])
+    return to_come
 
 
 def _trailing(flags: Flags) -> Flags:
@@ -141,17 +145,13 @@ def _totals(raw: RawTable, others: list[str], values: Floats) -> Flags:
             [bool(TOTAL.search(cell)) or cell.lower() == "all" for cell in text]
         )
     values, is_total = np.nan_to_num(values), np.zeros(len(raw), bool)
+    sums = values.sum(axis=1)
     for direction in (1, -1):
         for row in np.flatnonzero(is_candidate & ~is_total)[::direction]:
             before = np.flatnonzero(~is_total & ((row - np.arange(len(raw))) * direction > 0))
-            is_total[row] = _is_running_sum(values[row], values, before[::-direction])
+            nearest = before[::-direction]
+            if len(nearest) and values[row].any():
+                count = np.abs(sums[nearest].cumsum() - sums[row]).argmin() + 1
+                error = np.abs(values[nearest[:count]].sum(axis=0) - values[row]).sum()
+                is_total[row] = error <= _ROUNDING * np.abs(values[row]).sum()
     return is_total
-
-
-def _is_running_sum(total: Floats, values: Floats, rows: np.ndarray) -> bool:
-    """Whether `total` sums the first few of `rows`, apart from rounding."""
-    if not len(rows) or not total.any():
-        return False
-    count = np.abs(values.sum(axis=1)[rows].cumsum() - total.sum()).argmin() + 1
-    error = np.abs(values[rows[:count]].sum(axis=0) - total).sum()
-    return bool(error <= 0.01 * np.abs(total).sum())

@@ -53,6 +53,8 @@ def command(out: Path, force: bool, horizon: int | None, table: bool, **hints: A
 
     if out.exists() and not force:
         raise InputError(f"{out} exists. Pass --force to replace it, or --out for another name.")
+    if table and hints["unpivot"]:
+        raise InputError("--unpivot reads the header as times, and --table ignores time. Pass one.")
     found = infer_job({key: value for key, value in hints.items() if value}, horizon, table)
     data, sections = found.preview, {}
     if isinstance(data, Panel):

@@ -68,13 +68,15 @@ def find_time(raw: RawTable, taken: tuple[str, ...]) -> tuple[str, ...]:
 
 def find_series(raw: RawTable, time: tuple[str, ...], target: tuple[str, ...]) -> tuple[str, ...]:
     """The fewest columns that tell apart the rows of the same time, if they need telling apart."""
-    times, rows = _keys(raw, [*time]), _keys(raw, [*time, *target])
-    if rows < 1.01 * times + 2:
+    times, values = _keys(raw, [*time]), _keys(raw, [*time, *target])
+    if values < 1.01 * times + 2:
         return ()
     counts = {name: _keys(raw, [name]) for name in raw.names if name not in (*time, *target)}
     names = [
-        name for name, count in counts.items() if 1 < count <= rows / 3 and _is_label(raw, name)
+        name for name, count in counts.items() if 1 < count <= len(raw) / 3 and _is_label(raw, name)
     ]
+    # Rows other than copies. The target alone would not do: many series sell the same few units.
+    rows = _keys(raw, [*time, *target, *sorted(names, key=lambda name: -counts[name])])
     is_id = {name: bool(_ID_NAME.search(normalise_name(name))) for name in names}
     is_number = {name: _numbers(raw, name) is not None for name in names}
     names.sort(key=lambda name: (counts[name], not is_id[name], is_number[name], name))
@@ -85,7 +87,8 @@ def find_series(raw: RawTable, time: tuple[str, ...], target: tuple[str, ...]) -
         key = _find_key(raw, [name for name in names if name not in unlikely], time, times, rows)
         if _keys(raw, [*time, *key]) >= 0.99 * rows:
             return key
-    return _find_key(raw, names, time, times, rows)
+    # No key tells single orders apart, but one may tell what was ordered.
+    return _find_key(raw, names, time, times, rows) or _find_key(raw, names, time, times, values)
 
 
 def _find_key(
@@ -164,5 +167,7 @@ def _keys(raw: RawTable, names: list[str]) -> int:
     keys = np.zeros(len(raw), np.int64)
     for name in filter(raw.names.__contains__, names):
         rows, values = raw.encoded(name)
-        keys = pd.factorize(keys * len(values) + rows)[0]
+        keys, distinct = pd.factorize(keys * len(values) + rows)
+        if len(distinct) == len(raw):
+            break
     return int(keys.max()) + 1

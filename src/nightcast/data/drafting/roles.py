@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from nightcast.config.calendars import FISCAL
 from nightcast.config.data import Data
 from nightcast.data.drafting.identifiers import date_columns
 from nightcast.data.panel import Panel
@@ -105,6 +106,11 @@ def for_panel(roles: Roles, columns: ColumnParser, settings: Data, panel: Panel)
         "Known, as calendar features: {}. Without rows for the horizon, they count as observed.",
         [name for name in calendar_features if name in roles.known],
     )
+    if FISCAL.fullmatch(panel.frequency) and not settings.frequency:
+        roles.comments.append(
+            "Check `frequency`: the year's end says when a 53rd week comes, and a short history "
+            "fits several."
+        )
     if panel.timezone == "UTC" and not settings.timezone:
         roles.comments.append("Hours and days are those of UTC until `timezone` is set.")
     roles.comment("Left out, as the least related of many: {}.", by_correlation[_MOST_OBSERVED:])
@@ -131,7 +137,10 @@ def _reason_to_omit(columns: ColumnParser, name: str) -> str | None:
 
 def _is_static(columns: ColumnParser, name: str) -> bool:
     """Constant within each series. A mark in a few of its rows, such as a promotion's, is not."""
-    codes, series = columns.codes(name).positions, columns.series[0]
+    series, names = columns.series
+    if len(pd.unique(columns[name].values)) > len(names) + 1:
+        return False
+    codes = columns.codes(name).positions
     is_given = (codes >= 0) & (series >= 0)
     groups = pd.Series(codes[is_given]).groupby(series[is_given])
     filled = groups.size().sum() / np.isin(series, groups.size().index).sum()
