@@ -4,6 +4,7 @@ import pandas as pd
 
 from nightcast.flows.job_run import job_flow, job_run, raise_unless_published, read_data
 from nightcast.tasks.announce import announce
+from nightcast.tasks.export import export
 from nightcast.tasks.fit import load_champion, predict
 from nightcast.tasks.monitor import monitor
 from nightcast.tasks.publish import publish
@@ -21,7 +22,8 @@ def forecast(job: str = "bikes", as_of: str = "", accept_data: bool = False) -> 
     with job_run(job) as state:
         data = read_data(state, None, as_of, accept_data)
         champion = load_champion(state, data)
-        result = monitor(state, data, champion, predict(state, champion, data))
-        result = announce(state, publish(state, data, result))
+        predicted = predict(state, champion, data)
+        result = publish(state, data, monitor(state, data, champion, predicted))
+        result = announce(state, export(state, predicted, result))
         raise_unless_published(data, result)
     return result.forecast

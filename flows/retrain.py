@@ -6,6 +6,7 @@ from nightcast.run_result import RunResult
 from nightcast.tasks.analyse import analyse_posterior
 from nightcast.tasks.announce import announce
 from nightcast.tasks.backtest import backtest
+from nightcast.tasks.export import export
 from nightcast.tasks.features import build_features
 from nightcast.tasks.fit import fit, predict
 from nightcast.tasks.monitor import monitor
@@ -46,7 +47,8 @@ def retrain(
         result = monitor(state, data, champion, forecast, leaderboard)
         analysis = analyse_posterior(state, data) if state.job.analysis else None
         page = report(state, data, plan, champion, result, runs, analysis)
-        result = announce(state, publish(state, data, result, runs, page), runs)
+        result = publish(state, data, result, runs, page)
+        result = announce(state, export(state, forecast, result), runs)
         back_up_registry(state)
         raise_unless_published(data, result)
     return result

@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass, replace
 
 from nightcast.backtesting.promotion import Decision
-from nightcast.champion import forecast_of, require_serves, serves
+from nightcast.champion import forecast_of, overridden, require_serves, serves
 from nightcast.errors import DamagedFileError, InputError
 from nightcast.forecast import Forecast
 from nightcast.forecaster import Forecaster
@@ -40,8 +40,8 @@ def fit(state: JobState, data: ValidatedData, decision: Decision) -> Champion:
     )
     if result:
         champion = replace(champion, name=result.name, backtest_mae=result.metrics["mae"])
-    winner = decision.winner
-    if stored and (not winner or stored.manifest == Manifest.of(state.job, winner.spec, data.data)):
+    winner, job = decision.winner, state.job.without_overrides()
+    if stored and (not winner or stored.manifest == Manifest.of(job, winner.spec, data.data)):
         try:
             forecaster = state.registry.load(stored)
             if serves(forecaster, state, data):
@@ -57,7 +57,7 @@ def fit(state: JobState, data: ValidatedData, decision: Decision) -> Champion:
     if result is None:
         return champion
     log.info("Refitting %s on all data", result.name)
-    forecaster = Forecaster.from_job(state.job).refit(result.spec, data.data, result.calibration)
+    forecaster = Forecaster.from_job(job).refit(result.spec, data.data, result.calibration)
     return replace(champion, forecaster=forecaster)
 
 
@@ -79,4 +79,5 @@ def predict(state: JobState, champion: Champion, data: ValidatedData) -> Forecas
     """None without a champion, or for a table in which every row has its target."""
     if champion.forecaster is None or data.is_too_old:
         return None
-    return forecast_of(champion.forecaster, state.job, data) or None
+    forecast = forecast_of(champion.forecaster, state.job, data)
+    return (forecast if data.is_past else overridden(state, forecast)) or None

@@ -13,7 +13,13 @@ from nightcast.features.context import FeatureContext
 from nightcast.forecast import Forecast
 from nightcast.monitoring.drift import drift_alerts
 from nightcast.monitoring.gate import ValidatedData
-from nightcast.monitoring.live import by_night, live_alerts, summarise, with_actuals
+from nightcast.monitoring.live import (
+    by_night,
+    live_alerts,
+    score_overrides,
+    summarise,
+    with_actuals,
+)
 from nightcast.run_result import RunResult
 from nightcast.servers.endpoints import mlflow_ui
 from nightcast.tasks.fit import Champion
@@ -39,6 +45,7 @@ def monitor(
     )
     since = data.night if data.restarts else last.scored_since
     alerts, live, scores = [*data.alerts, *champion.alerts], pd.DataFrame(), None
+    alerts += forecast.alerts if forecast else ()
     if isinstance(data.data, Panel) and champion.version:
         alerts += [] if data.error else drift_alerts(data.data)
         live = _live_rows(state, data.data, since)
@@ -46,7 +53,7 @@ def monitor(
         nights, expected = by_night(live), champion.backtest_mae
         log_live(experiment, nights, expected)
         alerts += live_alerts(nights, expected or 0.0, state.job.forecast.interval)
-        scores = summarise(nights)
+        scores = summarise(nights) | score_overrides(live)
     damaged, damage_reported = state.damage()
     frame = replace(forecast, version=champion.version or "").to_frame() if forecast else None
     is_timed = frame is not None and "origin" in frame

@@ -1,6 +1,7 @@
-"""The champion outside a retrain: its forecast of the current data, and rollbacks."""
+"""The champion's forecast of the current data, its overrides and destinations, and rollbacks."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 
 from nightcast.config.job import Job
 from nightcast.config.load import JobLike, load_job
+from nightcast.config.variables import redact
 from nightcast.data.extend import read_frame
 from nightcast.data.load import load
 from nightcast.errors import InputError
@@ -17,6 +19,10 @@ from nightcast.files import write_text
 from nightcast.forecast import Forecast
 from nightcast.forecaster import Forecaster
 from nightcast.monitoring.gate import DataRefusedError, Gate, ValidatedData
+from nightcast.monitoring.notify import notify
+from nightcast.overrides import Overrides, with_overrides
+from nightcast.run_result import Alert, RunResult
+from nightcast.scenarios import Scenario
 from nightcast.tracking.registry import ChampionVersion
 from nightcast.workspace import Workspace
 from nightcast.workspace.commit import begin, commit, recover, recover_if_idle
@@ -32,10 +38,13 @@ def predict(
     rows: pd.DataFrame | Path | str | None = None,
     *,
     as_of: str | None = None,
+    scale: Mapping[str, float | str] | None = None,
+    set: Mapping[str, float | str] | None = None,
 ) -> pd.DataFrame:
     """The champion's predictions, without retraining or publishing.
 
     They start from the job's data as it is now, or from the champion's own data and `rows`.
+    `scale` and `set` make a scenario, as in `Forecaster.predict`.
     """
     workspace, job = Workspace.current(), load_job(job)
     recover_if_idle(JobRecords(workspace, job.name))
@@ -44,18 +53,24 @@ def predict(
     forecaster = state.registry.load(version)
     if rows is not None:
         frame = rows if isinstance(rows, pd.DataFrame) else read_frame(rows, job)
-        return replace(forecaster.predict(frame), version=version.number).to_frame()
+        forecast = replace(forecaster.predict(frame, scale=scale, set=set), version=version.number)
+        return with_overrides(forecast, job).to_frame()
     data = _current_data(state.gate(as_of))
     for alert in (*state.alerts, *data.alerts):
         log.warning("%s", alert)
     if not job.data.time and not np.isnan(data.data.target).any():
         raise InputError(f"Every row of {job.name} has its target. Name a FILE of rows to predict.")
-    if serves(forecaster, state, data):
-        return forecast_of(forecaster, job, data, version.number).to_frame()
-    log.warning("Version %s does not fit this data, so its model is fitted again", version.number)
-    return forecast_of(
-        Forecaster.from_job(job).refit(version.spec, data.data), job, data
-    ).to_frame()
+    number = version.number
+    if not serves(forecaster, state, data):
+        log.warning("Version %s does not fit this data, so its model is fitted again", number)
+        forecaster, number = Forecaster.from_job(job).refit(version.spec, data.data), ""
+    forecast = Scenario(scale or {}, set or {}).forecast(
+        lambda inputs: forecast_of(forecaster, job, replace(data, to_forecast=inputs), number),
+        data.to_forecast,
+        job,
+        forecaster.data_,
+    )
+    return with_overrides(forecast, job).to_frame()
 
 
 def serves(forecaster: Forecaster, state: JobState, data: ValidatedData) -> bool:
@@ -82,6 +97,37 @@ def forecast_of(
     forecast = forecaster.predict_from(data.to_forecast)
     labels = np.char.add(forecast.model, FROM_LAST_GOOD_DATA if data.error else "")
     return replace(forecast, job=job, model=labels, version=version)
+
+
+def overridden(state: JobState, forecast: Forecast) -> Forecast:
+    """With the job's overrides, for publishing: a fault in them is an alert, and never an error."""
+    if not (state.job.forecast.overrides and (panel := forecast.history)):
+        return forecast
+    try:
+        overrides = Overrides.read(state.job, panel)
+        log.info("%s", overrides.summary)
+        fault = overrides.fault and f"Some overrides were not applied. {overrides.fault}"
+    except InputError as error:
+        overrides = Overrides.of_published(state.forecasts.overridden(panel), forecast)
+        kept = f"only those already published are kept ({len(overrides.table):,})"
+        fault = f"`forecast.overrides` could not be read, so {kept}. {error}"
+    alerts = (Alert("overrides", redact(fault)),) if fault else ()
+    return replace(overrides.apply(forecast), alerts=alerts)
+
+
+def export_forecast(state: JobState, forecast: Forecast | None, result: RunResult) -> RunResult:
+    """Write the job's destinations, after the commit. Each that fails is an alert in the status."""
+    if not (forecast and state.job.publish):
+        return result
+
+    def record(messages: list[str]) -> RunResult:
+        alerts = (*result.alerts, *(Alert("destination", message) for message in messages))
+        state.records.save_result(recorded := replace(result, alerts=alerts))
+        return recorded
+
+    record(["The destinations in `publish` are being written, or the run was stopped there."])
+    forecast = replace(forecast, version=result.version or "")
+    return record(forecast.write_destinations(state.job, result.totals))
 
 
 def totals_of(forecast: Forecast | None) -> pd.DataFrame | None:
@@ -111,16 +157,22 @@ def _roll_back(state: JobState, to: int | None) -> ChampionVersion:
     version, gate = state.registry.earlier_version(to), state.gate()
     forecaster, data = state.registry.load(version), gate.last_published() or _current_data(gate)
     require_serves(forecaster, state, data)
-    forecast = forecast_of(forecaster, state.job, data, version.number)
+    forecast = overridden(state, forecast_of(forecaster, state.job, data, version.number))
+    earlier = [a for a in state.last_result.alerts if a.kind not in ("overrides", "destination")]
     result = replace(
         state.last_result,
+        alerts=(*earlier, *forecast.alerts),
+        totals=totals_of(forecast),
         champion=version.spec.name,
         version=version.number,
         reason=f"{version.spec.name} was restored by a rollback to version {version.number}.",
     )
-    files = state.forecasts.files_for(forecast.to_frame(), totals_of(forecast)) if forecast else {}
+    files = state.forecasts.files_for(forecast.to_frame(), result.totals) if forecast else {}
     files[state.records.path("status")] = partial(write_text, text=as_json(result.to_json()))
     commit(state.records, files, version.number, hold=True)
+    if news := export_forecast(state, forecast, result).alerts[len(earlier) :]:
+        log.warning("%s", text := "\n".join(map(str, news)))
+        notify(state.job.notify, f"nightcast: the rollback of {state.job.name} has alerts", text)
     return version
 
 

@@ -1,9 +1,10 @@
 """What a `Forecaster` predicts."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,10 +12,13 @@ import pandas as pd
 
 from nightcast.arrays import Flags, Floats, Ints
 from nightcast.config.job import Job
+from nightcast.config.load import load_destinations
 from nightcast.data.panel import Panel
-from nightcast.errors import InputError
+from nightcast.errors import InputError, NightcastError
 from nightcast.models.distribution import Distribution
+from nightcast.run_result import Alert
 from nightcast.totals.dependence import Dependence
+from nightcast.totals.groups import group_labels
 from nightcast.totals.summing import TotalsRequest, sum_forecast
 
 if TYPE_CHECKING:
@@ -42,6 +46,10 @@ class Forecast:
     """In MLflow's registry. Empty for a model that is not stored there."""
     history: Panel | None = None
     """The data that it was made from."""
+    extra_columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """The last columns of `to_frame`, such as a scenario's `baseline`."""
+    alerts: tuple[Alert, ...] = ()
+    """About overrides that a night could not apply."""
 
     def __len__(self) -> int:
         return len(self.index)
@@ -75,7 +83,9 @@ class Forecast:
         """The columns of `latest.csv`."""
         first, rest = split_values(self.values)
         frame = self.index.assign(**first, model=self.model, version=self.version, **rest)
-        return with_key_columns(frame, self.attributes, self.job.data.series)
+        frame = frame.assign(**self.extra_columns)
+        frame = with_key_columns(frame, self.attributes, self.job.data.series)
+        return frame[sorted(frame, key=self.extra_columns.__contains__)]
 
     def totals(
         self, by: str | Sequence[str] | None = None, cumulative: bool | None = None
@@ -91,6 +101,28 @@ class Forecast:
             raise InputError("Totals need timed data, and the job has no `data.time`.")
         return sum_forecast(self, TotalsRequest.of(self.job, by, cumulative))
 
+    def publish(self, *destinations: Mapping[str, str]) -> None:
+        """Write it and its totals to destinations like those of a job's `publish`, or to those."""
+        job = self.job
+        if destinations:
+            job = job.model_copy(update={"publish": load_destinations(destinations)})
+            job = job.located_in(Path.cwd())
+        if not job.publish:
+            raise InputError("Name a destination, such as {'path': 'forecast.xlsx'}.")
+        if failures := self.write_destinations(job, self.totals() if job.data.time else None):
+            raise NightcastError(" ".join(failures))
+
+    def write_destinations(self, job: Job, totals: pd.DataFrame | None) -> list[str]:
+        """Returns a sentence for each of the job's that failed. Totals gain their key columns."""
+        from nightcast.io.sinks.destinations import write_destinations
+
+        if totals is not None:
+            keys = job.data.series if job.forecast.cumulative else ()
+            labels = group_labels(self.attributes, job.forecast.totals, keys)
+            names = {name: f"{name}_key" for name in totals}
+            totals = totals.join(labels.rename(columns=names), on="group")
+        return write_destinations(job, self.to_frame(), totals)
+
     def plot(self, series: str | list[str] | None = None, history: int | None = None) -> "Figure":
         """A Plotly figure of the forecast after `history` steps of actuals.
 
@@ -103,7 +135,9 @@ class Forecast:
     def take(self, rows: Flags | Ints) -> "Forecast":
         index, distribution = self.index.iloc[rows], self.distribution.take(rows)
         index = index.reset_index(drop=True)
-        return replace(self, index=index, distribution=distribution, model=self.model[rows])
+        extra = {name: column[rows] for name, column in self.extra_columns.items()}
+        taken = replace(self, index=index, distribution=distribution, model=self.model[rows])
+        return replace(taken, extra_columns=extra)
 
     def append(self, other: "Forecast") -> "Forecast":
         """The rows of both, in order of series and time."""
@@ -125,8 +159,9 @@ class Forecast:
         return f"Forecast of {target}: {extent}, with {interval:.0%} intervals"
 
     def _shown(self) -> pd.DataFrame:
+        extra = {n: c for n, c in self.extra_columns.items() if n in ("baseline", "model_forecast")}
         return self.index.drop(columns="origin", errors="ignore").assign(
-            **self.values, model=self.model
+            **self.values, model=self.model, **extra
         )
 
 

@@ -1,7 +1,7 @@
 """Fit, predict and backtest, with no server and no files."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -36,12 +36,14 @@ from nightcast.forecast import Forecast, attributes_of
 from nightcast.models.distribution import Distribution
 from nightcast.models.ensemble import Ensemble
 from nightcast.models.pipeline import FALLBACK, too_short
+from nightcast.overrides import with_overrides
+from nightcast.scenarios import Scenario
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 ModelLike = str | Mapping[str, Any] | ModelSpec
-_JOB_KEYS = ("name", "metric", "seed", "backtest", "compute")
+_JOB_KEYS = ("name", "metric", "seed", "backtest", "compute", "publish")
 _KEYS = (*Data.model_fields, *ForecastSettings.model_fields, *_JOB_KEYS)
 
 
@@ -52,7 +54,8 @@ class Forecaster:
         model: A model as a job's `models` would list it, or a list of them, of which `fit` takes
             the best. Default: the best of the default models.
         **keys: The keys of a job's `data` and `forecast` sections, such as `time`, `target`,
-            `series`, `known` and `horizon`; and `name`, `metric`, `seed`, `backtest`, `compute`.
+            `series`, `known` and `horizon`; and `name`, `metric`, `seed`, `backtest`, `compute`
+            and `publish`.
 
     Attributes:
         job: The settings.
@@ -94,8 +97,10 @@ class Forecaster:
         data = document["data"]
         if any(not join.get("source") for join in data.get("join", ())):
             raise InputError("A job file cannot hold a data frame. Give each join a file's path.")
-        joined = [(join, "source") for join in data.get("join", ())]
-        for entry, key in [(data, "source"), (data, "future"), *joined]:
+        others = [(join, "source") for join in data.get("join", ())]
+        others += [(destination, "path") for destination in document.get("publish", ())]
+        others += [(document.get("forecast", {}), "overrides")]
+        for entry, key in [(data, "source"), (data, "future"), *others]:
             if isinstance(file := entry.get(key), str) and "://" not in file and "${" not in file:
                 entry[key] = os.path.relpath(self.job.folder / file, path.resolve().parent)
         if source is not None:
@@ -164,24 +169,35 @@ class Forecaster:
         self.spec_, self.data_ = spec, data
         return self
 
-    def predict(self, future: pd.DataFrame | None = None, as_of: str | None = None) -> Forecast:
+    def predict(
+        self,
+        future: pd.DataFrame | None = None,
+        as_of: str | None = None,
+        *,
+        scale: Mapping[str, float | str] | None = None,
+        set: Mapping[str, float | str] | None = None,
+        overrides: pd.DataFrame | None = None,
+    ) -> Forecast:
         """The horizon after the last actual; for a plain table, the rows without a target.
 
         `future` is in the columns of the data. Its rows supply known columns for the horizon, and
         those with a target are newer history. For a plain table they are the rows to predict.
         Rows of a joined source may be among them. `as_of` is the time of the forecast.
+
+        `scale` and `set` make a scenario, by changing known columns over the horizon; the forecast
+        then has a `baseline` too. `overrides` are rows in place of the job's file of them.
         """
         self._require_fit()
-        if as_of and isinstance(self.data_, Panel):
+        data: Any = self.data_
+        predict: Callable[[Any], Forecast] = self.predict_from
+        if isinstance(data, Table):
+            data = data if future is None else table_rows(data, self.job, future)
+        elif as_of or future is not None:
             rows = pd.DataFrame() if future is None else future
-            return self._forecast_panel(
-                with_rows(self._training_panel(), self.job, rows, str(as_of))
-            )
-        if future is None:
-            return self.predict_from(self.data_)
-        if isinstance(self.data_, Table):
-            return self.predict_from(table_rows(self.data_, self.job, future))
-        return self._forecast_panel(with_rows(self._training_panel(), self.job, future))
+            data = with_rows(self._training_panel(), self.job, rows, as_of and str(as_of))
+            predict = self._forecast_panel
+        forecast = Scenario(scale or {}, set or {}).forecast(predict, data, self.job, self.data_)
+        return with_overrides(forecast, self.job, overrides)
 
     def can_predict_from(self, data: Panel | Table) -> bool:
         """Whether `data` has the columns and steps of the fit, and does not end before it."""
@@ -201,7 +217,7 @@ class Forecaster:
         forecast = self._forecast_panel(panel)
         if new := set(data.series).difference(panel.series, data.ended):
             naive = ModelSpec(name=FALLBACK, model="naive")
-            fallback = self.from_job(self.job).refit(naive, data).predict()
+            fallback = self.from_job(self.job).refit(naive, data).predict_from(data)
             forecast = forecast.append(fallback.take(fallback.index["series"].isin(new).to_numpy()))
         return replace(forecast, history=data)
 

@@ -22,6 +22,8 @@ AlertKind = Literal[
     "model",
     "damaged",
     "notification",
+    "overrides",
+    "destination",
 ]
 _IN_MEMORY = {"in_memory": True}
 

@@ -9,9 +9,10 @@ from pydantic import Field, PositiveInt, PrivateAttr, field_validator, model_val
 
 from nightcast.config.analysis import Analysis
 from nightcast.config.backtest import Backtest
-from nightcast.config.data import Data
+from nightcast.config.data import Data, Source
 from nightcast.config.feeds import Clock, seconds_in
 from nightcast.config.model import ModelSpec
+from nightcast.config.publish import Destination
 from nightcast.config.section import Names, Section, StoredSection
 from nightcast.config.variables import without_plain_secrets
 from nightcast.errors import suggest
@@ -40,6 +41,9 @@ class ForecastSettings(Section):
     `[]` is the grand total."""
     cumulative: bool = False
     """Also sum each series and group from the first step to every step, as for a lead time."""
+    overrides: Source | None = None
+    """A planner's values, published in place of the model's: a source with the series and time
+    columns, `value`, `author` and `reason`."""
 
     @field_validator("start")
     @classmethod
@@ -100,6 +104,8 @@ class Job(StoredSection):
     schedule: str | None = "0 2 * * *"
     """When `nightcast up` retrains, as cron in `data.timezone` or else local time; `null` never.
     With `forecast.issue_at`, the default is that time of each day."""
+    publish: tuple[Destination, ...] = ()
+    """Tables and files that also receive each forecast and its totals."""
     notify: Names = ()
     """Apprise URLs that receive failures and alerts."""
     compute: Compute = Compute()
@@ -130,6 +136,8 @@ class Job(StoredSection):
     def _totals_name_attributes(self) -> Self:
         if (self.forecast.totals or self.forecast.cumulative) and not self.data.time:
             raise ValueError("`forecast.totals` and `cumulative` need a `data.time` column")
+        if self.forecast.overrides and not self.data.time:
+            raise ValueError("`forecast.overrides` needs a `data.time` column")
         attributes = (*self.data.series, *self.data.static)
         for name in {name for by in self.forecast.totals for name in by}.difference(attributes):
             choices = suggest(name, attributes) if attributes else ""
@@ -171,6 +179,19 @@ class Job(StoredSection):
         """What the job's paths are relative to."""
         return self._folder
 
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        """All that a run reads."""
+        own = (self.data.source, self.data.future, self.forecast.overrides)
+        return tuple(filter(None, [*own, *(join.source for join in self.data.join)]))
+
+    def without_overrides(self) -> "Job":
+        """As a registered version has it: a planner's file is no part of the model."""
+        if self.forecast.overrides is None:
+            return self
+        settings = self.forecast.model_dump(exclude_unset=True, exclude={"overrides"})
+        return self.model_copy(update={"forecast": ForecastSettings(**settings)})
+
     def located_in(self, folder: Path, frames: dict[int, Any] | None = None) -> "Job":
         job = self.model_copy()
         job._folder, job._frames = folder, frames or self._frames
@@ -196,9 +217,8 @@ class Job(StoredSection):
         return super().document() | specs
 
     def public_document(self) -> dict[str, Any]:
-        """`document` without `notify`, and without credentials that were written in plain."""
-        document = self.document()
-        document.pop("notify", None)
-        for key in document.keys() & {"data", "compute"}:
+        """`document` without `notify` and `publish`, or credentials that were written in plain."""
+        document = {k: v for k, v in self.document().items() if k not in ("notify", "publish")}
+        for key in document.keys() & {"data", "forecast", "compute"}:
             document[key] = without_plain_secrets(document[key])
         return document

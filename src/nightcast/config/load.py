@@ -1,6 +1,6 @@
 """Find a job by path or bundled name, and turn its mistakes into one message."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from nightcast.config.job import CRON_LINE, Job
 from nightcast.config.model import ModelSpec
+from nightcast.config.publish import Destination
 from nightcast.config.section import StoredSection
 from nightcast.config.variables import expand_settings, redact, unset_variables
 from nightcast.errors import InputError, suggest
@@ -73,6 +74,12 @@ def load_spec(document: Mapping[str, Any] | str) -> ModelSpec:
     """The reverse of `ModelSpec.document()`."""
     written = document if isinstance(document, str) else dict(document)
     return _validate(ModelSpec, written, "The model")
+
+
+def load_destinations(documents: Sequence[Any]) -> tuple[Destination, ...]:
+    """Entries of `publish`, checked as a job's are."""
+    job = {"name": "forecast", "data": {"target": "target"}, "publish": list(documents)}
+    return _validate(Job, job, "The destination").publish
 
 
 def _without_frames(document: dict[str, Any]) -> tuple[dict[str, Any], dict[int, Any]]:

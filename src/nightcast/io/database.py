@@ -1,7 +1,8 @@
-"""A SQL query as a source."""
+"""Connections to databases, and a SQL query as a source."""
 
 import re
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote
@@ -37,8 +38,15 @@ _PERMANENT = re.compile(
 
 def read_query(query: Query, folder: Path, timeout: float) -> RawTable:
     url = _url(query.url, folder)
-    try:
+    with database_errors(url, query.url, "The query failed"):
         return read_within(timeout, _NAME.capitalize(), partial(_fetch, url, expand(query.sql)))
+
+
+@contextmanager
+def database_errors(url: sqlalchemy.URL, written: str, refused: str) -> Iterator[None]:
+    """A driver's error as one message, without the secrets of the URL as it was `written`."""
+    try:
+        yield
     except (ImportError, exc.NoSuchModuleError) as error:
         raise InputError(
             f"The driver for {url.drivername} is not installed ({error}). "
@@ -46,27 +54,41 @@ def read_query(query: Query, folder: Path, timeout: float) -> RawTable:
         ) from None
     except exc.SQLAlchemyError as error:
         cause = " ".join(str(getattr(error, "orig", error)).split())
-        shown = redact(cause, about=query.url)
+        shown = redact(cause, about=written)
         shown = shown.replace(url.password, "***") if url.password else shown
         if isinstance(error, exc.OperationalError | exc.InterfaceError) and _is_outage(cause, url):
             raise SourceUnavailableError(f"The database did not answer: {shown}") from None
-        raise InputError(f"The query failed: {shown}") from None
+        raise InputError(f"{refused}: {shown}") from None
 
 
 def _is_outage(cause: str, url: sqlalchemy.URL) -> bool:
     return "locked" in cause if url.get_backend_name() == "sqlite" else not _PERMANENT.search(cause)
 
 
-def _url(text: str, folder: Path) -> sqlalchemy.URL:
+def parse_url(text: str, whose: str) -> sqlalchemy.URL:
     try:
         url = sqlalchemy.make_url(expand(text))
     except (exc.ArgumentError, ValueError):
         raise InputError(
-            "The source's `url` is not like postgresql://user:password@host/database."
+            f"{whose} `url` is not like postgresql://user:password@host/database."
         ) from None
     if url.drivername in ("postgres", "postgresql"):
         defaults = {"connect_timeout": str(_CONNECT_SECONDS)}
         return url.set(drivername="postgresql+psycopg", query=defaults | dict(url.query))
+    return url
+
+
+@contextmanager
+def connect(url: sqlalchemy.URL, on_timeout: ExitStack) -> Iterator[sqlalchemy.Connection]:
+    with sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect() as connection:
+        for method in ("cancel", "interrupt"):
+            if stop := getattr(connection.connection.driver_connection, method, None):
+                on_timeout.callback(stop)
+        yield connection
+
+
+def _url(text: str, folder: Path) -> sqlalchemy.URL:
+    url = parse_url(text, "The source's")
     if url.get_backend_name() == "sqlite" and url.database:
         if "uri" not in url.query:
             if not (path := folder / url.database).is_file():
@@ -79,11 +101,7 @@ def _url(text: str, folder: Path) -> sqlalchemy.URL:
 
 
 def _fetch(url: sqlalchemy.URL, sql: str, on_timeout: ExitStack) -> RawTable:
-    engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
-    with engine.connect() as connection:
-        for method in ("cancel", "interrupt"):
-            if stop := getattr(connection.connection.driver_connection, method, None):
-                on_timeout.callback(stop)
+    with connect(url, on_timeout) as connection:
         if statement := _READ_ONLY.get(url.get_backend_name()):
             connection.exec_driver_sql(statement)
         # Without parameters, a `%` or `:name` in the query reaches the database as written.

@@ -12,7 +12,12 @@ T = TypeVar("T")
 
 
 def read_within(seconds: float, name: str, read: Callable[[ExitStack], T]) -> T:
-    """The result of `read`, which adds to its argument the callbacks that would interrupt it.
+    late = f"{name} was not read within {seconds:g} seconds."
+    return run_within(seconds, f"{late} If it needs longer, raise `data.timeout`.", read)
+
+
+def run_within(seconds: float, late: str, work: Callable[[ExitStack], T]) -> T:
+    """The result of `work`, which adds to its argument the callbacks that would interrupt it.
 
     The threads are daemons, so that a driver which ignores the interruption cannot block exit.
     """
@@ -20,7 +25,7 @@ def read_within(seconds: float, name: str, read: Callable[[ExitStack], T]) -> T:
 
     def run() -> None:
         try:
-            result.set_result(read(on_timeout))
+            result.set_result(work(on_timeout))
         except BaseException as error:
             result.set_exception(error)
 
@@ -35,6 +40,4 @@ def read_within(seconds: float, name: str, read: Callable[[ExitStack], T]) -> T:
     finally:
         if not result.done():
             Thread(target=interrupt, daemon=True).start()
-    raise SourceUnavailableError(
-        f"{name} was not read within {seconds:g} seconds. If it needs longer, raise `data.timeout`."
-    )
+    raise SourceUnavailableError(late)

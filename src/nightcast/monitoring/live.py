@@ -64,6 +64,14 @@ def summarise(nights: pd.DataFrame) -> dict[str, float]:
     return scores | {"nights": len(recent), "last_mae": float(recent["mae"].iloc[-1])}
 
 
+def score_overrides(live: pd.DataFrame) -> dict[str, float]:
+    """How many `overrides` have an actual, their MAE, and that of the values they replaced."""
+    if not {"override", "replaced"} <= set(live) or (rows := live.dropna(subset="replaced")).empty:
+        return {}
+    errors = rows[["override", "replaced"]].sub(rows["actual"], axis=0).abs()
+    return {"overrides": len(rows), **errors.mean().add_suffix("_mae").to_dict()}
+
+
 def live_alerts(nights: pd.DataFrame, backtest_mae: float, interval: float) -> Iterator[Alert]:
     """Sustained error is judged on the median night, so that one storm alerts once."""
     recent, last = _latest(nights, _RECENT_NIGHTS), nights.iloc[-1]

@@ -32,6 +32,19 @@ class Groups:
         return cls(tuple(names), sparse.vstack(members, "csr"))
 
 
+def group_labels(
+    attributes: pd.DataFrame, groupings: Sequence[Sequence[str]], keys: Sequence[str]
+) -> pd.DataFrame:
+    """By each group's name, its label in the columns that define it. A series has its `keys`."""
+    columns = {name: own.fillna("").tolist() for name, own in attributes.items()}
+    parts = [attributes[list(keys)]]
+    for by in filter(None, groupings):
+        codes, names = group_codes(columns, len(attributes), by)
+        parts.append(attributes[list(by)].set_axis(np.array(names, object)[codes]))
+    labels = pd.concat(parts)
+    return labels[~labels.index.duplicated()]
+
+
 def group_codes(
     attributes: Attributes, count: int, by: Sequence[str]
 ) -> tuple[np.ndarray, list[str]]:

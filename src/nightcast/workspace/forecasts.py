@@ -12,6 +12,7 @@ from nightcast.files import as_text, write_csv
 from nightcast.workspace.paths import Workspace
 
 _NUMBERS = ["forecast", "lower", "upper"]
+_TEXTS = ["series", "model", "version", "override_author", "override_reason"]
 _SCORED_NIGHTS = 90
 _SCORED_BYTES = 50_000_000
 
@@ -37,7 +38,7 @@ class PublishedForecasts:
         """What publishing it writes. History is never rewritten, and gains only new numbers."""
         night = f"{forecast['origin'].max():%Y%m%dT%H%M}" if "origin" in forecast else "rows"
         earlier, paths = list(self.history.glob(f"{night}-[0-9][0-9][0-9]*.csv")), [self.latest]
-        if not any(self._has_numbers_of(forecast, file) for file in earlier):
+        if not (earlier and self._has_numbers_of(forecast, max(earlier))):
             numbers = (file.stem.rpartition("-")[2] for file in earlier)
             number = 1 + max((int(text) for text in numbers if text.isdigit()), default=0)
             paths.append(self.history / f"{night}-{number:03}.csv")
@@ -45,22 +46,42 @@ class PublishedForecasts:
         return {path: partial(write_csv, table) for path, table in tables.items()}
 
     def recent(self, panel: Panel) -> pd.DataFrame | None:
-        """The first forecast of each recent night, oldest first, with its `night`."""
+        """The model's first forecast of each recent night, oldest first, with its `night`.
+
+        Where the night's last forecast has an `override`, `replaced` is the model's value there.
+        """
         files = sorted(self.history.glob("[0-9]*-001.csv"), reverse=True)[:_SCORED_NIGHTS]
         within = np.cumsum([file.stat().st_size for file in files]) <= _SCORED_BYTES
         frames = [
-            frame.assign(night=file.name)
+            self._with_overrides(frame, file).assign(night=file.name)
             for file in reversed(files[: max(within.sum(), 14)])
             if (frame := self._read(file)) is not None
         ]
         if not frames:
             return None
-        rows = pd.concat(frames, ignore_index=True)
-        rows["series"] = rows["series"].map({as_text(name): name for name in panel.series})
-        for name in ("origin", "time"):
-            stamps = pd.to_datetime(rows[name], utc=True, format="ISO8601")
-            rows[name] = stamps.dt.tz_convert(panel.timezone)
+        rows = _on_panel(pd.concat(frames, ignore_index=True), panel)
         return rows.assign(night=rows.groupby("night")["origin"].transform("max"))
+
+    def overridden(self, panel: Panel) -> pd.DataFrame:
+        """The rows of `latest.csv` that are overrides."""
+        frame = self._read(self.latest)
+        if frame is None or "model_forecast" not in frame:
+            return pd.DataFrame()
+        return _on_panel(frame[frame["overridden"]], panel)
+
+    def _with_overrides(self, first: pd.DataFrame, file: Path) -> pd.DataFrame:
+        night = file.stem.rpartition("-")[0]
+        latest = max(self.history.glob(f"{night}-[0-9][0-9][0-9].csv"))
+        last = first if latest == file else self._read(latest)
+        if "model_forecast" in first:
+            own = first.filter(regex=r"^model_(forecast|lower|upper|mean|q\d.*)$")
+            values = {name.removeprefix("model_"): column for name, column in own.items()}
+            first = first.drop(columns=list(own)).assign(**values)
+        if last is None or "model_forecast" not in last:
+            return first
+        names = {"forecast": "override", "model_forecast": "replaced"}
+        overrides = last.loc[last["overridden"], ["series", "time", *names]].rename(columns=names)
+        return first.merge(overrides, "left", ["series", "time"], suffixes=("_key", None))
 
     def _has_numbers_of(self, forecast: pd.DataFrame, file: Path) -> bool:
         earlier = self._read(file)
@@ -72,7 +93,7 @@ class PublishedForecasts:
         """None for a file that is absent. One that is damaged is set aside."""
         if not file.is_file():
             return None
-        types = dict.fromkeys(["series", "model", "version"], str) | dict.fromkeys(_NUMBERS, float)
+        types = dict.fromkeys(_TEXTS, str) | dict.fromkeys(_NUMBERS, float)
         try:
             frame = pd.read_csv(file, dtype=types, low_memory=False, keep_default_na=False)
             for name in () if "row" in frame else ("origin", "time"):
@@ -83,3 +104,12 @@ class PublishedForecasts:
             pass
         self.workspace.set_aside(file)
         return None
+
+
+def _on_panel(rows: pd.DataFrame, panel: Panel) -> pd.DataFrame:
+    """Rows as they were read, with the panel's names of series and its time zone."""
+    times = {
+        name: pd.to_datetime(rows[name], utc=True, format="ISO8601").dt.tz_convert(panel.timezone)
+        for name in ("origin", "time")
+    }
+    return rows.assign(series=rows["series"].map({as_text(n): n for n in panel.series}), **times)

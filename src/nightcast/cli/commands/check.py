@@ -20,6 +20,9 @@ def command(job: str, as_of: str | None, as_json: bool) -> None:
     from nightcast.backtesting.planning import make_plan
     from nightcast.config.load import load_job
     from nightcast.data.load import load
+    from nightcast.data.panel import Panel
+    from nightcast.io.sinks.destinations import check_destinations
+    from nightcast.overrides import Overrides
     from nightcast.servers.schedule import check_schedule
 
     settings = load_job(job)
@@ -32,6 +35,9 @@ def command(job: str, as_of: str | None, as_json: bool) -> None:
         click.echo(json.dumps(asdict(checked.summary), indent=2))
     else:
         _print(checked.summary)
+    if settings.forecast.overrides and isinstance(checked.data, Panel):
+        click.echo(Overrides.read(settings, checked.data).checked().summary, err=as_json)
+    check_destinations(settings)
     plan = make_plan(settings, candidates(settings), checked.data)
     click.echo(f"Ready. {plan.method.description}.", err=True)
 

@@ -59,5 +59,10 @@ def _lines(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if live := status.get("live"):
         scores = f"MAE {number(live['mae'], digits=4)}, coverage {live['coverage']:.0%}"
         yield "Live", f"{scores}, nights scored: {live['nights']}"
+        if "overrides" in live:
+            ours, models = live["override_mae"], live["replaced_mae"]
+            effect = "helped" if ours < models else "did not help"
+            against = f"MAE {number(ours, digits=4)} against the model's {number(models, digits=4)}"
+            yield "Overrides", f"{effect}: {against}, rows scored: {live['overrides']}"
     alerts = [("Alert", str(Alert.from_json(alert))) for alert in status["alerts"]]
     yield from alerts or [("Alerts", "none")]

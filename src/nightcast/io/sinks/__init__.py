@@ -1,0 +1,1 @@
+"""Write published tables to a job's destinations."""

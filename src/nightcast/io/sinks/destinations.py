@@ -1,0 +1,68 @@
+"""Write to every destination, and try again those that are down."""
+
+import logging
+from time import sleep
+
+import pandas as pd
+
+from nightcast.config.job import Job
+from nightcast.config.publish import Destination
+from nightcast.config.variables import redact
+from nightcast.errors import InputError, NightcastError, SourceUnavailableError
+from nightcast.io.sinks.files import output_paths, write_files
+from nightcast.io.sinks.tables import database_url, write_tables
+
+log = logging.getLogger(__name__)
+RETRY_SECONDS = (2.0, 10.0, 30.0)
+
+
+def write_destinations(job: Job, forecast: pd.DataFrame, totals: pd.DataFrame | None) -> list[str]:
+    """Returns a sentence for each one that was not written. One that fails delays no other."""
+    failures, waiting = {}, dict(enumerate(job.publish, start=1))
+    for delay in (*RETRY_SECONDS, None):
+        for number, destination in list(waiting.items()):
+            name = _name(number, destination)
+            try:
+                _write(destination, job, forecast, totals)
+                log.info("%s is written.", name)
+            except SourceUnavailableError as error:
+                if delay is not None:
+                    log.warning("%s", redact(f"{name} will be tried again. {error}"))
+                    continue
+                tries = len(RETRY_SECONDS) + 1
+                failures[number] = f"{name} was not written in {tries} tries. {error}"
+            except Exception as error:  # The other destinations and the alert must still follow.
+                kind = "" if isinstance(error, NightcastError) else f"{type(error).__name__}: "
+                failures[number] = f"{name} was not written. {kind}{error}"
+            del waiting[number]
+        if not waiting:
+            break
+        sleep(delay or 0)
+    return [redact(failures[number]) for number in sorted(failures)]
+
+
+def check_destinations(job: Job) -> None:
+    """Raises `InputError` for what can be found wrong without writing or connecting."""
+    for number, destination in enumerate(job.publish, start=1):
+        try:
+            if destination.path:
+                output_paths(destination.path, job)
+            else:
+                database_url(destination, job)
+        except InputError as error:
+            raise InputError(f"{_name(number, destination)} is wrong. {error}") from None
+
+
+def _name(number: int, destination: Destination) -> str:
+    """Without its URL, which may be a secret."""
+    what = destination.path or f"the table {destination.table!r}"
+    return f"Destination {number} in `publish`, {what},"
+
+
+def _write(
+    destination: Destination, job: Job, forecast: pd.DataFrame, totals: pd.DataFrame | None
+) -> None:
+    if destination.path:
+        write_files(destination.path, job, forecast, totals)
+    else:
+        write_tables(destination, job, forecast, totals)
