@@ -20,7 +20,7 @@ def victoria(data: Path) -> pd.DataFrame:
 def weather_issues(recorded: pd.Series, issue_hours: range | list[int]) -> pd.DataFrame:
     """`issued`, `valid` and `temp`, from hourly values by time.
 
-    The error is a random walk, with a standard deviation of 0.3 °C after an hour and 2.1 °C after 48.
+    The error is a random walk, whose deviation is 0.3 °C after an hour and 2.1 °C after 48.
     """
     times = recorded.index
     issued = np.flatnonzero(times[:-_HOURS_AHEAD].hour.isin(issue_hours))

@@ -1,4 +1,4 @@
-"""mlforecast on the day-ahead task: the same late actuals and weather issues, refit each morning."""
+"""mlforecast with the same late actuals and weather issues, refit each morning."""
 
 import numpy as np
 import pandas as pd

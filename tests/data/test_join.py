@@ -159,3 +159,35 @@ def test_check_reports_the_match_and_a_schedule_that_never_fires(tmp_path):
     job.write_text(job.read_text() + yaml.safe_dump({"schedule": "0 2 31 2 *"}))
     with pytest.raises(InputError, match="not one that Prefect can run"):
         cli("check", job)
+
+
+def test_a_joined_copy_of_the_target_is_a_leak():
+    source = demand().assign(temp=lambda frame: frame["y"] / 1000)
+    with pytest.raises(InputError, match=r"A leak: .*temp"):
+        read(demand().drop(columns="temp"), known="temp", join=[{"source": source}])
+
+
+def test_a_plain_table_takes_features_by_key():
+    join = [{"source": SITES, "series": "shop", "columns": {"shop": "id"}}]
+    table = read(SHOPS, time=(), known=["m2", "region"], join=join).data
+    np.testing.assert_array_equal(table.known["m2"][::60], [5, 7, np.nan])
+    assert table.categories["region"] == ("A", "B")
+
+
+def test_a_short_archive_that_stops_is_missed_and_not_taken_for_rare_events():
+    issues = ISSUES[ISSUES["issued"].between(at("2023-10-18"), at("2023-10-30"))]
+    assert day_ahead(issues).demoted == ("temp",)
+
+
+def test_a_fitted_model_takes_rows_in_a_joins_own_names_and_keeps_constants():
+    weather = demand(70).drop(columns="y").rename(columns={"temp": "t2m"})
+    join = [
+        {"source": weather[:67], "columns": {"temp": "t2m"}},
+        {"source": SITES, "columns": {"shop": "id"}},
+    ]
+    keys = {"time": "t", "target": "y", "series": "shop", "known": ["temp", "m2"]}
+    model = Forecaster("naive", **keys, join=join).fit(SHOPS)
+    newer = shops(north=63).drop(columns="temp")[60:]
+    known = model.predict(pd.concat([newer, weather[67:]])).history.known
+    np.testing.assert_array_equal(known["temp"][0], weather["t2m"])
+    np.testing.assert_array_equal(known["m2"][:2, -1], [5, 7])

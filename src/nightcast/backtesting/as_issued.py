@@ -10,6 +10,7 @@ from nightcast.backtesting.result import BacktestResult
 from nightcast.backtesting.threads import one_thread_each
 from nightcast.data.remembered import HorizonValues, with_horizon_values
 from nightcast.features.context import FeatureContext
+from nightcast.numerals import number
 
 Predict = Callable[[FeatureContext, Ints], Floats]
 _ORIGINS_COMPARED = 14
@@ -47,18 +48,16 @@ def with_flattery(
     if np.isnan(actual).all():
         return board
     with one_thread_each():
-        issued, recorded = (
-            np.nanmean(
-                np.abs(predict_as_issued(best.model.predict, context, origins, own) - actual)
-            )
-            for own in (remembered, {})
-        )
+        both = [
+            predict_as_issued(best.model.predict, context, origins, v) for v in (remembered, {})
+        ]
+    issued, recorded = (float(np.nanmean(np.abs(forecast - actual))) for forecast in both)
     names = ", ".join(sorted({repr(name) for values in remembered.values() for name in values}))
-    change = float(recorded) / max(float(issued), 1e-300) - 1
+    change = recorded / max(issued, 1e-300) - 1
     warning = (
         f"{len(remembered)} origins use {names} as known on their night, not as recorded later. "
-        f"On the last {len(origins)}, MAE is {issued:.4g}. Recorded values give {recorded:.4g}, "
-        f"which is {abs(change):.0%} {'lower' if change <= 0 else 'higher'}."
+        f"On the last {len(origins)}, MAE is {number(issued)}. Recorded values give "
+        f"{number(recorded)}, which is {abs(change):.0%} {'lower' if change <= 0 else 'higher'}."
     )
     findings = replace(best.findings, warnings=(*best.findings.warnings, warning))
     return replace(board, results=(replace(best, findings=findings), *board.results[1:]))

@@ -78,7 +78,7 @@ def with_rows(panel: Panel, job: Job, frame: pd.DataFrame, as_of: str | None = N
     positions = window.columns(rows.series, rows.times)
     extended, is_used = write_rows(wider, rows, positions), (positions >= 0).any()
     now = on_grid_clock(as_of_time(as_of, job), panel.grid, settings.timezone) if as_of else None
-    for source in sources:
+    for source in (source for source in sources if source.settings.time):
         timed = TimedRows.of(source, timing, settings.timezone, panel.categories, extended.inputs)
         match = Match.of(extended, timed, now, ReadLog())
         extended = joined(extended, match, ReadLog(), is_update=True)

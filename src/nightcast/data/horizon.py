@@ -57,6 +57,12 @@ class Horizon:
         settings = job.forecast
         if not job.has_issue_times:
             return None
+        methods = [job.backtest, *(spec.backtest for spec in job.models if spec.backtest)]
+        if any(method.protocol(timed=True) != "rolling" for method in methods):
+            raise InputError(
+                "Only `backtest.method: rolling` keeps to `data.delay`, `forecast.issue_at` and "
+                "`forecast.start`. Remove the method, or those keys."
+            )
         if settings.start == NEXT_DAY and grid.step > DAY:
             raise InputError(
                 f"`forecast.start: next_day` needs steps of a day or less, and the data has "

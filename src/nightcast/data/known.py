@@ -105,5 +105,9 @@ def _where(panel: Panel, blank: Flags) -> str:
 
 
 def _is_usually_blank(values: Floats, panel: Panel) -> bool:
-    actuals = ~np.isnan(panel.target)
-    return bool((np.isnan(values[:, : panel.end]) & actuals).sum() > actuals.sum() / 2)
+    """An archive of forecasts may start late, so with issue times it counts from its start."""
+    actuals, blank = ~np.isnan(panel.target), np.isnan(values[:, : panel.end])
+    start = int((~blank).any(axis=0).argmax())
+    if panel.delivery and start < panel.end - panel.horizon:
+        actuals[:, :start] = False
+    return bool((blank & actuals).sum() > actuals.sum() / 2)

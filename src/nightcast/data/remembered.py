@@ -87,7 +87,11 @@ def _differing(night: Panel, panel: Panel, origin: int) -> HorizonValues:
         if labels is not None:
             values = recoded(values, night.categories[name], labels)[0]
             values[values >= len(labels)] = np.nan
-        values = np.where(np.isnan(values), recorded[:, steps], values)
+        # Recorded values of the gap may have come as late as its actuals, after that night.
+        was_blank = ~panel.delivered(np.array([origin])) & (
+            night.times[0, 0] == panel.times[0, origin]
+        )
+        values = np.where(np.isnan(values) & ~was_blank, recorded[:, steps], values)
         if not np.allclose(values, recorded[:, steps], rtol=1e-9, atol=0, equal_nan=True):
             found[name] = one_row_if_equal(values)
     return found

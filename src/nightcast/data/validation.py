@@ -8,6 +8,7 @@ import pandas as pd
 from nightcast.arrays import Floats
 from nightcast.config.data import Data
 from nightcast.data.leaks import Leak, find_leaks
+from nightcast.data.panel import Panel, pick
 from nightcast.data.parsing.columns import ColumnParser
 from nightcast.data.parsing.numbers import is_free_text
 from nightcast.errors import InputError
@@ -32,12 +33,27 @@ def refuse_leaks(columns: ColumnParser, settings: Data) -> None:
     features = [name for name in settings.known if name not in settings.allow_leaks]
     features = [name for name in features if name in columns.raw.names]
     for leak in leaks_in(columns, settings, features):
-        listed = ", ".join(repr(name) for name in leak.columns if name in features)
-        remedy = "Move {} to `data.observed`" if settings.time else "Remove {} from `data.known`"
-        raise InputError(
-            f"A leak: {leak}, so scores would be too good to be true. {remedy.format(listed)}. "
-            f"If that really is known beforehand, set `data.allow_leaks: [{listed}]`."
-        )
+        raise _refusal(leak, features, settings)
+
+
+def refuse_joined_leaks(panel: Panel, joined: Collection[str], settings: Data) -> None:
+    """Columns that are joined on time meet the target only in the panel."""
+    features = [n for n in panel.known if n in joined and n not in settings.allow_leaks]
+    if not (features := [name for name in features if name not in panel.categories]):
+        return
+    series, steps = np.nonzero(~np.isnan(panel.target))
+    numbers = {name: pick(panel.known[name], series, steps) for name in features}
+    for leak in find_leaks(panel.target[series, steps], numbers, features, series):
+        raise _refusal(leak, features, settings)
+
+
+def _refusal(leak: Leak, features: Collection[str], settings: Data) -> InputError:
+    listed = ", ".join(repr(name) for name in leak.columns if name in features)
+    remedy = "Move {} to `data.observed`" if settings.time else "Remove {} from `data.known`"
+    return InputError(
+        f"A leak: {leak}, so scores would be too good to be true. {remedy.format(listed)}. "
+        f"If that really is known beforehand, set `data.allow_leaks: [{listed}]`."
+    )
 
 
 def leaks_in(columns: ColumnParser, settings: Data, features: Collection[str]) -> list[Leak]:

@@ -64,12 +64,15 @@ def late_feed(panel: Panel) -> Iterator[Alert]:
             "stale",
             f"The actuals end at {last}, far from today. This is the forecast as it would have "
             f"been issued then, for {describe_window(panel)}.",
+            remedy="Update the source, or replay a chosen time with `--as-of`.",
         )
     elif steps := late_steps(panel):
         yield Alert(
             "stale",
             f"The feed is later than usual: its last actual is {last}, and {steps:,} more were "
             f"due. {describe_window(panel)} is forecast across the longer gap.",
+            dates=dates_after(panel),
+            remedy="Check the feed. If it is always this late, raise `data.delay`.",
         )
 
 

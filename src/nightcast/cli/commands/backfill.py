@@ -27,10 +27,13 @@ def command(job: str, first: str, last: str, out: Path, models: list[str], verbo
     show_progress(verbose)
 
     from nightcast.flows.launch import backfill
+    from nightcast.numerals import number
 
     rows = backfill(job, first, last, out=out, models=models)
     errors = (rows["forecast"] - rows["actual"]).abs().dropna()
     score = (
-        f" MAE {errors.mean():.4g} on the {len(errors):,} with an actual." if len(errors) else ""
+        f" MAE {number(errors.mean())} on the {len(errors):,} with an actual."
+        if len(errors)
+        else ""
     )
     click.echo(f"Wrote {rows['issued'].nunique():,} issues, {len(rows):,} rows, to {out}.{score}")

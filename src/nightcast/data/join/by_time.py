@@ -48,6 +48,7 @@ class Match:
         groups = groups if len(series) > 1 else groups[:1]
         if timed.issued is None:
             return cls(timed, groups, pairs)
+        now = np.datetime64(panel.delivery.now) if panel.delivery else now
         issued, columns = timed.issued[pairs["row"]], pairs["column"].to_numpy()
         in_time = issued <= pick(issue_times(panel), series[pairs["group"]], columns)
         is_tonight = columns >= panel.end + panel.gap
@@ -83,19 +84,20 @@ def joined(panel: Panel, match: Match, log: ReadLog, is_update: bool = False) ->
     could have had them. An update of a fitted model's data erases nothing.
     """
     arrays, categories = dict(panel.inputs), dict(panel.categories)
-    for name in match.timed.rows.inputs.keys() & arrays.keys():
+    for name in match.timed.rows.inputs:
         old = arrays[name]
         new = match.values(name, old.shape[1])
-        if (labels := match.timed.rows.inputs[name].labels) is not None:
-            columns = np.tile(np.arange(new.shape[1]), len(new))
-            coded = Column(new.ravel(), labels).recoded(categories.get(name, ()), columns)
-            new, categories[name] = coded.values.reshape(new.shape), coded.labels or ()
         is_new = ~np.isnan(new)
         if match.timed.issued is None and not is_update:
             is_new = is_new & (np.isnan(old) | (np.arange(old.shape[1]) >= panel.end))
-        elif not is_update and name in panel.known:
+        elif not is_update:
             is_new = np.maximum.accumulate(is_new, axis=1)
-            _count_recorded(panel, ~is_new & ~np.isnan(old), name, match, log)
+            _count_recorded(~is_new & ~np.isnan(old), name, match, log)
+        if (labels := match.timed.rows.inputs[name].labels) is not None:
+            new = np.where(is_new, new, np.nan)
+            columns = np.tile(np.arange(new.shape[1]), len(new))
+            coded = Column(new.ravel(), labels).recoded(categories.get(name, ()), columns)
+            new, categories[name] = coded.values.reshape(new.shape), coded.labels or ()
         values = np.where(is_new, new, old)
         arrays[name] = one_row_if_equal(values) if name in panel.known else values
         if not match.timed.source.is_future:
@@ -125,7 +127,7 @@ def note_match(match: Match, log: ReadLog) -> None:
     log.count(f"Values of {title} issued after the forecast of their step, unused", match.too_late)
 
 
-def _count_recorded(panel: Panel, kept: Flags, name: str, match: Match, log: ReadLog) -> None:
+def _count_recorded(kept: Flags, name: str, match: Match, log: ReadLog) -> None:
     log.count(
         f"Steps with {name!r} as recorded, before {match.timed.source.raw.title} has an issue",
         kept.any(axis=0).sum(),

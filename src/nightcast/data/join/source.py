@@ -68,6 +68,11 @@ class JoinedSource:
                 f"{', '.join(map(repr, names[:10]))}. Name its own with `time`, `series` or "
                 "`columns` in its entry."
             )
+        for name in sorted(set(self.columns) - set(settings.known)) if self.join.issued else ():
+            raise InputError(
+                f"{self.title}, has issue times, so its columns are forecasts or plans. List "
+                f"{name!r} under `data.known`, or join it from a source without `issued`."
+            )
         wanted = (*settings.inputs, *settings.static)
         if self.columns or (self.is_future and not settings.known):
             return
@@ -104,11 +109,14 @@ def read_future(job: Job, log: ReadLog) -> JoinedSource:
 def split_rows(frame: pd.DataFrame, job: Job) -> tuple[pd.DataFrame, list[JoinedSource]]:
     """One table of new rows as those of the main source, and those of each joined one."""
     sources = []
-    for join in job.data.join:
+    for join in job.data.join if not frame.empty else ():
         marks = [name for name in (*join.issued, *join.time) if name not in job.data.time]
-        if marks and marks[0] in frame and (is_own := frame[marks[0]].notna().to_numpy()).any():
+        marks = marks or [own for name, own in join.columns.items() if name in job.data.inputs]
+        if (is_own := frame.filter(marks).notna().any(axis="columns").to_numpy()).any():
             raw = RawTable.of(frame[is_own].dropna(axis="columns", how="all"), "the new rows")
-            sources.append(JoinedSource.of(join, raw, settings_for_join(job.data, join)))
+            present = {n: own for n, own in join.columns.items() if own in raw.names}
+            given = join.model_copy(update={"columns": present})
+            sources.append(JoinedSource.of(given, raw, settings_for_join(job.data, join)))
             sources[-1].require_match()
             frame = frame[~is_own].dropna(axis="columns", how="all")
     return frame, sources

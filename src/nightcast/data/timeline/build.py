@@ -12,25 +12,23 @@ from nightcast.config.variables import redact
 from nightcast.data.attributes import read_attributes
 from nightcast.data.exclusions import require_series, with_flags_observed, without_excluded
 from nightcast.data.grid import Grid
-from nightcast.data.horizon import Horizon
-from nightcast.data.issuing import as_of_time, current_issue, first_hidden_step, note_issue
+from nightcast.data.issuing import note_issue
 from nightcast.data.join.by_keys import with_constants
 from nightcast.data.join.by_time import Match, joined, note_match
 from nightcast.data.join.source import JoinedSource, read_future
 from nightcast.data.join.timed_rows import TimedRows
 from nightcast.data.panel import Panel
 from nightcast.data.parsing.columns import ColumnParser
+from nightcast.data.timeline.cutoff import Cutoff
 from nightcast.data.timeline.ends import (
     Spans,
     extend_to_as_of,
-    hide_actuals_from,
-    on_grid_clock,
 )
-from nightcast.data.timeline.frequency import without_closed_steps
 from nightcast.data.timeline.resample import Timing, to_grid
 from nightcast.data.timeline.rounding import round_times, with_timezone_of_midnights
 from nightcast.data.timeline.rows import Rows
 from nightcast.data.timeline.window import Window, blank_panel, with_zeros, write_rows
+from nightcast.data.validation import refuse_joined_leaks
 from nightcast.errors import InputError
 from nightcast.io.read_log import ReadLog
 
@@ -50,19 +48,11 @@ def build_panel(
     settings = with_timezone_of_midnights(rows, with_flags_observed(job.data), log)
     timing = Timing.of(rows, settings, log)
     rows = to_grid(rows, timing, settings, log)
+    require_series(settings, rows.names)
     # Taken before `as_of` hides actuals: a row with a hidden actual is not a planned row.
     plans = [replace(rows, inputs={}).take(~rows.has_actual)] if settings.series else []
-    every_series, last_actual = rows, rows.actuals.times.max()
-    hidden = None if as_of is None else first_hidden_step(as_of, timing.grid, job)
-    rows = _hidden_from(rows, timing.grid, hidden, as_of)
-    grid = _open_grid(rows, timing, settings, log)
-    horizon, delivery = job.forecast.horizon or grid.usual_horizon, Horizon.of(job, grid)
-    if delivery:
-        delivery = current_issue(delivery, grid, int(grid.floor(last_actual[None])[0]), job, as_of)
-        horizon = delivery.span(grid, rows.times.min())
-        hidden = delivery.origin(grid, horizon)
-        rows = _hidden_from(rows, grid, hidden, as_of)
-    rows = _series_with_actuals(rows, log, quietly=as_of is not None)
+    cutoff = Cutoff.of(rows, job.model_copy(update={"data": settings}), as_of, timing, log)
+    rows = _series_with_actuals(cutoff.applied(rows), log, quietly=as_of is not None)
     future, future_error = None, None
     try:
         if settings.future:
@@ -71,43 +61,25 @@ def build_panel(
     except InputError as error:
         future_error = error
 
-    sources = [rows] if future is None else [rows, _for_series(future.rows, rows.names)]
-    settings = settings.model_copy(update={"ends": "shared"}) if delivery else settings
-    spans, ended = _spans(sources, plans, grid, settings, horizon, hidden, log)
-    lasts = (
-        np.full_like(spans.lasts, hidden - 1) if delivery and hidden is not None else spans.lasts
-    )
-    window = Window.of(grid, spans.firsts, lasts, horizon)
-    observed = [name for name in settings.inputs if name not in settings.known]
-    panel = blank_panel(window, grid, rows.names, list(settings.known), observed)
-    panel = replace(panel, parts=settings.parts, ended=frozenset(ended), delivery=delivery)
-    parser = ColumnParser(rows.raw, settings, ReadLog())
-    panel = replace(panel, attributes=read_attributes(parser, rows, settings, panel.series))
+    window, ended = _window(rows, future.rows if future else None, plans, cutoff, settings, log)
     columns = window.columns(rows.series, rows.times)
-    panel = write_rows(panel, rows, columns)
+    panel = replace(_panel_of(rows, columns, window, cutoff, settings), ended=frozenset(ended))
     has_horizon_rows = bool((columns >= panel.end + panel.gap).any())
-    try:
-        if future:
-            match = Match.of(panel, future, None, log)
-            panel = joined(panel, match, log)
-            # Today's file need not cover a past horizon, for which the source has the values.
-            if as_of is None or not has_horizon_rows:
-                _require_horizon(panel, match)
-    except InputError as error:
-        future_error = error
+    if future:
+        # Today's file need not cover a past horizon, for which the source has the values.
+        panel, future_error = _with_future(panel, future, not (as_of and has_horizon_rows), log)
+        has_horizon_rows |= not future_error
     if future_error:
         log.count("Sources of future values that could not be used", 1, redact(str(future_error)))
-    has_horizon_rows |= bool(settings.future and not future_error)
-    now = on_grid_clock(as_of_time(as_of, job), grid, settings.timezone) if as_of else None
     for source in (source for source in joins if source.settings.time):
-        match = Match.of(panel, _timed_rows(source, rows, timing, settings), now, log)
+        match = Match.of(panel, _timed_rows(source, rows, timing, settings), cutoff.as_of, log)
         note_match(match, log)
         panel = joined(panel, match, log)
+        refuse_joined_leaks(panel, source.columns, settings)
         has_horizon_rows |= match.reaches(panel.end + panel.gap)
     panel = with_constants(panel, [n for s in joins if not s.settings.time for n in s.columns])
-    panel = _with_absent_steps(panel, rows, columns, last_actual if delivery else None, log)
-    require_series(settings, every_series.names)
-    panel = without_excluded(panel, job.data, log)
+    until = cutoff.last_actual if cutoff.delivery else None
+    panel = without_excluded(_with_absent_steps(panel, rows, columns, until, log), job.data, log)
     note_issue(panel, log)
     first_step = window.steps[window.ends.min()]
     planned = {name for plan in plans for name in plan.names_where(plan.times >= first_step)}
@@ -119,13 +91,30 @@ def build_panel(
     )
 
 
-def _hidden_from(rows: Rows, grid: Grid, hidden: int | None, as_of: str | None) -> Rows:
-    rows = rows if hidden is None else hide_actuals_from(rows, grid, hidden)
-    if rows.has_actual.any():
-        return rows
-    if as_of:
-        raise InputError(f"There is no actual before --as-of {as_of}. Choose a later time.")
-    raise InputError("No actual had arrived by the issue time. Check `data.delay`.")
+def _panel_of(rows: Rows, columns: Ints, window: Window, cutoff: Cutoff, settings: Data) -> Panel:
+    observed = [name for name in settings.inputs if name not in settings.known]
+    panel = blank_panel(window, cutoff.grid, rows.names, list(settings.known), observed)
+    parser = ColumnParser(rows.raw, settings, ReadLog())
+    attributes = read_attributes(parser, rows, settings, rows.names)
+    panel = replace(panel, parts=settings.parts, delivery=cutoff.delivery, attributes=attributes)
+    return write_rows(panel, rows, columns)
+
+
+def _with_future(
+    panel: Panel, future: TimedRows, needs_horizon: bool, log: ReadLog
+) -> tuple[Panel, InputError | None]:
+    try:
+        match = Match.of(panel, future, None, log)
+    except InputError as error:
+        return panel, error
+    panel, start = joined(panel, match, log), panel.end + panel.gap
+    if match.reaches(start) or not needs_horizon:
+        return panel, None
+    first, last = (panel.time_text(0, step) for step in (start, -1))
+    return panel, InputError(
+        f"{future.source.title}, has no row for the horizon, {first} to {last}. "
+        "Update it, or check its dates."
+    )
 
 
 def _timed_rows(source: JoinedSource, rows: Rows, timing: Timing, settings: Data) -> TimedRows:
@@ -139,24 +128,6 @@ def _for_series(future: Rows, names: tuple[str, ...]) -> Rows:
         return future.among(names)
     copies = future.take(np.full(len(names), future.times.argmax()))
     return replace(copies, names=names, series=np.arange(len(names)))
-
-
-def _open_grid(rows: Rows, timing: Timing, settings: Data, log: ReadLog) -> Grid:
-    """The grid without closed steps. Infers `absent`: if no row means zero, none is closed."""
-    are_events = settings.aggregate in ("sum", "count") and not timing.regular
-    log.inferred["absent"] = settings.absent or ("zero" if are_events else "missing")
-    if log.inferred["absent"] == "zero":
-        return timing.grid
-    return without_closed_steps(timing.grid, timing.grid.floor(rows.actuals.times))
-
-
-def _require_horizon(panel: Panel, match: Match) -> None:
-    if not match.reaches(start := panel.end + panel.gap):
-        first, last = (panel.time_text(0, step) for step in (start, -1))
-        raise InputError(
-            f"{match.timed.source.title}, has no row for the horizon, {first} to {last}. "
-            "Update it, or check its dates."
-        )
 
 
 def _planned(rows: Rows, plans: list[Rows], grid: Grid, last: int, horizon: int) -> Flags:
@@ -176,23 +147,18 @@ def _series_with_actuals(rows: Rows, log: ReadLog, quietly: bool) -> Rows:
     return rows.among(tuple(names[is_present]))
 
 
-def _spans(
-    sources: list[Rows],
-    plans: list[Rows],
-    grid: Grid,
-    settings: Data,
-    horizon: int,
-    hidden: int | None,
-    log: ReadLog,
-) -> tuple[Spans, list[str]]:
-    """Each series' first and last step in the panel, and the series that have ended."""
-    rows = sources[0]
+def _window(
+    rows: Rows, future: Rows | None, plans: list[Rows], cutoff: Cutoff, settings: Data, log: ReadLog
+) -> tuple[Window, list[str]]:
+    """The panel's steps, and the series that have ended."""
+    grid, horizon, hidden = cutoff.grid, cutoff.horizon, cutoff.hidden
     spans = Spans.of(rows.actuals, grid)
     latest = spans.lasts.max(keepdims=True)
     latest = latest if hidden is None else extend_to_as_of(latest, hidden, grid, horizon)
     stale = spans.stale(grid, horizon) & ~_planned(rows, plans, grid, int(latest[0]), horizon)
-    ends = settings.ends
+    ends = "shared" if cutoff.delivery else settings.ends
     if ends is None and stale.any() and log.inferred["absent"] == "missing":
+        sources = [rows] if future is None else [rows, _for_series(future, rows.names)]
         last_rows = np.max([Spans.of(r, grid).lasts for r in sources], axis=0)
         ends = "own" if spans.have_own_ends(stale, last_rows) else None
     log.inferred["ends"] = ends or "shared"
@@ -212,9 +178,11 @@ def _spans(
             ended,
             "`data.ends: own` forecasts each from its own end.",
         )
-    if hidden is not None:
+    if (origin := cutoff.origin) is not None:
+        lasts = np.full_like(lasts, origin - 1)
+    elif hidden is not None:
         lasts = extend_to_as_of(lasts, hidden, grid, horizon)
-    return Spans(spans.firsts, lasts), ended
+    return Window.of(grid, spans.firsts, lasts, horizon), ended
 
 
 def _with_absent_steps(
