@@ -1,0 +1,1 @@
+"""Direct models that learn across series what smoothing each series alone leaves over."""

@@ -1,0 +1,32 @@
+"""Which models an ensemble holds by default, judged from the shape of the data alone."""
+
+import numpy as np
+
+from nightcast.arrays import Ints
+
+_HYBRIDS = {"hybrid": 4.0, "neural": 3.0, "neural_smoothing": 2.0, "smoothing": 1.0}
+_FEW_SERIES, _MANY_SERIES = 5, 100
+_LONG_DAYS, _LONG_SUB_DAILY_DAYS = 4 * 365, 182
+
+
+def default_members(steps_per_day: float, actuals: Ints) -> dict[str, float]:
+    """Each member's prior weight. `actuals` is how many each series has.
+
+    The hybrids learn each series' own calendar and known effects, which takes a long history of
+    days or shorter steps and costs by the series. The global model's cost hardly grows. ETS
+    and Theta take a holiday for a new level, so they join only for steps longer than a day.
+    """
+    if steps_per_day < 0.5:
+        return {"global": 3.0, "ets": 1.0, "theta": 0.5}
+    days, sub_daily = float(np.median(actuals)) / steps_per_day, steps_per_day > 1
+    if sub_daily and days >= _LONG_SUB_DAILY_DAYS:
+        return dict(_HYBRIDS)
+    if len(actuals) > _MANY_SERIES:
+        return dict.fromkeys(
+            ["global", "neural_smoothing", "smoothing"] if sub_daily else ["global"], 1.0
+        )
+    if len(actuals) > _FEW_SERIES:
+        return {"global": 3.0, "hybrid": 1.0, "neural_smoothing": 1.0}
+    if days >= _LONG_DAYS:
+        return dict(_HYBRIDS)
+    return {"global": 3.0, "hybrid": 2.0, "neural": 1.5, "neural_smoothing": 1.5}
