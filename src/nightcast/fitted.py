@@ -27,12 +27,12 @@ class PanelFit:
     """The models of the groups' sums. Empty unless the backtest favoured reconciling."""
 
     @classmethod
-    def of(cls, spec: ModelSpec, panel: Panel, calibration: Calibration, job: Job) -> "PanelFit":
+    def of(cls, panel: Panel, calibration: Calibration, job: Job) -> "PanelFit":
         context = FeatureContext.of(panel, job.data.country)
         groups = series_groups(len(panel.series), job.compute.series_per_group)
         hierarchy = Hierarchy.of(panel, job) if calibration.reconciler else None
         with one_thread_each():
-            model = Ensemble.of(spec).fit(context, calibration.weights, job.seed, groups)
+            model = Ensemble(calibration.members).fit(context, calibration.weights, job.seed, groups)
             return cls(model, calibration, hierarchy.fit(panel.end, job.seed) if hierarchy else [])
 
     def predict(self, panel: Panel, job: Job) -> Distribution:

@@ -6,56 +6,96 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from nightcast.arrays import Floats, Ints
-from nightcast.backtesting.intervals import ConformalIntervals, ErrorPredictors, conformal_quantile
+from nightcast.backtesting.intervals import (
+    ErrorPredictors,
+    ErrorSizes,
+    conformal_quantile,
+    mean_factor,
+    offsets_of,
+    stretch_factors,
+)
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
 from nightcast.features.context import FeatureContext
 from nightcast.models.bounds import limits_of, was_negative
-from nightcast.models.catalog import estimates_mean
-from nightcast.models.distribution import LEVELS, Distribution
-from nightcast.models.weights import weigh
+from nightcast.models.catalog import estimates_mean, kind_of
+from nightcast.models.distribution import LEVELS, MEDIAN, Distribution, mean_of
+from nightcast.models.intermittent import IntermittentSeries, count_quantiles, mixing_weights
+from nightcast.models.pipeline import point_of, too_short
+from nightcast.models.weights import member_weights
 from nightcast.totals.dependence import Dependence
 from nightcast.totals.hierarchy import Hierarchy
 from nightcast.totals.reconciliation import MinTrace
+
+_SAMPLED_CELLS = 60_000
+_MEAN_LIKE = 0.75
+"""Points that sum to this share of intermittent demand are no medians."""
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
     """What earlier out-of-sample errors say about the next forecast."""
 
+    members: tuple[ModelSpec, ...]
     weights: Floats
-    intervals: ConformalIntervals
-    point_is_mean: bool = False
+    sizes: ErrorSizes
+    intermittent: IntermittentSeries
+    stretch: Floats | float = 1.0
+    """[level]: of each quantile's distance from the median."""
+    mean_factor: float = 1.0
+    mixing: Floats | None = None
+    """For intermittent series: the weights of the recent rate and of the model's own mean."""
+    keeps_median: bool = True
+    """For those: false where the model's point has been their mean rather than their median."""
     dependence: Dependence = field(default_factory=Dependence)
     reconciler: MinTrace | None = None
 
     @classmethod
     def fit(
         cls,
-        members: Floats,
+        forecasts: Sequence[Floats],
         actuals: Floats,
-        context: FeatureContext,
+        past: FeatureContext,
         origins: Ints,
         job: Job,
-        specs: Sequence[ModelSpec],
+        priors: Sequence[tuple[ModelSpec, float]],
     ) -> "Calibration":
-        """`members` are the forecasts of `specs`: [member, series, origin, step]."""
-        weights = weigh(members, actuals, squared=job.wants_mean)
-        predictors = ErrorPredictors.of(members, weights, _recent_level(context, origins))
-        return cls(
-            weights, ConformalIntervals.of(predictors, actuals), all(map(estimates_mean, specs))
-        )
+        """For a forecast from the end of `past`, by the members in `priors`.
+
+        `forecasts` are their `Pipeline.knots` at the earlier `origins`.
+        """
+        members, intermittent = tuple(spec for spec, _ in priors), IntermittentSeries.of(past)
+        points = np.array([point_of(knots) for knots in forecasts])
+        by_series = _priors_by_series(priors, forecasts, past, intermittent)
+        weights = member_weights(points, actuals, by_series, squared=job.wants_mean)
+        predictors = ErrorPredictors.of(points, weights, _recent_level(past, origins))
+        found = cls(members, weights, ErrorSizes.of(predictors, actuals), intermittent)
+        return found._adjusted(predictors, _learned(forecasts), actuals, past, origins, job)
 
     def apply(
-        self, members: Floats, context: FeatureContext, origins: Ints, job: Job
+        self, forecasts: Sequence[Floats], context: FeatureContext, origins: Ints, job: Job
     ) -> Distribution:
         """With its rows in the order of [series, origin, step]."""
-        predictors = ErrorPredictors.of(members, self.weights, _recent_level(context, origins))
-        floor, ceiling = limits_of(was_negative(context, origins), job.data.bounds)
-        index = context.index(origins)
+        points = np.array([point_of(knots) for knots in forecasts])
+        predictors = ErrorPredictors.of(points, self.weights, _recent_level(context, origins))
+        point, learned, index = predictors.forecast, _learned(forecasts), context.index(origins)
+        history = context.target.count(index.series, index.origin)
+        knots = self._knots(point, offsets_of(self.sizes.predict(predictors), history, learned))
+        floor, ceiling = _limits(context, origins, job)
         is_count = context.target.is_whole(index.series, index.origin)
-        found = Distribution.of(self.intervals.quantiles(predictors), floor, ceiling, is_count)
-        return replace(found, stated_mean=found.median) if self.point_is_mean else found
+        mean = point.copy() if self._point_is_mean else mean_of(knots, floor, ceiling)
+        mean *= np.where(floor >= 0, self.mean_factor, 1)
+        if len(rows := self.intermittent.rows):
+            if self.mixing is not None:
+                own = _own_mean(point, learned, rows, floor, ceiling)
+                mean[rows] = self.mixing[0] * self.intermittent.rates(context, origins)
+                mean[rows] += self.mixing[1] * own
+            if learned is not None:
+                knots[rows] = learned[rows]
+            counts = self._counts(knots[rows], mean[rows], learned is not None)
+            knots[rows] = np.where(is_count[rows, ..., None], counts, knots[rows])
+        found = Distribution.of(knots, floor, ceiling, is_count)
+        return replace(found, stated_mean=np.clip(mean, floor, ceiling).ravel())
 
     def reconciled(
         self, series: Distribution, totals: Floats, hierarchy: Hierarchy
@@ -70,6 +110,50 @@ class Calibration:
         # A step that is certain to be zero, such as a closed day, stays so.
         return series.with_mean(np.where(series.mean == 0, 0, np.minimum(moved, series.ceiling)))
 
+    @property
+    def _point_is_mean(self) -> bool:
+        return all(map(estimates_mean, self.members))
+
+    def _knots(self, point: Floats, offsets: Floats) -> Floats:
+        return np.sort(point[..., None] + offsets * self.stretch)
+
+    def _counts(self, knots: Floats, mean: Floats, are_learned: bool) -> Floats:
+        """The knots of intermittent whole numbers, which errors of a median describe badly."""
+        if are_learned:
+            return _around(np.rint(knots[..., MEDIAN]), knots)
+        counts = count_quantiles(mean, self.intermittent.dispersion[:, None, None])
+        return _around(knots[..., MEDIAN], counts) if self.keeps_median else counts
+
+    def _adjusted(
+        self,
+        predictors: ErrorPredictors,
+        learned: Floats | None,
+        actuals: Floats,
+        past: FeatureContext,
+        origins: Ints,
+        job: Job,
+    ) -> "Calibration":
+        """With the few numbers that all series share, which a sample of the series can give."""
+        point, (floor, ceiling) = predictors.forecast, _limits(past, origins, job)
+        rows = _sample(np.setdiff1d(np.arange(len(point)), self.intermittent.rows), actuals)
+        history = past.target.count(rows[:, None, None], origins[None, :, None])
+        own = None if learned is None else learned[rows]
+        offsets = offsets_of(self.sizes.predict(predictors)[rows], history, own)
+        found = replace(self, stretch=stretch_factors(offsets, (actuals - point)[rows]))
+        if not self._point_is_mean:
+            means = mean_of(found._knots(point[rows], offsets), floor[rows], ceiling)
+            factor = mean_factor(means, np.where(floor[rows] >= 0, actuals[rows], np.nan))
+            found = replace(found, mean_factor=factor)
+        rows = self.intermittent.rows
+        if not len(rows) or all(spec.model == "naive" for spec in self.members):
+            return found
+        total = point[rows][~np.isnan(actuals[rows])].sum()
+        found = replace(found, keeps_median=total < _MEAN_LIKE * np.nansum(actuals[rows]))
+        if self._point_is_mean:
+            return found
+        own, rates = _own_mean(point, learned, rows, floor, ceiling), self.intermittent.rates
+        return replace(found, mixing=mixing_weights(rates(past, origins), own, actuals[rows]))
+
 
 def table_offsets(errors: Floats) -> Floats:
     """[level]: each quantile's distance from a table's prediction, from absolute errors."""
@@ -82,6 +166,54 @@ def table_distribution(point: Floats, offsets: Floats, target: Floats, job: Job)
     floor, ceiling = limits_of((point < 0) | (np.nanmin(target) < 0), job.data.bounds)
     found = Distribution.of(point[:, None] + offsets, floor, ceiling, False)
     return replace(found, stated_mean=found.median)
+
+
+def _priors_by_series(
+    priors: Sequence[tuple[ModelSpec, float]],
+    forecasts: Sequence[Floats],
+    past: FeatureContext,
+    intermittent: IntermittentSeries,
+) -> Floats:
+    """[member, series]. Some kinds of series are left to the members that are made for them."""
+    found = np.array([prior for _, prior in priors])[:, None] * np.ones(len(past.panel.series))
+    if len(priors) == 1:
+        return found
+    is_pooled = np.array([kind_of(spec, timed=True).pooled for spec, _ in priors])
+    if is_pooled.any():
+        found[np.ix_(~is_pooled, too_short(past.panel))] = 0
+    has_knots = np.array([knots.shape[-1] > 1 for knots in forecasts])
+    if has_knots.any():
+        found[np.ix_(~has_knots, intermittent.rows)] = 0
+    return found
+
+
+def _learned(forecasts: Sequence[Floats]) -> Floats | None:
+    """The quantiles of the first member that gives its own."""
+    return next((knots for knots in forecasts if knots.shape[-1] > 1), None)
+
+
+def _own_mean(
+    point: Floats, learned: Floats | None, rows: Ints, floor: Floats, ceiling: float
+) -> Floats:
+    return point[rows] if learned is None else mean_of(learned[rows], floor[rows], ceiling)
+
+
+def _around(median: Floats, knots: Floats) -> Floats:
+    """`knots` with that median, and the others moved only as far as their order needs."""
+    below, above = knots[..., :MEDIAN], knots[..., MEDIAN + 1 :]
+    median = median[..., None]
+    return np.concatenate([np.minimum(below, median), median, np.maximum(above, median)], axis=-1)
+
+
+def _sample(rows: Ints, actuals: Floats) -> Ints:
+    return rows[:: 1 + len(rows) * actuals[0].size // _SAMPLED_CELLS]
+
+
+def _limits(context: FeatureContext, origins: Ints, job: Job) -> tuple[Floats, float]:
+    """The floor is [series, origin, 1]."""
+    negative = was_negative(context, origins)
+    floor, ceiling = limits_of(negative, job.data.bounds)
+    return np.broadcast_to(floor, negative.shape), ceiling
 
 
 def _recent_level(context: FeatureContext, origins: Ints) -> Floats:

@@ -1,7 +1,8 @@
-"""Conformal prediction intervals from earlier out-of-sample errors.
+"""Each quantile's distance from a point forecast, from earlier out-of-sample errors.
 
-A gamma regression predicts the size of each forecast's error. The bounds are quantiles of the
-earlier errors, each divided by its predicted size (normalised conformal prediction).
+A gamma regression predicts the size of each forecast's error. A Laplace distribution of that size,
+mixed with a model's own quantiles if it gives any, is then stretched at each level until it holds
+its share of the earlier errors (normalised conformal prediction).
 """
 
 from dataclasses import dataclass
@@ -22,6 +23,16 @@ _FITTED_ERRORS = 5_000
 _HALF_LIFE_ORIGINS, _HALF_LIFE_STEPS = 7, 50
 _WIDENING = 1.03
 """The same errors set the weights, exponents and quantiles, so they run a little small."""
+_LAPLACE = -np.sign(LEVELS - 0.5) * np.log(1 - np.abs(2 * LEVELS - 1))
+_ANCHOR = 0.8
+"""The coverage at which the Laplace distribution is fitted to the errors."""
+_LEARNED_SHARE = 0.75
+_YOUTH = 4.0
+"""With this many actuals, a series' errors are taken to have twice the variance."""
+_PRIOR_ORIGINS = 4
+_PRIOR_TAIL_ERRORS = 10
+_MOST_STRETCH = 4.0
+_OPPOSITE_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +58,13 @@ class ErrorPredictors:
 
 
 @dataclass(frozen=True, eq=False)
-class ConformalIntervals:
+class ErrorSizes:
     exponents: Floats
     scale: Floats
     """[series]: the recent size of its normalised errors."""
-    multiples: Floats
-    """[level]: of the predicted size, from the forecast to each quantile."""
 
     @classmethod
-    def of(cls, inputs: ErrorPredictors, actual: Floats) -> "ConformalIntervals":
+    def of(cls, inputs: ErrorPredictors, actual: Floats) -> "ErrorSizes":
         count, origins, horizon = actual.shape
         errors = (actual - inputs.forecast) / inputs.level
         # A series that never erred, such as one of zeros, would narrow the bounds of the rest.
@@ -66,7 +75,7 @@ class ConformalIntervals:
             inputs.predictors.reshape(len(inputs.predictors), -1)[:, seen],
         )
         if not len(seen):
-            return cls(_EXPONENTS[: len(predictors)], np.ones(count), np.zeros(len(LEVELS)))
+            return cls(_EXPONENTS[: len(predictors)], np.zeros(count))
         series, origin = np.divmod(seen // horizon, origins)
         exponents = _fit_exponents(np.abs(errors), predictors, series, count)
         errors = errors / np.exp(exponents @ predictors)
@@ -75,13 +84,61 @@ class ConformalIntervals:
         half_life = max(_HALF_LIFE_ORIGINS, _HALF_LIFE_STEPS / horizon)
         recency = (0.5 ** (np.arange(origins)[::-1] / half_life))[origin]
         recent = _shrunk_means(np.abs(errors), recency, series, count)
-        return cls(exponents, recent * ~exact, _multiples(errors / scale[series]))
+        bound = _WIDENING * conformal_quantile(np.abs(errors) / scale[series], _ANCHOR)
+        # Where most errors are exactly zero, the few others must still count.
+        unit = max(bound / -np.log(1 - _ANCHOR), 0.5)
+        return cls(exponents, recent * ~exact * unit)
 
-    def quantiles(self, inputs: ErrorPredictors) -> Floats:
-        """[series, origin, step, level]."""
+    def predict(self, inputs: ErrorPredictors) -> Floats:
+        """[series, origin, step]: the scale of a Laplace distribution of each error."""
         growth = np.exp(np.tensordot(self.exponents, inputs.predictors, axes=1))
-        spread = self.scale[:, None, None] * inputs.level * growth
-        return np.asarray(inputs.forecast[..., None] + spread[..., None] * self.multiples)
+        return np.asarray(self.scale[:, None, None] * inputs.level * growth)
+
+
+def offsets_of(size: Floats, history: Ints, learned: Floats | None = None) -> Floats:
+    """[series, origin, step, level]: each quantile's distance from the median, before stretching.
+
+    `history` is the number of actuals before each origin, and `learned` a model's own quantiles.
+    """
+    offsets = (size * np.sqrt(1 + _YOUTH / np.maximum(history, 1)))[..., None] * _LAPLACE
+    if learned is not None:
+        own = learned - learned[..., MEDIAN, None]
+        # A model that had nothing to learn from gives a single point.
+        offsets += _LEARNED_SHARE * own.any() * (own - offsets)
+    return np.asarray(offsets)
+
+
+def stretch_factors(offsets: Floats, errors: Floats) -> Floats:
+    """[level]: by how much to multiply `offsets` so that each holds its share of the errors.
+
+    Both are of earlier origins, and `errors` are the actuals minus the median. One origin's errors
+    share their causes, so on few origins the factors stay near 1.
+    """
+    usable = ~np.isnan(errors) & (offsets[..., -1] > 0)
+    if not (count := int(usable.sum())):
+        return np.ones(len(LEVELS))
+    offsets, tails = offsets[usable].T, np.minimum(LEVELS, 1 - LEVELS)
+    ratios = np.sort(errors[usable] / np.where(offsets == 0, np.inf, offsets), axis=1)
+    ranks = np.minimum(((1 - tails) * count).astype(int), count - 1)
+    logs = np.log(np.clip(ratios[np.arange(len(LEVELS)), ranks], 1 / _MOST_STRETCH, _MOST_STRETCH))
+    logs *= tails * count / (tails * count + _PRIOR_TAIL_ERRORS)
+    logs += _OPPOSITE_SHARE * (logs[::-1] - logs)
+    return np.asarray(np.exp(_trust(errors) * logs))
+
+
+def mean_factor(means: Floats, actuals: Floats) -> float:
+    """By how much to multiply means of a target that is never negative, given earlier ones.
+
+    Only a bias that recurs from origin to origin is corrected.
+    """
+    seen = ~np.isnan(actuals)
+    expected, actual = np.where(seen, means, 0).sum(axis=(0, 2)), np.nansum(actuals, axis=(0, 2))
+    usable = (expected > 0) & (actual > 0)
+    if usable.sum() < 2:
+        return 1.0
+    bias = np.log(actual[usable].sum() / expected[usable].sum())
+    variance = np.log(actual[usable] / expected[usable]).var(ddof=1) / usable.sum()
+    return float(np.exp(bias * _trust(actuals) * bias**2 / (bias**2 + variance + 1e-12)))
 
 
 def conformal_quantile(scores: Floats, coverage: float) -> float:
@@ -118,19 +175,6 @@ def _shrunk_means(sizes: Floats, weights: Floats, series: Ints, count: int) -> F
     return np.asarray(np.exp((weight * own + _SHARED_ERRORS * shared) / (weight + _SHARED_ERRORS)))
 
 
-def _multiples(scores: Floats) -> Floats:
-    below, above = np.transpose(
-        [_quantiles(scores, 2 * level - 1) for level in LEVELS[MEDIAN + 1 :]]
-    )
-    return np.sort(np.concatenate([-below, [0], above]))
-
-
-def _quantiles(scores: Floats, coverage: float) -> tuple[float, float]:
-    """The lower and upper multiples. One tail is noisy, so each is averaged with the two-sided."""
-    both = conformal_quantile(np.abs(scores), coverage)
-    below, above = (
-        (both + max(conformal_quantile(side * scores, (1 + coverage) / 2), 0)) / 2 + 1e-12
-        for side in (-1, 1)
-    )
-    stretch = _WIDENING * conformal_quantile(np.maximum(scores / above, -scores / below), coverage)
-    return below * stretch, above * stretch
+def _trust(values: Floats) -> float:
+    origins = int((~np.isnan(values)).any(axis=(0, 2)).sum())
+    return origins / (origins + _PRIOR_ORIGINS)

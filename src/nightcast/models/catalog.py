@@ -41,6 +41,8 @@ class ModelInfo:
     """Whether it is backtested when the job lists no models."""
     as_published: bool = False
     """A baseline, used unchanged: closures are not inferred for it."""
+    pooled: bool = False
+    """It forecasts a short series from what the others share, so it needs no fallback."""
 
 
 MODELS = {
@@ -100,6 +102,9 @@ MODELS = {
         "nightcast.models.hybrid.model.Neural", {"base": False}, default=False
     ),
     "hybrid": ModelInfo("nightcast.models.hybrid.model.Hybrid"),
+    "ets": ModelInfo("nightcast.models.ets.ETS", pooled=True),
+    "theta": ModelInfo("nightcast.models.theta.Theta", pooled=True),
+    "global": ModelInfo("nightcast.models.global_model.model.GlobalModel", pooled=True),
     "chronos": ModelInfo("nightcast.models.chronos.Chronos", default=False, as_published=True),
     "ensemble": ModelInfo("nightcast.models.ensemble.Ensemble"),
 }

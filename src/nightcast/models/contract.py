@@ -42,6 +42,12 @@ class Findings:
 
 
 @runtime_checkable
+class HasKnots(Protocol):
+    def knots(self, context: FeatureContext, origins: Ints) -> Floats:
+        """[series, origin, step, level]: its own quantiles at `LEVELS`. The median is `predict`."""
+
+
+@runtime_checkable
 class HasFindings(Protocol):
     def findings(self) -> Findings: ...
 

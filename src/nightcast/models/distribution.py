@@ -19,6 +19,15 @@ _GRID = np.linspace(-3.6, 3.6, 49)
 _MASSES = np.diff(ndtr(np.concatenate([[-np.inf], (_GRID[1:] + _GRID[:-1]) / 2, [np.inf]])))
 _ROWS_AT_ONCE = 20_000
 
+_KNOT_MASSES = np.array([np.interp(_GRID, _SCORES, knot) for knot in np.eye(len(LEVELS))]) @ _MASSES
+_BEYOND = np.maximum(_GRID - _SCORES[-1], 0) @ _MASSES / (_SCORES[-1] - _SCORES[-2])
+_KNOT_MASSES[[0, 1, -2, -1]] += _BEYOND * np.array([1, -1, -1, 1])
+
+
+def mean_of(knots: Floats, floor: Any, ceiling: Any) -> Floats:
+    """Of knots as [..., level], held within limits that broadcast to [...]."""
+    return np.asarray(np.clip(knots, np.asarray(floor)[..., None], ceiling) @ _KNOT_MASSES)
+
 
 @dataclass(frozen=True, eq=False)
 class Distribution:

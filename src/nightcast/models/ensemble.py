@@ -11,18 +11,21 @@ from nightcast.arrays import Floats, Ints
 from nightcast.config.model import ModelSpec
 from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext
-from nightcast.models.catalog import instantiate
+from nightcast.models.catalog import instantiate, kind_of
 from nightcast.models.contract import Findings, completed
-from nightcast.models.pipeline import Pipeline
+from nightcast.models.members import POSSIBLE_MEMBERS, default_members
+from nightcast.models.pipeline import Pipeline, point_of
 
 GroupFits = list[tuple[slice, Pipeline]]
 """One member's fit on each group of series, in the order of the series."""
 
-_MEMBERS = ("hybrid", "neural", "neural_smoothing", "smoothing")
-
 
 class Ensemble:
-    def __init__(self, members: Sequence[Any] = _MEMBERS) -> None:
+    """Without `members`, each forecast takes those that suit the data before its origin."""
+
+    def __init__(self, members: Sequence[Any] | None = None) -> None:
+        self.is_default = members is None
+        members = POSSIBLE_MEMBERS if members is None else members
         try:
             self.members = tuple(ModelSpec.model_validate(member) for member in members)
         except (ValidationError, TypeError):
@@ -38,6 +41,18 @@ class Ensemble:
     def of(cls, spec: ModelSpec) -> "Ensemble":
         return instantiate(spec, 0, timed=True) if spec.model == "ensemble" else cls([spec])
 
+    def priors(self, past: FeatureContext) -> list[tuple[ModelSpec, float]]:
+        """The members of a forecast from the end of `past`, each with its prior weight."""
+        if not self.is_default:
+            return list(zip(self.members, range(len(self.members), 0, -1), strict=True))
+        named = {member.name: member for member in self.members}
+        return [(named[name], prior) for name, prior in default_members(past).items()]
+
+    @property
+    def falls_back(self) -> bool:
+        """Whether a series that is too short gets the naive forecast."""
+        return not any(kind_of(member, timed=True).pooled for member in self.members)
+
     def fit(self, context: FeatureContext, weights: Floats, seed: int, groups: list[slice]) -> Self:
         """`weights` are learned beforehand, from the members' backtest errors."""
         fits = [
@@ -50,17 +65,16 @@ class Ensemble:
         self.fits_, self.weights_ = fits, weights
         return self
 
-    def predict_members(self, context: FeatureContext, origins: Ints) -> Floats:
-        """[member, series, origin, step]."""
-        return np.array(
-            [
-                np.concatenate([fit.predict(context.take(group), origins) for group, fit in fits])
-                for fits in self.fits_
-            ]
-        )
+    def predict_members(self, context: FeatureContext, origins: Ints) -> list[Floats]:
+        """Each member's `Pipeline.knots`."""
+        return [
+            np.concatenate([fit.knots(context.take(group), origins) for group, fit in fits])
+            for fits in self.fits_
+        ]
 
     def predict(self, context: FeatureContext, origins: Ints) -> Floats:
-        return np.asarray((self.weights_ * self.predict_members(context, origins)).sum(axis=0))
+        points = np.array([point_of(knots) for knots in self.predict_members(context, origins)])
+        return np.asarray((self.weights_ * points).sum(axis=0))
 
     def contributions(self, context: FeatureContext, origins: Ints) -> dict[str, Floats]:
         """Those of the first member that has any. The other members' effect goes to the rest."""
@@ -78,9 +92,13 @@ class Ensemble:
         return self.fits_[0][0][1].findings()
 
 
-def members_of(spec: ModelSpec) -> tuple[ModelSpec, ...]:
-    """The models that are fitted for a spec: an ensemble's members, or the spec itself."""
-    return Ensemble.of(spec).members
+def members_of(spec: ModelSpec, past: FeatureContext | None = None) -> tuple[ModelSpec, ...]:
+    """The models that are fitted for a spec: an ensemble's members, or the spec itself.
+
+    With `past`, those of a forecast from its end; without, all that it may hold.
+    """
+    ensemble = Ensemble.of(spec)
+    return ensemble.members if past is None else tuple(m for m, _ in ensemble.priors(past))
 
 
 def series_groups(count: int, size: int | None) -> list[slice]:

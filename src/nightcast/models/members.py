@@ -3,24 +3,35 @@
 import numpy as np
 
 from nightcast.arrays import Ints
+from nightcast.features.context import FeatureContext
 
-_HYBRIDS = {"hybrid": 4.0, "neural": 3.0, "neural_smoothing": 2.0, "smoothing": 1.0}
+HYBRIDS = {"hybrid": 4.0, "neural": 3.0, "neural_smoothing": 2.0, "smoothing": 1.0}
+_POOLED = {"global": 3.0, "ets": 1.0, "theta": 0.5}
+POSSIBLE_MEMBERS = (*HYBRIDS, *_POOLED)
+
 _FEW_SERIES, _MANY_SERIES = 5, 100
 _LONG_DAYS, _LONG_SUB_DAILY_DAYS = 4 * 365, 182
 
 
-def default_members(steps_per_day: float, actuals: Ints) -> dict[str, float]:
-    """Each member's prior weight. `actuals` is how many each series has.
+def default_members(context: FeatureContext) -> dict[str, float]:
+    """Each member's prior weight, for a forecast from the end of `context`."""
+    times = context.panel.times[0]
+    days = (times[-1] - times[0]) / np.timedelta64(1, "D")
+    return members_for((len(times) - 1) / max(days, 1e-9), context.target.counts[:, -1])
+
+
+def members_for(steps_per_day: float, actuals: Ints) -> dict[str, float]:
+    """`actuals` is how many each series has.
 
     The hybrids learn each series' own calendar and known effects, which takes a long history of
     days or shorter steps and costs by the series. The global model's cost hardly grows. ETS
     and Theta take a holiday for a new level, so they join only for steps longer than a day.
     """
-    if steps_per_day < 0.5:
-        return {"global": 3.0, "ets": 1.0, "theta": 0.5}
-    days, sub_daily = float(np.median(actuals)) / steps_per_day, steps_per_day > 1
+    if steps_per_day < 0.4:
+        return dict(_POOLED)
+    days, sub_daily = float(np.median(actuals)) / steps_per_day, steps_per_day > 1.2
     if sub_daily and days >= _LONG_SUB_DAILY_DAYS:
-        return dict(_HYBRIDS)
+        return dict(HYBRIDS)
     if len(actuals) > _MANY_SERIES:
         return dict.fromkeys(
             ["global", "neural_smoothing", "smoothing"] if sub_daily else ["global"], 1.0
@@ -28,5 +39,5 @@ def default_members(steps_per_day: float, actuals: Ints) -> dict[str, float]:
     if len(actuals) > _FEW_SERIES:
         return {"global": 3.0, "hybrid": 1.0, "neural_smoothing": 1.0}
     if days >= _LONG_DAYS:
-        return dict(_HYBRIDS)
+        return dict(HYBRIDS)
     return {"global": 3.0, "hybrid": 2.0, "neural": 1.5, "neural_smoothing": 1.5}

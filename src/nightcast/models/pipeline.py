@@ -13,7 +13,14 @@ from nightcast.features.design import known_columns, table_design
 from nightcast.models.bounds import floor_at_zero, was_negative
 from nightcast.models.catalog import instantiate, kind_of, settings_of
 from nightcast.models.closures import Closure, closed_steps, find_closures, mask_closed
-from nightcast.models.contract import Findings, Model, completed, contributions_of, findings_of
+from nightcast.models.contract import (
+    Findings,
+    HasKnots,
+    Model,
+    completed,
+    contributions_of,
+    findings_of,
+)
 from nightcast.models.naive import SeasonalNaive
 from nightcast.models.parts import SumOfParts
 
@@ -33,7 +40,7 @@ class Pipeline:
         self.seed = seed
 
     def fit(self, context: FeatureContext) -> Self:
-        self.short_ = too_short(context.panel)
+        self.short_ = too_short(context.panel) & (not kind_of(self.spec, True).pooled)
         self.closures_: list[Closure] = []
         if not (self.short_.all() or self.spec.parts or kind_of(self.spec, True).as_published):
             columns = known_columns(context, self.spec.features)
@@ -44,12 +51,20 @@ class Pipeline:
 
     def predict(self, context: FeatureContext, origins: Ints) -> Floats:
         """[series, origin, step]."""
-        forecast = self.model_.predict(mask_closed(context, self.closures_), origins)
-        forecast = np.where(self._is_open(context, origins), forecast, 0.0)
+        return point_of(self.knots(context, origins))
+
+    def knots(self, context: FeatureContext, origins: Ints) -> Floats:
+        """[series, origin, step, level]: the model's own quantiles, or its point as one level."""
+        model, masked = self.model_, mask_closed(context, self.closures_)
+        if isinstance(model, HasKnots):
+            forecast = model.knots(masked, origins)
+        else:
+            forecast = model.predict(masked, origins)[..., None]
+        forecast = np.where(self._is_open(context, origins)[..., None], forecast, 0.0)
         if self.short_.any():
-            naive = SeasonalNaive().predict(context, origins)
-            forecast = np.where(self.short_[:, None, None], naive, forecast)
-        return floor_at_zero(forecast, was_negative(context, origins))
+            naive = SeasonalNaive().predict(context, origins)[..., None]
+            forecast = np.where(self.short_[:, None, None, None], naive, forecast)
+        return floor_at_zero(forecast, was_negative(context, origins)[..., None])
 
     def contributions(self, context: FeatureContext, origins: Ints) -> dict[str, Floats]:
         modelled = self._is_open(context, origins) & ~self.short_[:, None, None]
@@ -99,6 +114,11 @@ class TablePipeline:
 
     def findings(self) -> Findings:
         return self.regression_.findings()
+
+
+def point_of(knots: Floats) -> Floats:
+    """From what `Pipeline.knots` gives."""
+    return knots[..., knots.shape[-1] // 2]
 
 
 def shortest_history(panel: Panel) -> int:

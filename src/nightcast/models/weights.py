@@ -1,30 +1,36 @@
-"""An ensemble's weights, from its members' earlier out-of-sample errors."""
+"""Weights for an ensemble's members that stay near their priors while origins are few."""
 
 import numpy as np
 
 from nightcast.arrays import Floats
 
 _SHARPNESS = 8
-"""A member that erred 9% more than another gets half its weight."""
-_SHARED_ORIGINS = 2
-"""The mean over all series counts as this many origins of a series' own errors."""
+"""Given many origins, a member that erred 9% more than another gets half its weight."""
+_HALF_TRUSTED = 6
+"""The number of independent origins at which errors count half."""
+_MOST_SERIES = 100
+_SHARED_ORIGINS = 8
+"""What all series say of a member counts as this many origins of each series' own."""
 
 
-def weigh(forecasts: Floats, actuals: Floats, squared: bool) -> Floats:
-    """[member, series, 1, 1], from [member, series, origin, step] forecasts.
+def member_weights(forecasts: Floats, actuals: Floats, priors: Floats, squared: bool) -> Floats:
+    """[member, series, 1, 1], from [member, series, origin, step] forecasts at earlier origins.
 
-    The order of the members is a prior: the first gets most weight while errors are alike. Weights
-    fitted by regression did worse: a few weeks of errors are too noisy for it.
+    Without any actuals the weights are in proportion to `priors`, which are [member, series or 1].
     """
     if len(forecasts) == 1:
         return np.ones((1, 1, 1, 1))
-    errors = np.nan_to_num(np.abs(forecasts - actuals), copy=False)
+    errors = np.nan_to_num(np.abs(forecasts - actuals))
     loss = np.linalg.norm(errors, axis=(2, 3)) if squared else errors.sum(axis=(2, 3))
     loss = loss + 1e-3 * loss.mean(axis=0) + 1e-300
-    excess = np.log(loss / loss.min(axis=0))
-    origins = (~np.isnan(actuals)).any(axis=2).sum(axis=1)
-    shared = excess @ origins / max(origins.sum(), 1)
-    excess = (origins * excess + _SHARED_ORIGINS * shared[:, None]) / (origins + _SHARED_ORIGINS)
-    prior = np.arange(len(forecasts), 0, -1)[:, None]
-    weights = prior * np.exp(-_SHARPNESS * excess)
+    # Clipped, so that one series cannot decide for all.
+    excess = np.clip(np.log(loss / np.median(loss, axis=0)), -1, 1)
+    seen = ~np.isnan(actuals).all(axis=2)
+    own = seen.sum(axis=1)
+    shared = excess @ own / max(own.sum(), 1)
+    excess = (own * excess + _SHARED_ORIGINS * shared[:, None]) / (own + _SHARED_ORIGINS)
+    # Series share an origin's surprises, so a hundred of them are worth about three.
+    independent = seen.any(axis=0).sum() * min(int(np.count_nonzero(own)), _MOST_SERIES) ** 0.25
+    trust = independent / (independent + _HALF_TRUSTED)
+    weights = priors * np.exp(-_SHARPNESS * trust * excess)
     return np.asarray(weights / weights.sum(axis=0))[:, :, None, None]

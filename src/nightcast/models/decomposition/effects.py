@@ -1,12 +1,12 @@
 """Linear effects of known columns, shrunk toward the panel's. A price's is its elasticity."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nightcast.arrays import Floats, Ints
-from nightcast.data.panel import Panel
+from nightcast.data.panel import Panel, one_row_if_equal
 from nightcast.models.decomposition.averages import (
     TINY,
     average,
@@ -36,6 +36,8 @@ class KnownTerm:
     name: str
     label: int | None = None
     logarithm: bool = False
+    by_series: bool = False
+    """Whether the series had values of their own at the fit."""
 
     def values(self, panel: Panel, rows: Ints, columns: Ints) -> Floats:
         """[series or 1, *columns.shape]."""
@@ -99,10 +101,13 @@ def known_effects(
 
 def _terms_of(panel: Panel, name: str) -> list[KnownTerm]:
     values = panel.known[name][:, : panel.end]
+    term = KnownTerm(name, by_series=len(one_row_if_equal(values)) > 1)
     if name in panel.categories:
         labels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-        return [KnownTerm(name, int(label)) for label in labels[np.argsort(-counts)][:_MOST_LABELS]]
-    return [KnownTerm(name, logarithm=not (values <= 0).any())]
+        return [
+            replace(term, label=int(code)) for code in labels[np.argsort(-counts)][:_MOST_LABELS]
+        ]
+    return [replace(term, logarithm=not (values <= 0).any())]
 
 
 def _short_run(values: Floats, season: int) -> Floats:

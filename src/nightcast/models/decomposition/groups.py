@@ -15,8 +15,9 @@ def calendar_groups(panel: Panel, rows: Ints) -> Ints:
 
 
 def static_attributes(panel: Panel) -> dict[str, Floats]:
-    static = getattr(panel, "static", {})
-    return {name: np.asarray(static[name], float) for name in list(static)[:_MOST_ATTRIBUTES]}
+    """Those that some series share: one that only names a series would be learned by heart."""
+    shared = [(n, v) for n, v in panel.static.items() if len(np.unique(v)) < len(v)]
+    return dict(shared[:_MOST_ATTRIBUTES])
 
 
 def static_groups(panel: Panel, rows: Ints) -> dict[str, Ints]:

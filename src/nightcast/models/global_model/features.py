@@ -168,9 +168,10 @@ def _known(baseline: Baseline, term: KnownTerm, number: int) -> Features:
     yield f"known_{number}_before", values[..., parts.length - 1 : -1] - lately
     yield f"known_{number}_at_origin", past[..., -1:] - lately
     # A rival's promotion in the same store takes demand away.
-    if len(panel.known[term.name]) > 1 and number < _MOST_GROUPED_TERMS:
+    if term.by_series and number < _MOST_GROUPED_TERMS:
+        change = np.broadcast_to(ahead - lately, baseline.forecast.shape)
         for name, groups in parts.subgroups.items():
-            yield f"known_{number}_by_{name}", group_mean(ahead - lately, groups)
+            yield f"known_{number}_by_{name}", group_mean(change, groups)
 
 
 def _calendar(baseline: Baseline) -> Features:

@@ -55,9 +55,9 @@ class GlobalModel:
         return self
 
     def predict(self, context: FeatureContext, origins: Ints) -> Floats:
-        return self.quantiles(context, origins)[..., MEDIAN]
+        return self.knots(context, origins)[..., MEDIAN]
 
-    def quantiles(self, context: FeatureContext, origins: Ints) -> Floats:
+    def knots(self, context: FeatureContext, origins: Ints) -> Floats:
         """[series, origin, step, level], ascending, at `LEVELS`. They are not calibrated."""
         rows = np.arange(len(context.panel.series))
         batches = decompose(context.panel, rows, origins, self.terms_)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from nightcast.models.combination import member_weights
+from nightcast.models.weights import member_weights
 
-PRIORS = np.array([3.0, 1.0])
+PRIORS = np.array([[3.0], [1.0]])
 
 
 def weights(origins, series=1, squared=False):

@@ -1,0 +1,100 @@
+"""Demand that is often zero, at steps that cannot be foreseen.
+
+Its median is mostly zero and says little about its mean, so the mean starts from the recent rate.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nightcast.arrays import Flags, Floats, Ints
+from nightcast.features.context import FeatureContext
+from nightcast.models.closures import Closure, closed_steps, find_closures
+from nightcast.models.distribution import LEVELS
+
+_FEWEST_ZEROS = 0.3
+_RECENT_STEPS = 104
+_RATE_WINDOWS = (1, 2, 4, 8)
+_PRIOR_MIX = np.array([0.8, 0.2])
+_PRIOR_ERRORS = 200
+_PRIOR_SALES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class IntermittentSeries:
+    rows: Ints
+    dispersion: Floats
+    """[row]: the ratio of variance to mean."""
+    closures: tuple[Closure, ...]
+
+    @classmethod
+    def of(cls, past: FeatureContext) -> "IntermittentSeries":
+        panel = past.panel
+        recent = panel.target[:, -max(_RECENT_STEPS, 4 * panel.seasons[-1]) :]
+        rows = np.flatnonzero(_is_intermittent(recent, panel.seasons))
+        if not len(rows):
+            return cls(rows, np.empty(0), ())
+        return cls(rows, dispersion(recent[rows]), tuple(find_closures(panel, list(panel.known))))
+
+    def is_open(self, context: FeatureContext, origins: Ints) -> Flags:
+        """[row, origin, step]."""
+        panel = context.panel
+        closed = closed_steps(panel, self.closures)[:, panel.steps(origins)]
+        return ~np.broadcast_to(closed, (len(panel.series), *closed.shape[1:]))[self.rows]
+
+    def rates(self, context: FeatureContext, origins: Ints) -> Floats:
+        """[row, origin, step]: the recent mean, with more weight on the latest steps."""
+        at = self.rows[:, None, None], origins[None, :, None]
+        unit = context.panel.seasons[-1] if context.panel.is_sub_daily else 7
+        overall = np.nan_to_num(context.target.mean(*at, at[1]))
+        means = np.array([context.target.mean(*at, unit * size) for size in _RATE_WINDOWS])
+        rate = np.where(np.isnan(means), overall, means).mean(axis=0)
+        return np.asarray(rate * self.is_open(context, origins))
+
+
+def mixing_weights(rates: Floats, means: Floats, actuals: Floats) -> Floats:
+    """The weights of the recent rate and of a model's own mean that best gave earlier actuals."""
+    seen = ~np.isnan(actuals + means)
+    inputs, actuals = np.array([rates[seen], means[seen]]), actuals[seen]
+    if not inputs.any():
+        return _PRIOR_MIX
+    # The variance of demand grows with its mean.
+    weighted = inputs / (inputs.mean(axis=0) + 0.2 * inputs.mean())
+    gram = weighted @ inputs.T
+    ridge = _PRIOR_ERRORS * np.trace(gram) / len(actuals)
+    mix = np.linalg.solve(gram + ridge * np.eye(2), weighted @ actuals + ridge * _PRIOR_MIX)
+    return np.asarray(np.maximum(mix, 0))
+
+
+def count_quantiles(mean: Floats, ratio: Floats) -> Floats:
+    """[..., level] of a negative binomial with that mean and that ratio of variance to mean."""
+    from scipy.stats import nbinom
+
+    ratio, mean = ratio[..., None], np.maximum(mean, 1e-9)[..., None]
+    return np.asarray(nbinom.ppf(LEVELS, mean / (ratio - 1), 1 / ratio))
+
+
+def dispersion(history: Floats) -> Floats:
+    """[series]: measured on changes, so that a drifting rate does not inflate it.
+
+    It is shrunk toward the panel's where sales are few.
+    """
+    total = np.nansum(history[:, 1:] + history[:, :-1], axis=1)
+    own = np.nansum(np.diff(history) ** 2, axis=1) / np.maximum(total, 1)
+    sales = (history > 0).sum(axis=1)
+    shared = np.median(own[sales > 0]) if sales.any() else 1.0
+    ratio = (sales * own + _PRIOR_SALES * shared) / (sales + _PRIOR_SALES)
+    return np.asarray(np.maximum(ratio, 1.01))
+
+
+def _is_intermittent(history: Floats, seasons: tuple[int, ...]) -> Flags:
+    """Zeros at night, or before a launch, repeat those a step or a season before, so are not."""
+    zero, positive = history == 0, history > 0
+    share = zero.sum(axis=1) / np.maximum((zero | positive).sum(axis=1), 1)
+    found: Flags = (share > _FEWEST_ZEROS) & ~(history < 0).any(axis=1)
+    for lag in (1, *seasons) if found.any() else ():
+        both = ~np.isnan(history[:, lag:] + history[:, :-lag])
+        switches = (both & (zero[:, lag:] != zero[:, :-lag])).sum(axis=1)
+        # Independent zeros would switch twice as often as this.
+        found &= switches >= np.floor(share * (1 - share) * both.sum(axis=1))
+    return found
