@@ -47,6 +47,7 @@ def main(folder, model, only, earlier, out) -> None:
 def measure(task: Task, model: str) -> dict[str, float]:
     print(task.name, file=sys.stderr)
     columns = {"time": "timestamp", "target": "target", "series": "series", "known": task.known}
+    columns["static"] = task.static
     job = {
         "name": "benchmark",
         "data": {"source": "given as a frame", **columns},

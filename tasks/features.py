@@ -21,7 +21,7 @@ def build_features(state: JobState, data: ValidatedData, only: Sequence[str]) ->
     """The job's models, the tuned challengers and the champion, on the same rows."""
     job, tuned = state.job, state.records.read("tuned")
     listed = [name for name in only if name not in tuned]
-    specs = candidates(job, listed) if listed or not only else ()
+    specs = candidates(job, listed, data.data) if listed or not only else ()
     taken = {spec.name for spec in specs}
     challengers = [
         (spec, found["seen_until"])

@@ -32,7 +32,9 @@ class PanelFit:
         groups = series_groups(len(panel.series), job.compute.series_per_group)
         hierarchy = Hierarchy.of(panel, job) if calibration.reconciler else None
         with one_thread_each():
-            model = Ensemble(calibration.members).fit(context, calibration.weights, job.seed, groups)
+            model = Ensemble(calibration.members).fit(
+                context, calibration.weights, job.seed, groups
+            )
             return cls(model, calibration, hierarchy.fit(panel.end, job.seed) if hierarchy else [])
 
     def predict(self, panel: Panel, job: Job) -> Distribution:

@@ -130,7 +130,9 @@ class Forecaster:
 
         Where the job has run in this workspace, origins get the known values of their night.
         """
-        specs, data = candidates(self.job, models), load(self.job, frame).data
+        candidates(self.job, models)
+        data = load(self.job, frame).data
+        specs = candidates(self.job, models, data)
         return make_plan(self.job, specs, data, remembered_by(self.job)).run()
 
     def backfill(self, first: str, last: str, frame: pd.DataFrame | None = None) -> pd.DataFrame:
@@ -145,7 +147,7 @@ class Forecaster:
 
         A backtest comes first: its errors set the interval and an ensemble's weights.
         """
-        specs = candidates(self.job)
+        candidates(self.job)
         loaded = load(self.job, frame, as_of and str(as_of), forecasting=True)
         if loaded.future_error:
             raise loaded.future_error
@@ -153,7 +155,7 @@ class Forecaster:
         data = loaded.data
         if isinstance(data, Panel):
             data = as_known(data, self.job.data.known)
-        if len(specs) == 1:
+        if len(specs := candidates(self.job, data=data)) == 1:
             self.refit(specs[0], data)
         else:
             leaderboard = make_plan(self.job, specs, data).run()
@@ -256,7 +258,7 @@ class Forecaster:
         calibration = self._calibrate(spec, data) if calibration is None else calibration
         if isinstance(data, Table):
             return TableFit.of(spec, data, calibration, self.job)
-        return PanelFit.of(spec, data, calibration, self.job)
+        return PanelFit.of(data, calibration, self.job)
 
     def _calibrate(self, spec: ModelSpec, data: Panel | Table) -> Any:
         """By the job's own backtest, unless its errors are not out of sample."""
@@ -286,7 +288,8 @@ class Forecaster:
             "origin": panel.stamps(series, np.full_like(step, panel.end + panel.gap)),
             "time": panel.stamps(series, panel.end + step),
         }
-        labels = np.where(too_short(self._training_panel())[series], FALLBACK, self.spec_.name)
+        is_naive = too_short(self._training_panel()) & fits[0].model.falls_back
+        labels = np.where(is_naive[series], FALLBACK, self.spec_.name)
         forecast = Forecast(self.job, pd.DataFrame(index), distribution, labels, history=panel)
         dependence = fits[0].calibration.dependence
         return replace(forecast, attributes=attributes_of(panel), dependence=dependence)

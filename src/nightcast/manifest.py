@@ -24,6 +24,8 @@ class Manifest:
     fingerprint: str
     """Of the data."""
     versions: dict[str, str]
+    chooses_members: bool = False
+    """Whether a default ensemble chose its members by the data. In 0.1.0 it held the hybrids."""
 
     @classmethod
     def of(cls, job: Job, spec: ModelSpec, data: "Panel | Table") -> "Manifest":
@@ -31,7 +33,8 @@ class Manifest:
         from nightcast.data.fingerprint import fingerprint
         from nightcast.models.provenance import code_versions
 
-        return cls(job.public_document(), spec.document(), fingerprint(data), code_versions(spec))
+        versions = code_versions(spec)
+        return cls(job.public_document(), spec.document(), fingerprint(data), versions, True)
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":

@@ -17,6 +17,7 @@ from nightcast.data.snapshot import load_snapshot, save_snapshot
 from nightcast.errors import InputError
 from nightcast.files import replacing, write_text
 from nightcast.manifest import FILE, Manifest
+from nightcast.models.members import HYBRIDS
 from nightcast.models.provenance import code_versions
 
 if TYPE_CHECKING:
@@ -45,6 +46,8 @@ def load(cls: type["Forecaster"], folder: Path, rebuilt: Path | None = None) -> 
         raise InputError(f"{folder} is not a folder that `Forecaster.save` wrote.")
     stored = Manifest.read(folder)
     forecaster, spec = cls.from_job(load_job(stored.job, stored=True)), load_spec(stored.entry)
+    if spec.model == "ensemble" and not stored.chooses_members:
+        spec = spec.model_copy(update={"params": {"members": list(HYBRIDS), **spec.params}})
     data, _ = load_snapshot(stored.snapshot(folder))
     # A pickle from other versions may load and still predict wrongly, so it is not tried.
     current = replace(stored, versions=code_versions(spec))

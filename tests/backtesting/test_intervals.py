@@ -1,14 +1,31 @@
 import numpy as np
 import pytest
+from scipy import stats
 
-from nightcast.backtesting.intervals import ConformalIntervals, ErrorPredictors, conformal_quantile
-from nightcast.models.distribution import Distribution
+from nightcast.backtesting.intervals import (
+    ErrorPredictors,
+    ErrorSizes,
+    conformal_quantile,
+    mean_factor,
+    offsets_of,
+    stretch_factors,
+)
+from nightcast.models.distribution import LEVELS, Distribution
 
 ALONE = np.ones((1, 1, 1, 1))
+LONG_HISTORY = np.array(10**9)
+
+
+def fitted(predictors, actual):
+    sizes = ErrorSizes.of(predictors, actual)
+    offsets = offsets_of(sizes.predict(predictors), LONG_HISTORY)
+    return sizes, stretch_factors(offsets, actual - predictors.forecast)
 
 
 def bounds(intervals, predictors, coverage=0.8):
-    found = Distribution.of(intervals.quantiles(predictors), -np.inf, np.inf, False)
+    sizes, stretch = intervals
+    offsets = offsets_of(sizes.predict(predictors), LONG_HISTORY) * stretch
+    found = Distribution.of(predictors.forecast[..., None] + offsets, -np.inf, np.inf, False)
     levels = (1 - coverage) / 2, (1 + coverage) / 2
     return (found.quantile(level).reshape(predictors.forecast.shape) for level in levels)
 
@@ -27,7 +44,7 @@ def coverage_by_seed(coverage, width):
     shares = []
     for seed in range(0, 80, 2):
         predictors, actual = draw(seed + 1, 200)
-        lower, upper = bounds(ConformalIntervals.of(*draw(seed, 100)), predictors, coverage)
+        lower, upper = bounds(fitted(*draw(seed, 100)), predictors, coverage)
         scaled = predictors.forecast + (actual - predictors.forecast) / width
         shares.append(((lower <= scaled) & (scaled <= upper)).reshape(2, -1, 2, 6).mean((1, 3)))
     return np.array(shares)
@@ -48,7 +65,7 @@ def test_each_series_and_half_of_the_horizon_has_the_right_width_within_15_perce
 
 
 def test_bounds_widen_with_step_and_forecast_and_lean_with_the_errors():
-    calibration = ConformalIntervals.of(*draw(0, 100))
+    calibration = fitted(*draw(0, 100))
     forecast = np.array([50.0, 150])[:, None] * np.ones((2, 2, 12))
     lower, upper = bounds(
         calibration, ErrorPredictors.of(forecast[None], ALONE, np.full((2, 2, 1), 100.0))
@@ -60,9 +77,33 @@ def test_bounds_widen_with_step_and_forecast_and_lean_with_the_errors():
 
 def test_a_forecast_that_never_erred_has_no_width():
     predictors, _ = draw(0, 5)
-    lower, upper = bounds(ConformalIntervals.of(predictors, predictors.forecast), predictors)
+    lower, upper = bounds(fitted(predictors, predictors.forecast), predictors)
     np.testing.assert_array_equal(lower, upper)
 
 
 def test_the_quantile_has_the_finite_sample_correction():
     assert conformal_quantile(np.arange(1.0, 11), 0.8) == 9
+
+
+def test_offsets_are_laplace_and_wider_for_a_young_series():
+    spread = np.full((1, 1, 1), 2.0)
+    old, young = offsets_of(spread, LONG_HISTORY), offsets_of(spread, np.array(2))
+    np.testing.assert_allclose(old.ravel(), stats.laplace(0, 2).ppf(LEVELS), atol=1e-6)
+    assert young[..., -1] > 1.5 * old[..., -1]
+
+
+def test_many_origins_calibrate_the_width_and_one_does_so_only_in_part():
+    errors = np.random.default_rng(0).laplace(0, 2, (50, 200, 4))
+    errors[::3, ::2] = np.nan
+    offsets = offsets_of(np.ones(errors.shape), LONG_HISTORY)
+    tails = np.abs(LEVELS - 0.5) > 0.25
+    np.testing.assert_allclose(stretch_factors(offsets, errors)[tails], 2, rtol=0.06)
+    assert 1 < stretch_factors(offsets[:, :1], errors[:, :1])[2] < 1.3
+    np.testing.assert_array_equal(stretch_factors(offsets, errors * np.nan), 1)
+
+
+def test_only_a_recurring_bias_of_the_mean_is_corrected():
+    means = np.ones((3, 100, 2))
+    assert mean_factor(means, 1.2 * means) == pytest.approx(1.2, rel=0.01)
+    one_shock = means[:, :4] * np.array([1, 0.9, 1, 1.5])[:, None]
+    assert mean_factor(means[:, :4], one_shock) < 1.03

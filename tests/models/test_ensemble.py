@@ -4,9 +4,13 @@ import pytest
 from nightcast.config.model import ModelSpec
 from nightcast.errors import InputError
 from nightcast.models.catalog import instantiate
-from nightcast.models.weights import weigh
+from nightcast.models.weights import member_weights
 
-ACTUALS = np.zeros((2, 20, 3))
+ACTUALS = np.zeros((2, 28, 3))
+
+
+def weigh(forecasts, actuals, squared):
+    return member_weights(forecasts, actuals, np.array([[2.0], [1.0]]), squared)
 
 
 def test_each_series_follows_the_member_that_served_it():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nightcast.models.members import default_members
+from nightcast.models.members import members_for
 
 
 @pytest.mark.parametrize(
@@ -21,5 +21,5 @@ from nightcast.models.members import default_members
 def test_members_follow_the_step_the_length_and_the_number_of_series(
     steps_per_day, series, actuals, has_global, has_hybrid
 ):
-    members = default_members(steps_per_day, np.full(series, actuals))
+    members = members_for(steps_per_day, np.full(series, actuals))
     assert ("global" in members, "hybrid" in members) == (has_global, has_hybrid)

@@ -177,14 +177,14 @@ def _priors_by_series(
     """[member, series]. Some kinds of series are left to the members that are made for them."""
     found = np.array([prior for _, prior in priors])[:, None] * np.ones(len(past.panel.series))
     if len(priors) == 1:
-        return found
+        return np.asarray(found)
     is_pooled = np.array([kind_of(spec, timed=True).pooled for spec, _ in priors])
     if is_pooled.any():
         found[np.ix_(~is_pooled, too_short(past.panel))] = 0
     has_knots = np.array([knots.shape[-1] > 1 for knots in forecasts])
     if has_knots.any():
         found[np.ix_(~has_knots, intermittent.rows)] = 0
-    return found
+    return np.asarray(found)
 
 
 def _learned(forecasts: Sequence[Floats]) -> Floats | None:

@@ -4,16 +4,27 @@ from collections.abc import Sequence
 
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
+from nightcast.data.panel import Panel
+from nightcast.data.table import Table
 from nightcast.errors import InputError, suggest
 from nightcast.features.holidays import country_calendar
 from nightcast.models.catalog import default_specs, instantiate
 from nightcast.models.ensemble import members_of
+from nightcast.models.members import POSSIBLE_MEMBERS, default_members
 
 
-def candidates(job: Job, only: Sequence[str] = ()) -> tuple[ModelSpec, ...]:
-    """The job's models, or those named in `only`, which may also name built-in models."""
+def candidates(
+    job: Job, only: Sequence[str] = (), data: Panel | Table | None = None
+) -> tuple[ModelSpec, ...]:
+    """The job's models, or those named in `only`, which may also name built-in models.
+
+    With `data`, the default models leave out those that cannot help on it.
+    """
     timed = bool(job.data.time)
     specs = job.models or default_specs(timed)
+    if not job.models and isinstance(data, Panel):
+        unsuited = set(POSSIBLE_MEMBERS).difference(default_members(data))
+        specs = tuple(spec for spec in specs if spec.model not in unsuited)
     if only:
         listed = {spec.name: spec for spec in specs}
         specs = tuple(listed.get(n) or ModelSpec(name=n, model=n) for n in dict.fromkeys(only))

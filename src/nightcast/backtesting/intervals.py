@@ -84,7 +84,7 @@ class ErrorSizes:
         half_life = max(_HALF_LIFE_ORIGINS, _HALF_LIFE_STEPS / horizon)
         recency = (0.5 ** (np.arange(origins)[::-1] / half_life))[origin]
         recent = _shrunk_means(np.abs(errors), recency, series, count)
-        bound = _WIDENING * conformal_quantile(np.abs(errors) / scale[series], _ANCHOR)
+        bound = conformal_quantile(np.abs(errors) / scale[series], _ANCHOR)
         # Where most errors are exactly zero, the few others must still count.
         unit = max(bound / -np.log(1 - _ANCHOR), 0.5)
         return cls(exponents, recent * ~exact * unit)
@@ -123,7 +123,7 @@ def stretch_factors(offsets: Floats, errors: Floats) -> Floats:
     logs = np.log(np.clip(ratios[np.arange(len(LEVELS)), ranks], 1 / _MOST_STRETCH, _MOST_STRETCH))
     logs *= tails * count / (tails * count + _PRIOR_TAIL_ERRORS)
     logs += _OPPOSITE_SHARE * (logs[::-1] - logs)
-    return np.asarray(np.exp(_trust(errors) * logs))
+    return np.asarray(_WIDENING * np.exp(_trust(errors) * logs))
 
 
 def mean_factor(means: Floats, actuals: Floats) -> float:

@@ -15,7 +15,7 @@ from nightcast.models.pipeline import shortest_history
 _ORIGINS = 56
 _WINDOW_ORIGINS = 28
 _WINDOW_STEPS = 168
-_MOST_WARM_UP_FITS = 12
+_FEWEST_WARM_UP_FITS, _MOST_WARM_UP_FITS = 3, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class Origins:
         refit_every = settings.refit_every or max(1, usual // 2)
         # Whole refits, so that a night's run and a later backtest learn from the same fits.
         wanted = max(_WINDOW_ORIGINS, _WINDOW_STEPS / steps)
-        window = refit_every * min(math.ceil(wanted / refit_every), _MOST_WARM_UP_FITS)
+        window = refit_every * min(math.ceil(wanted / refit_every), _most_fits(len(panel.series)))
         window += refit_every * (lag // refit_every)
         earlier = possible[:-count]
         # Errors of fits on a small part of the history say little about the scored fits.
@@ -97,3 +97,8 @@ class Origins:
         """The origins that share a fit, which is made at the first of them."""
         fit = (self._since_refit(0) + np.arange(len(self.columns))) // self.refit_every
         return [self.columns[fit == number] for number in np.unique(fit)]
+
+
+def _most_fits(series: int) -> int:
+    """Of the warm-up. Many series give enough errors from few origins, and their fits cost more."""
+    return max(round(_MOST_WARM_UP_FITS / float(series) ** 0.25), _FEWEST_WARM_UP_FITS)

@@ -23,11 +23,15 @@ from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext
 from nightcast.forecast import Forecast, attributes_of
 from nightcast.models.distribution import Distribution
-from nightcast.models.ensemble import Ensemble, members_of, series_groups, weights_table
+from nightcast.models.ensemble import Ensemble, series_groups, weights_table
 from nightcast.models.naive import SeasonalNaive
 from nightcast.models.pipeline import Pipeline
 from nightcast.totals.dependence import Dependence
 from nightcast.totals.hierarchy import Hierarchy
+
+MemberFolds = dict[str, list[FoldResult]]
+MemberForecasts = dict[str, Floats]
+"""`Pipeline.knots` at all origins. Both are by the member's name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +76,7 @@ class RollingPlan(BacktestPlan):
 
     def folds(self) -> list[Fold]:
         """A model that is also a member of an ensemble is fitted once."""
-        members = {member.key: member for spec in self.specs for member in members_of(spec)}
+        members = {member.key: member for spec in self.specs for member in self._members(spec)}
         refits = self.origins.refits()
         return [
             Fold(member, Refit(origins, group), keep_model=origins is refits[-1])
@@ -87,14 +91,14 @@ class RollingPlan(BacktestPlan):
 
     def predict(self, model: Pipeline, fold: Fold) -> Floats:
         origins, group = fold.split.origins, fold.split.group
-        return predict_as_issued(model.predict, self.context, origins, self.remembered, group)
+        return predict_as_issued(model.knots, self.context, origins, self.remembered, group)
 
     def rank(self, done: Sequence[FoldResult]) -> BacktestResult:
         return with_flattery(super().rank(done), self.context, self.remembered)
 
     def result(self, spec: ModelSpec, done: Sequence[FoldResult]) -> ModelResult:
-        by_member = _by_member(spec, done)
-        own = [fold for member in by_member for fold in member]
+        by_member = self._by_member(spec, done)
+        own = [fold for member in by_member.values() for fold in member]
         if error := first_error(own):
             return ModelResult(spec, self.method, error=error)
         members = self._member_forecasts(by_member)
@@ -102,7 +106,7 @@ class RollingPlan(BacktestPlan):
         order = np.argsort(np.nonzero(self.is_scored.swapaxes(0, 1))[1], kind="stable")
         distribution = Distribution.concatenate([own for *_, own in self._published(spec, members)])
         calibration = self._calibration_for_refit(spec, members, self.origins.tonight)
-        model, split = self._last_fit(spec, by_member, calibration)
+        model, split = self._last_fit(by_member, calibration)
         result = self.scored(
             spec,
             own,
@@ -113,7 +117,7 @@ class RollingPlan(BacktestPlan):
             by_origin=partial(self._forecasts, spec, members),
         )
         if spec.model == "ensemble":
-            return replace(result, findings=weights_table(members_of(spec), calibration.weights))
+            return replace(result, findings=weights_table(calibration.members, calibration.weights))
         return result
 
     def calibrate(self) -> Calibration:
@@ -121,28 +125,30 @@ class RollingPlan(BacktestPlan):
         first = self.origins.columns[self.origins.before(self.origins.tonight)][0]
         done = self.run_folds([fold for fold in self.folds() if fold.split.origins[-1] >= first])
         self._raise_on(first_error(done))
-        members = self._member_forecasts(_by_member(self.specs[0], done))
+        members = self._member_forecasts(self._by_member(self.specs[0], done))
         return self._calibration_for_refit(self.specs[0], members, self.origins.tonight)
 
     def _published(
-        self, spec: ModelSpec, members: Floats
+        self, spec: ModelSpec, members: MemberForecasts
     ) -> Iterator[tuple[int, Calibration, Distribution]]:
         """For each scored origin: its position, its calibration, and its scored rows' forecast.
 
         Weights and widths are learned anew at every origin, and the rest at each refit.
         """
-        warm_up, columns, reconciler = self.origins.warm_up, self.origins.columns, None
-        for at in range(warm_up, len(columns)):
+        warm_up, reconciler = self.origins.warm_up, None
+        for at in range(warm_up, len(self.origins.columns)):
             calibration = self._calibration(spec, members, at)
             if self.hierarchy and (at == warm_up or self.origins.is_refit(at)):
                 reconciler = self._with_totals(calibration, members, at).reconciler
-            found = calibration.apply(members[:, :, [at]], self.context, columns[[at]], self.job)
+            found = self._applied(calibration, members, slice(at, at + 1))
             if self.hierarchy:
                 calibration = replace(calibration, reconciler=reconciler)
                 found = calibration.reconciled(found, self._totals[:, at], self.hierarchy)
             yield at, calibration, found.take(self.is_scored[:, at - warm_up].ravel())
 
-    def _forecasts(self, spec: ModelSpec, members: Floats) -> Iterator[tuple[Forecast, Floats]]:
+    def _forecasts(
+        self, spec: ModelSpec, members: MemberForecasts
+    ) -> Iterator[tuple[Forecast, Floats]]:
         attributes = attributes_of(self.context.panel)
         for at, calibration, distribution in self._published(spec, members):
             if len(rows := self.rows[self.rows["block"] == at - self.origins.warm_up]):
@@ -152,22 +158,36 @@ class RollingPlan(BacktestPlan):
                 forecast = Forecast(self.job, index, distribution, labels, attributes, dependence)
                 yield forecast, rows["actual"].to_numpy()
 
-    def _calibration(self, spec: ModelSpec, members: Floats, at: int) -> Calibration:
+    def _calibration(self, spec: ModelSpec, members: MemberForecasts, at: int) -> Calibration:
         """For the origin at that position, from the errors of earlier origins only."""
         window = self.origins.before(at)
-        earlier = members[:, :, window], self.actuals[:, window]
-        return Calibration.fit(
-            *earlier, self.context, self.origins.columns[window], self.job, members_of(spec)
-        )
+        past = self._known_at(at)
+        priors = Ensemble.of(spec).priors(past)
+        earlier = [members[member.name][:, window] for member, _ in priors]
+        origins = self.origins.columns[window]
+        return Calibration.fit(earlier, self.actuals[:, window], past, origins, self.job, priors)
 
-    def _calibration_for_refit(self, spec: ModelSpec, members: Floats, at: int) -> Calibration:
+    def _applied(
+        self, calibration: Calibration, members: MemberForecasts, at: slice
+    ) -> Distribution:
+        forecasts = [members[member.name][:, at] for member in calibration.members]
+        return calibration.apply(forecasts, self.context, self.origins.columns[at], self.job)
+
+    def _known_at(self, at: int) -> FeatureContext:
+        return self.context.known_at(np.append(self.origins.columns, self.origins.pending)[at])
+
+    def _calibration_for_refit(
+        self, spec: ModelSpec, members: MemberForecasts, at: int
+    ) -> Calibration:
         return self._with_totals(self._calibration(spec, members, at), members, at)
 
-    def _with_totals(self, calibration: Calibration, members: Floats, at: int) -> Calibration:
+    def _with_totals(
+        self, calibration: Calibration, members: MemberForecasts, at: int
+    ) -> Calibration:
         """With the errors' dependence and the reconciliation, from the same earlier origins."""
         window = self.origins.before(at)
         origins, actuals = self.origins.columns[window], self.actuals[:, window]
-        earlier = calibration.apply(members[:, :, window], self.context, origins, self.job)
+        earlier = self._applied(calibration, members, window)
         dependence = Dependence.fit(earlier, actuals, self.context.panel.attributes)
         if self.hierarchy is None:
             return replace(calibration, dependence=dependence)
@@ -185,20 +205,40 @@ class RollingPlan(BacktestPlan):
         ]
         return np.concatenate(forecasts, axis=1)
 
-    def _member_forecasts(self, by_member: Sequence[Sequence[FoldResult]]) -> Floats:
-        """[member, series, origin, step]."""
-        forecasts = np.full((len(by_member), *self.actuals.shape), np.nan)
-        for member, folds in zip(forecasts, by_member, strict=True):
+    def _members(self, spec: ModelSpec) -> list[ModelSpec]:
+        """Those of any scored origin or of tonight. A default ensemble's change as data grows."""
+        ensemble, origins = Ensemble.of(spec), range(self.origins.warm_up, self.origins.tonight + 1)
+        if not ensemble.is_default:
+            return list(ensemble.members)
+        held = (member for at in origins for member, _ in ensemble.priors(self._known_at(at)))
+        return list({member.name: member for member in held}.values())
+
+    def _by_member(self, spec: ModelSpec, done: Sequence[FoldResult]) -> MemberFolds:
+        keys = [fold.fold.spec.key for fold in done]
+        wanted = {member.name: member.key for member in self._members(spec)}
+        return {
+            name: [fold for fold, key in zip(done, keys, strict=True) if key == own]
+            for name, own in wanted.items()
+        }
+
+    def _member_forecasts(self, by_member: MemberFolds) -> MemberForecasts:
+        forecasts = {}
+        for name, folds in by_member.items():
+            levels = max(done.forecast.shape[-1] for done in folds)
+            forecasts[name] = np.full((*self.actuals.shape, levels), np.nan)
             for done in folds:
                 at = np.searchsorted(self.origins.columns, done.fold.split.origins)
-                member[done.fold.split.group, at] = done.forecast
+                forecasts[name][done.fold.split.group, at] = done.forecast
         return forecasts
 
     def _last_fit(
-        self, spec: ModelSpec, by_member: Sequence[Sequence[FoldResult]], calibration: Calibration
+        self, by_member: MemberFolds, calibration: Calibration
     ) -> tuple[Ensemble, Refit] | tuple[None, None]:
         """None unless every member has a fit for the same last refit, on every group."""
-        kept = [[done for done in folds if done.model is not None] for folds in by_member]
+        kept = [
+            [done for done in by_member[member.name] if done.model is not None]
+            for member in calibration.members
+        ]
         origins = {tuple(done.fold.split.origins) for folds in kept for done in folds}
         if len(origins) != 1 or any(len(folds) != len(self.groups) for folds in kept):
             return None, None
@@ -206,7 +246,7 @@ class RollingPlan(BacktestPlan):
             sorted(((d.fold.split.group, d.model) for d in folds), key=lambda f: f[0].start or 0)
             for folds in kept
         ]
-        model = Ensemble.of(spec).with_fits(fits, calibration.weights)
+        model = Ensemble(calibration.members).with_fits(fits, calibration.weights)
         return model, Refit(np.array(origins.pop()), slice(None))
 
 
@@ -234,11 +274,3 @@ def scored_rows(
 def _describe_horizon(panel: Panel) -> str:
     steps = panel.horizon - panel.gap
     return f"{steps} after a gap of {panel.gap}" if panel.gap else str(steps)
-
-
-def _by_member(spec: ModelSpec, done: Sequence[FoldResult]) -> list[list[FoldResult]]:
-    keys = [fold.fold.spec.key for fold in done]
-    return [
-        [fold for fold, key in zip(done, keys, strict=True) if key == wanted]
-        for wanted in (member.key for member in members_of(spec))
-    ]

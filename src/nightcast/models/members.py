@@ -3,7 +3,7 @@
 import numpy as np
 
 from nightcast.arrays import Ints
-from nightcast.features.context import FeatureContext
+from nightcast.data.panel import Panel
 
 HYBRIDS = {"hybrid": 4.0, "neural": 3.0, "neural_smoothing": 2.0, "smoothing": 1.0}
 _POOLED = {"global": 3.0, "ets": 1.0, "theta": 0.5}
@@ -13,11 +13,11 @@ _FEW_SERIES, _MANY_SERIES = 5, 100
 _LONG_DAYS, _LONG_SUB_DAILY_DAYS = 4 * 365, 182
 
 
-def default_members(context: FeatureContext) -> dict[str, float]:
-    """Each member's prior weight, for a forecast from the end of `context`."""
-    times = context.panel.times[0]
+def default_members(past: Panel) -> dict[str, float]:
+    """Each member's prior weight, for a forecast from the end of `past`."""
+    times = past.times[0]
     days = (times[-1] - times[0]) / np.timedelta64(1, "D")
-    return members_for((len(times) - 1) / max(days, 1e-9), context.target.counts[:, -1])
+    return members_for((len(times) - 1) / max(days, 1e-9), (~np.isnan(past.target)).sum(axis=1))
 
 
 def members_for(steps_per_day: float, actuals: Ints) -> dict[str, float]:

@@ -54,7 +54,7 @@ class CalendarPlan(BacktestPlan):
         )
 
     def folds(self) -> list[Fold]:
-        members = {m.key: m for spec in self.specs for m in members_of(spec)}
+        members = {m.key: m for spec in self.specs for m in members_of(spec, self.context)}
         return [Fold(member, None, keep_model=True) for member in members.values()]
 
     def fit(self, fold: Fold) -> Pipeline:
@@ -65,7 +65,7 @@ class CalendarPlan(BacktestPlan):
 
     def result(self, spec: ModelSpec, done: Sequence[FoldResult]) -> ModelResult:
         by_key = {fold.fold.spec.key: fold for fold in done}
-        own = [by_key[member.key] for member in members_of(spec)]
+        own = [by_key[member.key] for member in members_of(spec, self.context)]
         if error := first_error(own):
             return ModelResult(spec, self.method, error=error)
         forecast = np.mean([fold.forecast for fold in own], axis=0)

@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,7 +7,6 @@ import pytest
 from scipy.stats import norm
 from sklearn.metrics import mean_pinball_loss
 
-from nightcast.data.panel import Panel
 from nightcast.features.context import FeatureContext
 from nightcast.models.distribution import LEVELS, MEDIAN
 from nightcast.models.global_model.model import GlobalModel
@@ -16,15 +15,10 @@ from nightcast.models.global_model.trees import MedianTrees
 from shops import panel_of
 
 
-@dataclass(frozen=True, eq=False)
-class PanelWithStatic(Panel):
-    static: dict = field(default_factory=dict)
-
-
 def quantiles(panel):
     context = FeatureContext.of(panel)
     model = GlobalModel(max_rows=15_000).fit(context)
-    return model.quantiles(context, np.array([panel.end]))[:, 0]
+    return model.knots(context, np.array([panel.end]))[:, 0]
 
 
 def test_the_network_comes_close_to_the_quantiles_of_a_known_distribution():
@@ -80,9 +74,9 @@ def test_a_static_attribute_tells_what_a_promotion_does():
     promoted[:, 30] = 1
     target = 100 * rng.lognormal(promoted * responds[:, None], 0.05)
     fields = {"frequency": "W", "seasons": (52,), "horizon": 2, "known": {"promoted": promoted}}
-    plain = vars(panel_of(target[:, :30], **fields)) | {"static": {}}
+    plain = panel_of(target[:, :30], **fields)
     without, with_static = (
-        np.abs(quantiles(PanelWithStatic(**plain | extra))[..., MEDIAN] - target[:, 30:]).mean()
-        for extra in ({}, {"static": {"kind": responds}})
+        np.abs(quantiles(replace(plain, attributes=given))[..., MEDIAN] - target[:, 30:]).mean()
+        for given in ({}, {"kind": tuple(map(str, responds))})
     )
     assert with_static < 0.9 * without

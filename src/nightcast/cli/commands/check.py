@@ -38,7 +38,7 @@ def command(job: str, as_of: str | None, as_json: bool) -> None:
     if settings.forecast.overrides and isinstance(checked.data, Panel):
         click.echo(Overrides.read(settings, checked.data).checked().summary, err=as_json)
     check_destinations(settings)
-    plan = make_plan(settings, candidates(settings), checked.data)
+    plan = make_plan(settings, candidates(settings, data=checked.data), checked.data)
     click.echo(f"Ready. {plan.method.description}.", err=True)
 
 

@@ -32,7 +32,8 @@ class Network:
         weights = (weights / weights.mean() / BATCH).astype(np.float32)[:, None]
 
         def slope(output: Floats, rows: Ints) -> Floats:
-            return np.clip((output - target[rows]) / _HUBER_DELTA, -1, 1) * weights[rows]
+            clipped: Floats = np.clip((output - target[rows]) / _HUBER_DELTA, -1, 1)
+            return np.asarray(clipped * weights[rows])
 
         updates = min(self.epochs * len(target) // BATCH + 1, _MAX_UPDATES)
         self.perceptron_ = Perceptron(inputs, (*_HIDDEN, 1), rng)
