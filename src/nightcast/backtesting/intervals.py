@@ -29,8 +29,8 @@ _ANCHOR = 0.8
 _LEARNED_SHARE = 0.75
 _YOUTH = 4.0
 """With this many actuals, a series' errors are taken to have twice the variance."""
-_PRIOR_ORIGINS = 4
-_PRIOR_TAIL_ERRORS = 10
+_PRIOR_ORIGINS = 5
+_PRIOR_TAIL_ERRORS = 3
 _MOST_STRETCH = 4.0
 _OPPOSITE_SHARE = 0.25
 
@@ -118,12 +118,15 @@ def stretch_factors(offsets: Floats, errors: Floats) -> Floats:
     if not (count := int(usable.sum())):
         return np.ones(len(LEVELS))
     offsets, tails = offsets[usable].T, np.minimum(LEVELS, 1 - LEVELS)
-    ratios = np.sort(errors[usable] / np.where(offsets == 0, np.inf, offsets), axis=1)
-    ranks = np.minimum(((1 - tails) * count).astype(int), count - 1)
-    logs = np.log(np.clip(ratios[np.arange(len(LEVELS)), ranks], 1 / _MOST_STRETCH, _MOST_STRETCH))
-    logs *= tails * count / (tails * count + _PRIOR_TAIL_ERRORS)
+    ratios = errors[usable] / np.where(offsets == 0, np.inf, offsets)
+    logs = _log_quantiles(ratios, 1 - tails)
+    # One tail is noisy, so it borrows from the other. Both then stretch to hold their share.
     logs += _OPPOSITE_SHARE * (logs[::-1] - logs)
-    return np.asarray(_WIDENING * np.exp(_trust(errors) * logs))
+    ratios /= np.exp(logs)[:, None]
+    both = _log_quantiles(np.maximum(ratios, ratios[::-1])[:MEDIAN], 1 - 2 * tails[:MEDIAN])
+    logs += np.concatenate([both, [0], both[::-1]])
+    logs *= _trust(errors) * tails * count / (tails * count + _PRIOR_TAIL_ERRORS)
+    return np.asarray(_WIDENING * np.exp(logs))
 
 
 def mean_factor(means: Floats, actuals: Floats) -> float:
@@ -175,6 +178,13 @@ def _shrunk_means(sizes: Floats, weights: Floats, series: Ints, count: int) -> F
     return np.asarray(np.exp((weight * own + _SHARED_ERRORS * shared) / (weight + _SHARED_ERRORS)))
 
 
+def _log_quantiles(ratios: Floats, levels: Floats) -> Floats:
+    """Of each row, at its level."""
+    ranks = np.minimum((levels * ratios.shape[1]).astype(int), ratios.shape[1] - 1)
+    found = np.sort(ratios, axis=1)[np.arange(len(levels)), ranks]
+    return np.asarray(np.log(np.clip(found, 1 / _MOST_STRETCH, _MOST_STRETCH)))
+
+
 def _trust(values: Floats) -> float:
     origins = int((~np.isnan(values)).any(axis=(0, 2)).sum())
-    return origins / (origins + _PRIOR_ORIGINS)
+    return float(1 - np.exp(-origins / _PRIOR_ORIGINS))

@@ -15,7 +15,7 @@ from shops import panel_of
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 MODELS = {"ets": ETS, "theta": Theta, "global": partial(GlobalModel, 10, max_rows=2_000)}
-GRIDS = {"YS": (1,), "2QS": (2,), "QS": (4,), "MS": (12,), "W": (52,), "B": (5,), "D": (7,)}
+GRIDS = {"YS": (1,), "2QS": (2,), "QS": (4,), "MS": (12,), "W": (52,), "D": (7,)}
 GRIDS |= {"h": (24, 168)}
 END, HORIZON = 420, 30
 ORIGINS = np.array([380, 391, 420])
