@@ -6,6 +6,7 @@ from nightcast.flows.job_run import job_flow, job_run, read_data
 from nightcast.flows.session import PythonInputs
 from nightcast.studies.bayes.result import BayesianAnalysis
 from nightcast.tasks.analyse import analyse_posterior
+from nightcast.tasks.announce import announce_analysis
 
 
 @job_flow
@@ -21,4 +22,7 @@ def analyse(
         engine: In place of the job's own. `nuts` samples with PyMC.
     """
     with job_run(job, inputs) as state:
-        return analyse_posterior(state, read_data(state, inputs, must_be_readable=True), engine)
+        data = read_data(state, inputs, must_be_readable=True)
+        analysis = analyse_posterior(state, data, engine)
+        announce_analysis(state, analysis)
+    return analysis

@@ -1,18 +1,21 @@
 """Recording and announcing a run that failed, wherever it did."""
 
+import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from filelock import Timeout
+
 from nightcast.config.variables import redact
 from nightcast.errors import NightcastError
-from nightcast.monitoring.notify import notify
-from nightcast.run_result import Alert
 from nightcast.workspace import Workspace
-from nightcast.workspace.commit import INTERRUPTED, record_failure
+from nightcast.workspace.commit import INTERRUPTED, record_failure, recover
+from nightcast.workspace.notifications import send
 from nightcast.workspace.records import JobRecords
 
+log = logging.getLogger(__name__)
 _NEARLY_FULL = 20_000_000
 _ANNOUNCED = "announced"
 
@@ -31,13 +34,42 @@ def announcing_failure(records: JobRecords, run_id: str | None = None) -> Iterat
         raise
 
 
+@contextmanager
+def announcing_result(records: JobRecords, run_id: str | None) -> Iterator[None]:
+    """However the body ends, its result is announced once. Call it with the job's lock held.
+
+    The record `unannounced` stays after a kill, for `announce_if_ended` or the next run to find.
+    """
+    _announce_unannounced(records)
+    records.update("unannounced", {"run_id": run_id, "before": records.last_result().last_run})
+    try:
+        with announcing_failure(records, run_id):
+            yield
+    finally:
+        _announce_unannounced(records)
+
+
+def announce_if_ended(records: JobRecords, message: str = INTERRUPTED) -> None:
+    """For a run whose process was killed. A run that holds the job's lock does this itself."""
+    with suppress(Timeout), records.workspace.lock(f"job-{records.job}").acquire(blocking=False):
+        recover(records, message)
+        _announce_unannounced(records)
+
+
 def announce_failure(records: JobRecords, run_id: str | None, message: str) -> None:
     record_failure(records, run_id, message)
-    urls = records.read("notify").get("urls", ())
-    if lost := notify(urls, f"nightcast: {records.job} failed", message, failure=True):
-        result, alerts = records.last_result(), (Alert("notification", text) for text in lost)
-        with suppress(OSError):
-            records.save_result(replace(result, alerts=(*result.alerts, *alerts)))
+    send(records, replace(records.last_result(), run_id=run_id, failure=message), message)
+
+
+def _announce_unannounced(records: JobRecords) -> None:
+    if not (run := records.read("unannounced")):
+        return
+    result = records.last_result()
+    if result.run_id == run["run_id"] and result.last_run != run["before"]:
+        if not result.failure:
+            log.warning("The run of %s was stopped after it had published.", result.last_run)
+        send(records, result, result.failure)
+    records.path("unannounced").unlink(missing_ok=True)
 
 
 def describe_failure(error: BaseException) -> str:

@@ -3,11 +3,11 @@
 import pandas as pd
 
 from nightcast.flows.job_run import job_flow, job_run, raise_unless_published, read_data
-from nightcast.tasks.announce import announce
+from nightcast.tasks.announce import announce, announce_past
 from nightcast.tasks.export import export
 from nightcast.tasks.fit import load_champion, predict
 from nightcast.tasks.monitor import monitor
-from nightcast.tasks.publish import publish
+from nightcast.tasks.publish import publish, write_past_forecast
 
 
 @job_flow
@@ -23,6 +23,8 @@ def forecast(job: str = "bikes", as_of: str = "", accept_data: bool = False) -> 
         data = read_data(state, None, as_of, accept_data)
         champion = load_champion(state, data)
         predicted = predict(state, champion, data)
+        if data.is_past:
+            return announce_past(state, write_past_forecast(state, None, predicted)).forecast
         result = publish(state, data, monitor(state, data, champion, predicted))
         result = announce(state, export(state, predicted, result))
         raise_unless_published(data, result)

@@ -6,13 +6,19 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from prefect import Flow, flow, get_client
+from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.runtime import flow_run
-from prefect.states import Crashed
+from prefect.states import Completed, Crashed, Failed
 
 from nightcast.errors import InputError
-from nightcast.flows.failures import announce_failure, announcing_failure
+from nightcast.flows.failures import (
+    announce_failure,
+    announce_if_ended,
+    announcing_failure,
+    announcing_result,
+)
 from nightcast.flows.session import JOB_TAG, PythonInputs, run_tags
 from nightcast.monitoring.gate import DataRefusedError, ValidatedData
 from nightcast.run_result import RunResult
@@ -20,7 +26,7 @@ from nightcast.tasks.ingest import ingest
 from nightcast.tasks.start import read_job, read_state
 from nightcast.tasks.validate import fall_back, read_last_good_data, validate
 from nightcast.workspace import Workspace
-from nightcast.workspace.commit import INTERRUPTED, begin, recover, recover_if_idle
+from nightcast.workspace.commit import INTERRUPTED, begin, recover
 from nightcast.workspace.records import JobRecords
 from nightcast.workspace.state import JobState
 
@@ -32,7 +38,10 @@ _TIMEOUT_SECONDS = 20 * 3600
 
 def job_flow(function: Callable[P, R]) -> Flow[P, R]:
     options = flow(
-        on_crashed=[_after_crash], timeout_seconds=_TIMEOUT_SECONDS, persist_result=False
+        on_crashed=[_after_stop],
+        on_cancellation=[_after_stop],
+        timeout_seconds=_TIMEOUT_SECONDS,
+        persist_result=False,
     )
     made = options(function)
     made.parameters.properties.pop("inputs", None)  # Not a field of the dashboard's form.
@@ -50,7 +59,7 @@ def job_run(job: str, inputs: PythonInputs | None = None) -> Iterator[JobState]:
     records = JobRecords(workspace, loaded.name)
     with workspace.job_lock(loaded.name):
         recover(records)
-        with announcing_failure(records, flow_run.id):
+        with announcing_result(records, flow_run.id):
             records.save_contact(
                 loaded.notify, str(Path(job).resolve()) if Path(job).is_file() else ""
             )
@@ -93,23 +102,48 @@ def raise_unless_published(data: ValidatedData, result: RunResult) -> None:
         raise data.error
 
 
-def close_open_runs(workspace: Workspace, job: str, deployed: bool) -> None:
+def open_runs(workspace: Workspace, job: str, deployed: bool) -> list[FlowRun]:
     still_open = {
         "tags": {"all_": run_tags(workspace, job)},
         "state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}},
         "deployment_id": {"is_null_": not deployed},
     }
     with get_client(sync_client=True) as client:
-        for run in client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(still_open)):
-            if str(run.id) != flow_run.id:
-                died: State[Any] = Crashed(message="Its process ended before the run did.")
+        return client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(still_open))
+
+
+def close_open_runs(workspace: Workspace, job: str, deployed: bool) -> None:
+    for run in open_runs(workspace, job, deployed):
+        if str(run.id) != flow_run.id:
+            died: State[Any] = Crashed(message="Its process ended before the run did.")
+            with get_client(sync_client=True) as client:
                 client.set_flow_run_state(run.id, died, force=True)
 
 
-def _after_crash(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
-    """The runner calls this for a run whose process was killed, and so could record nothing."""
+def correct_late_stop(client: SyncPrefectClient, result: RunResult) -> None:
+    """A run that was cancelled or killed after its commit has published, so its state says that."""
+    if result.run_id is None or result.failure:
+        return
+    stopped = {
+        "id": {"any_": [result.run_id]},
+        "state": {"type": {"any_": ["CANCELLED", "CRASHED"]}},
+    }
+    for run in client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(stopped)):
+        message = "It was stopped too late: it had already published."
+        ended: State[Any] = Completed(message=message)
+        if result.data_refused:
+            ended = Failed(message=f"The data was refused. {message}")
+        client.set_flow_run_state(run.id, ended, force=True)
+
+
+def _after_stop(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
+    """The runner calls this for a run whose process it lost or killed, which may have left work."""
+    message = f"{INTERRUPTED} {state.message or ''}"
     for tag in flow_run.tags:
         if tag.startswith(JOB_TAG):
             records = JobRecords(Workspace.current(), tag.removeprefix(JOB_TAG))
-            if recover_if_idle(records) or records.last_result().run_id != str(flow_run.id):
-                announce_failure(records, str(flow_run.id), f"{INTERRUPTED} {state.message or ''}")
+            known = records.read("unannounced").get("run_id"), records.last_result().run_id
+            if str(flow_run.id) in known:
+                announce_if_ended(records, message)
+            elif state.is_crashed():  # Before it had the job's lock.
+                announce_failure(records, str(flow_run.id), message)

@@ -4,7 +4,7 @@ from nightcast.flows.job_run import job_flow, job_run, raise_unless_published, r
 from nightcast.flows.session import PythonInputs
 from nightcast.run_result import RunResult
 from nightcast.tasks.analyse import analyse_posterior
-from nightcast.tasks.announce import announce
+from nightcast.tasks.announce import announce, announce_past
 from nightcast.tasks.backtest import backtest
 from nightcast.tasks.export import export
 from nightcast.tasks.features import build_features
@@ -40,7 +40,8 @@ def retrain(
         leaderboard = backtest(state, plan, fresh)
         fitting = fit.submit(state, data, select(state, data, leaderboard))
         if data.is_past:
-            return write_past_forecast(state, leaderboard, predict(state, fitting.result(), data))
+            past = write_past_forecast(state, leaderboard, predict(state, fitting.result(), data))
+            return announce_past(state, past)
         runs = track(state, data, plan, leaderboard)
         forecast = predict(state, fitting.result(), data)
         champion = register(state, fitting.result(), runs)

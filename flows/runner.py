@@ -1,115 +1,141 @@
 """Serves each job's deployments until stopped. `nightcast up` runs it as a module."""
 
 import asyncio
+import logging
+import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any, cast
-from uuid import UUID
+from pathlib import Path
 
-from prefect import Flow, get_client
-from prefect.client.schemas.filters import FlowRunFilter
-from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
-from prefect.deployments.runner import RunnerDeployment
+import httpx
+from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
 from prefect.exceptions import ObjectNotFound
 from prefect.runner import Runner
-from prefect.schedules import Cron, Schedule
-from prefect.types.entrypoint import EntrypointType
+from prefect.settings import get_current_settings
 
-from nightcast.config.job import Job
 from nightcast.config.load import load_job
 from nightcast.errors import InputError
-from nightcast.flows.analyse import analyse
-from nightcast.flows.backfill import backfill
-from nightcast.flows.failures import announce_failure
-from nightcast.flows.forecast import forecast
-from nightcast.flows.job_run import close_open_runs
-from nightcast.flows.retrain import retrain
-from nightcast.flows.session import run_tags
-from nightcast.flows.tune import tune
-from nightcast.servers.schedule import check_schedule, next_run_after, timezone_of
+from nightcast.flows.deployments import deploy, withdraw
+from nightcast.flows.failures import announce_if_ended
+from nightcast.flows.job_run import close_open_runs, correct_late_stop, open_runs
+from nightcast.flows.schedules import catch_up_at_start, follow_edits, keep_one_night_due
+from nightcast.servers.schedule import ScheduleRecord, check_schedule, schedule_of
 from nightcast.servers.supervisor import READY
 from nightcast.workspace import Workspace
 from nightcast.workspace.records import JobRecords
 
-# Runs that pile up while a machine sleeps start together; the limit lets exactly one through.
-_ONE_AT_A_TIME = ConcurrencyLimitConfig(
-    limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
-)
+log = logging.getLogger("nightcast.runner")
+_PAUSE_SECONDS = 2
 
 
-def main(paths: list[str]) -> None:
-    runner = Runner("nightcast", pause_on_shutdown=False, prefetch_seconds=1)
-    workspace = Workspace.current()
-    for path in paths:
+class ServedJob:
+    """A job file, as it last read without an error, and its deployments."""
+
+    def __init__(
+        self,
+        client: SyncPrefectClient,
+        nights: Runner,
+        apart: Runner,
+        records: JobRecords,
+        file: str,
+    ) -> None:
+        self.client, self.records, self.file = client, records, Path(file)
+        self.schedule = ScheduleRecord.read(records).in_file
+        self.edited = datetime.fromtimestamp(0, UTC)
+        self.needs_deploying = False
+        close_open_runs(records.workspace, records.job, deployed=True)
+        announce_if_ended(records)
+        self.deployment_id = deploy(client, nights, apart, records, file)
+        self.refresh()
+        catch_up_at_start(client, self.deployment_id, records)
+
+    def refresh(self) -> None:
+        correct_late_stop(self.client, self.records.last_result())
         try:
-            check_schedule(job := load_job(path))
-        except InputError as error:  # It broke since `up` started. The other jobs go on.
-            print(error, flush=True)
-            if earlier := JobRecords.of_file(workspace, path):
-                announce_failure(earlier, None, str(error))
-            continue
-        records = JobRecords(workspace, job.name)
-        records.save_contact(job.notify, path)
-        close_open_runs(workspace, job.name, deployed=True)
-        name, tags = _deployment_name(workspace, job), run_tags(workspace, job.name)
-        for flow in (forecast, tune, analyse, backfill):
-            runner.add_deployment(_deployment(flow, name, path, tags))
-        schedules = [Cron(job.schedule, timezone=timezone_of(job))] if job.schedule else []
-        nightly = cast(
-            UUID, runner.add_deployment(_deployment(retrain, name, path, tags, schedules))
-        )
-        _catch_up(nightly, missed(job, records.last_result().last_retrain))
-    print(READY, flush=True)
-    asyncio.run(runner.start())
+            self._read_file()
+        except (InputError, OSError) as error:  # Its runs will fail, and announce that.
+            log.warning("%s", error)
+        try:
+            record = follow_edits(
+                self.client, self.deployment_id, self.records, self.schedule, self.edited
+            )
+        except ObjectNotFound:
+            self.needs_deploying = True
+        else:
+            keep_one_night_due(self.client, self.deployment_id, record)
+
+    def _read_file(self) -> None:
+        edited = datetime.fromtimestamp(self.file.stat().st_mtime, UTC)
+        if edited != self.edited:
+            self.edited = edited
+            check_schedule(job := load_job(self.file))
+            self.schedule, self.needs_deploying = schedule_of(job), job.name != self.records.job
+            self.records.save_contact(job.notify, "" if self.needs_deploying else str(self.file))
 
 
-def missed(job: Job, last_retrain: str | None, now: datetime | None = None) -> bool:
-    """Whether a scheduled time has passed since the job's last retrain."""
-    due = next_run_after(job, datetime.fromisoformat(last_retrain)) if last_retrain else None
-    return due is not None and due <= (now or datetime.now(UTC))
-
-
-def _catch_up(deployment_id: UUID, due: bool) -> None:
-    """Replace however many runs are overdue with one."""
-    overdue = {
-        "deployment_id": {"any_": [deployment_id]},
-        "state": {"type": {"any_": ["SCHEDULED"]}},
-        "expected_start_time": {"before_": datetime.now(UTC)},
-    }
+def main(files: list[str]) -> None:
+    workspace = Workspace.current()
+    found = {file: records for file in files if (records := _records_of(workspace, file))}
+    # A runner starts one run at a time, in order, so a job's other runs wait in Prefect.
+    count = min(len(files), get_current_settings().runner.process_limit or len(files))
+    apart, *runners = [
+        Runner("nightcast", limit=1, pause_on_shutdown=False, prefetch_seconds=1)
+        for _ in range(1 + count)
+    ]
     with get_client(sync_client=True) as client:
-        runs = client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(overdue))
-        for run in runs:
-            client.delete_flow_run(run.id)
-        if runs or due:
-            client.create_flow_run_from_deployment(deployment_id, name="catch-up")
+        for records in JobRecords.all(workspace):
+            if records.job not in {served.job for served in found.values()}:
+                withdraw(client, records)
+        jobs = [
+            ServedJob(client, runners[index % count], apart, records, file)
+            for index, (file, records) in enumerate(found.items())
+        ]
+        print(READY, flush=True)
+        asyncio.run(_serve([apart, *runners], jobs))
 
 
-def _deployment_name(workspace: Workspace, job: Job) -> str:
-    """The job's, unless another workspace serves a job of that name on the same server."""
-    name = job.name.replace(".", "_")  # Prefect cuts a name at what looks like a file's ending.
-    own = set(run_tags(workspace, job.name))
-    with get_client(sync_client=True) as client, suppress(ObjectNotFound):
-        tags = client.read_deployment_by_name(f"{retrain.name}/{name}").tags
-        if any(tag.startswith("workspace:") and tag not in own for tag in tags):
-            return f"{name}-{workspace.id}"
-    return name
+async def _serve(runners: list[Runner], jobs: list[ServedJob]) -> None:
+    """Returns on SIGTERM, or to be restarted when a job needs new deployments."""
+    stop = asyncio.Event()
+    async with asyncio.TaskGroup() as group:
+        for runner in runners:
+            group.create_task(runner.start())
+        while not all(runner.started for runner in runners):
+            await asyncio.sleep(0.05)
+        # Only now, as each runner installs a handler that stops just itself.
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+        watching = group.create_task(_watch(jobs, stop))
+        await stop.wait()
+        watching.cancel()
+        await asyncio.gather(*(runner.astop() for runner in runners))
 
 
-def _deployment(
-    flow: Flow[Any, Any], name: str, path: str, tags: list[str], schedules: Sequence[Schedule] = ()
-) -> RunnerDeployment:
-    deployment = flow.to_deployment(
-        name,
-        schedules=list(schedules),
-        parameters={"job": path},
-        tags=tags,
-        concurrency_limit=_ONE_AT_A_TIME,
-        entrypoint_type=EntrypointType.MODULE_PATH,
+async def _watch(jobs: list[ServedJob], stop: asyncio.Event) -> None:
+    while not stop.is_set():
+        await asyncio.sleep(_PAUSE_SECONDS)
+        try:
+            if await asyncio.to_thread(_refresh, jobs):
+                stop.set()
+        except (httpx.HTTPError, ObjectNotFound, OSError) as error:
+            log.warning("The schedules could not be checked: %r", error)
+
+
+def _refresh(jobs: list[ServedJob]) -> bool:
+    """Returns whether to restart, which waits until it would interrupt no run."""
+    for job in jobs:
+        job.refresh()
+    return any(job.needs_deploying for job in jobs) and not any(
+        open_runs(job.records.workspace, job.records.job, deployed=True) for job in jobs
     )
-    assert isinstance(deployment, RunnerDeployment)
-    return deployment
+
+
+def _records_of(workspace: Workspace, file: str) -> JobRecords | None:
+    """A file that broke since `up` started is served under its earlier name."""
+    try:
+        return JobRecords(workspace, load_job(file).name)
+    except InputError:
+        return JobRecords.of_file(workspace, file)
 
 
 if __name__ == "__main__":

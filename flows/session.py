@@ -8,13 +8,14 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from nightcast.config.job import Job
-from nightcast.servers.endpoints import Dashboards, external_prefect, password
+from nightcast.servers.endpoints import Dashboards, external_prefect, is_own_prefect, password
 from nightcast.servers.launchers import temporary_prefect
+from nightcast.servers.prefect_private import flush
 from nightcast.workspace import Workspace
 
 log = logging.getLogger(__name__)
 Meanwhile = Callable[[Callable[[], bool]], None]
-JOB_TAG = "job:"
+JOB_TAG, WORKSPACE_TAG = "job:", "workspace:"
 
 
 class PythonInputs:
@@ -31,9 +32,7 @@ class PythonInputs:
 
 def run_tags(workspace: Workspace, job: str) -> list[str]:
     """On a server that other workspaces may share, a run names its workspace too."""
-    up = Dashboards.running(workspace)
-    is_shared = external_prefect() not in (None, f"{up and up.prefect}/api")
-    return [JOB_TAG + job, *[f"workspace:{workspace.id}"] * is_shared]
+    return [JOB_TAG + job, *([] if is_own_prefect(workspace) else [WORKSPACE_TAG + workspace.id])]
 
 
 @contextmanager
@@ -58,14 +57,5 @@ def prefect_session(workspace: Workspace, job: str, meanwhile: Meanwhile) -> Ite
         connection = {PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: secret}
         stack.enter_context(temporary_settings({k: v for k, v in connection.items() if v}))
         stack.enter_context(tags(*run_tags(workspace, job)))
-        stack.callback(_flush)
+        stack.callback(flush)
         yield
-
-
-def _flush() -> None:
-    """Task states and logs travel in the background, and must arrive before the server stops."""
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-
-    EventsWorker.drain_all(timeout=10)
-    APILogWorker.drain_all(timeout=10)

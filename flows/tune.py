@@ -3,6 +3,7 @@
 from nightcast.backtesting.tuning import Tuning
 from nightcast.flows.job_run import job_flow, job_run, read_data
 from nightcast.flows.session import PythonInputs
+from nightcast.tasks.announce import announce_tuning
 from nightcast.tasks.tune import enter_challenger, search
 
 
@@ -26,4 +27,5 @@ def tune(
         data = read_data(state, inputs, must_be_readable=True)
         tuning = search(state, data, model, trials, seconds)
         enter_challenger(state, tuning)
+        announce_tuning(state, tuning)
     return tuning

@@ -63,12 +63,11 @@ def fit(state: JobState, data: ValidatedData, decision: Decision) -> Champion:
 
 @stage
 def load_champion(state: JobState, data: ValidatedData) -> Champion:
-    if data.is_past:
-        raise InputError(
-            "A forecast has been published for a later time. `nightcast predict --as-of` shows "
-            "an earlier one without publishing it."
-        )
+    """For a time before the published forecast, its model is fitted on what was known then."""
     version, last = state.registry.require_champion(), state.last_result
+    if data.is_past:
+        earlier = Forecaster.from_job(state.job).refit(version.spec, data.data)
+        return Champion(version.reason, earlier, version.spec.name)
     require_serves(forecaster := state.registry.load(version), state, data)
     reason = last.reason or version.reason
     return Champion(reason, forecaster, version.spec.name, last.backtest_mae, version.number)

@@ -57,6 +57,7 @@ def monitor(
     damaged, damage_reported = state.damage()
     frame = replace(forecast, version=champion.version or "").to_frame() if forecast else None
     is_timed = frame is not None and "origin" in frame
+    board = experiment.leaderboard_path(flow_run.id if leaderboard else None)
     return RunResult(
         state.job.name,
         run_id=flow_run.id,
@@ -74,7 +75,7 @@ def monitor(
         live=scores,
         scored_since=since,
         damage_reported=damage_reported,
-        mlflow_url=ui + experiment.leaderboard_path if (ui := mlflow_ui(state.workspace)) else None,
+        mlflow_url=ui + board if (ui := mlflow_ui(state.workspace)) else None,
         leaderboard=leaderboard,
         forecast=frame,
         totals=totals_of(forecast),

@@ -56,7 +56,7 @@ def publish(
 
 @stage
 def write_past_forecast(
-    state: JobState, leaderboard: BacktestResult, forecast: Forecast | None
+    state: JobState, leaderboard: BacktestResult | None, forecast: Forecast | None
 ) -> RunResult:
     """For a run as of a time before the published forecast, which changes nothing else."""
     reason = "A later forecast has been published, so the champion and latest.csv stay."
@@ -76,7 +76,7 @@ def _stop_unless_running() -> None:
     """Prefect notices a pause or a cancel in the dashboard only some seconds later."""
     with get_client(sync_client=True) as client:
         state = client.read_flow_run(flow_run.id).state
-    if state and state.is_paused():
+    if state and (state.is_paused() or state.is_scheduled()):  # Scheduled: already resumed.
         raise Pause(state=state)
     if state and not state.is_running():
         raise Abort(f"The run is {state.name}.")

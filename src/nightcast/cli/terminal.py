@@ -28,7 +28,7 @@ def show_progress(verbose: bool = False) -> None:
     """Send nightcast's own log to stderr. Call it before Prefect or MLflow is imported."""
     logger = logging.getLogger("nightcast")
     handler = logging.StreamHandler(sys.stderr)
-    handler.addFilter(lambda record: not hasattr(record, "is_alert"))  # `run` prints those itself.
+    handler.addFilter(lambda record: not hasattr(record, "is_result"))  # Commands print those.
     logger.addHandler(handler)
     logger.propagate = False
     os.environ.setdefault(
@@ -66,9 +66,9 @@ def _table(metric: str, rows: Sequence[Mapping[str, Any]], champion: str | None)
         if row["error"]:
             table.add_row("", row["model"], "failed", style="red")
         else:
-            table.add_row(
-                str(rank), row["model"], *cells, style="bold" * (row["model"] == champion)
-            )
+            is_champion = row["model"] == champion
+            name = row["model"] + " (champion)" * is_champion
+            table.add_row(str(rank), name, *cells, style="bold" * is_champion)
     return table
 
 

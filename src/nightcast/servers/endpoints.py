@@ -16,6 +16,8 @@ from nightcast.workspace import Workspace
 
 _LOGIN = re.compile(r"[ -9;-~]+:[ -~]+")
 _RESTORE_SECONDS = 10
+MLFLOW_REDIRECT = "/mlflow"
+"""On the workspace's own Prefect server, this leads to wherever MLflow is served at the time."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,14 @@ def external_prefect() -> str | None:
     return os.environ.get("PREFECT_API_URL") or None
 
 
+def is_own_prefect(workspace: Workspace) -> bool:
+    """Also in a run that `up` started, where `PREFECT_API_URL` names the workspace's own server."""
+    up = Dashboards.running(workspace)
+    return external_prefect() in (None, f"{up and up.prefect}/api")
+
+
 def prefect_ui(workspace: Workspace) -> str | None:
-    if api := external_prefect():
+    if (api := external_prefect()) and not is_own_prefect(workspace):
         return os.environ.get("PREFECT_UI_URL") or api.rstrip("/").removesuffix("/api")
     return f"{up.prefect}/v2" if (up := Dashboards.running(workspace)) else None
 

@@ -26,6 +26,8 @@ def prefect_server(workspace: Workspace, port: int, temporary: bool = False) -> 
         "PREFECT_SERVER_CSRF_PROTECTION_ENABLED": "true",
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": ",".join(own_origins(port)),
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        # So that an edited schedule gets its runs at once, and not a minute later.
+        "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "5",
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_ENABLED": str(not temporary),
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(workspace.cache / "prefect-ui"),
@@ -39,8 +41,8 @@ def prefect_server(workspace: Workspace, port: int, temporary: bool = False) -> 
     return Child(workspace, "prefect", module, environment, (port, "/api/health"))
 
 
-def mlflow_server(workspace: Workspace, port: int) -> Child:
-    """Only for browsing: runs write to the database themselves."""
+def mlflow_server(workspace: Workspace, port: int, landing: str) -> Child:
+    """Only for browsing: runs write to the database themselves. It opens on the path `landing`."""
     environment = {
         "NIGHTCAST_LOGIN": password(workspace),
         "MLFLOW_TRACKING_URI": tracking_uri(workspace),
@@ -48,7 +50,7 @@ def mlflow_server(workspace: Workspace, port: int) -> Child:
         # A connection for each request, so that it sees a database that was restored.
         "MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool",
     }
-    module = ["nightcast.servers.mlflow_app", str(port)]
+    module = ["nightcast.servers.mlflow_app", str(port), landing]
     return Child(workspace, "mlflow", module, environment, (port, "/health"))
 
 

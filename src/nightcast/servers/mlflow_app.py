@@ -1,20 +1,39 @@
 """MLflow's server, behind the workspace's password. Run as a module."""
 
+import json
 import os
 import sys
 
+from starlette.responses import HTMLResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
 from nightcast.servers.access import serve_on_loopback, with_password
 from nightcast.tracking.database import artifact_root, tracking_uri
-from nightcast.tracking.mlflow_private import server_app
+from nightcast.tracking.mlflow_private import index_page, server_app
 from nightcast.workspace import Workspace
 
 
-def main(port: int) -> None:
+def main(port: int, landing: str) -> None:
     workspace, login = Workspace.current(), os.environ.pop("NIGHTCAST_LOGIN")
-    app = server_app(tracking_uri(workspace), artifact_root(workspace))
+    app = _landing_on(landing, server_app(tracking_uri(workspace), artifact_root(workspace)))
     # MLflow's start-up hook only serves its assistant, and removes Docker containers to do so.
     serve_on_loopback(with_password(app, login, "/health"), port, lifespan=False)
 
 
+def _landing_on(path: str, app: ASGIApp) -> ASGIApp:
+    """Open the bare address on `path`. It takes a script, as a server never sees a URL's `#`."""
+    script = (
+        f"if (!location.hash) history.replaceState(null, '', {json.dumps(path)});"
+        # Otherwise the assistant, which is not served, opens over a third of the page.
+        "localStorage['mlflow.assistant.fab.autoOpenedOnFirstLoad_v1'] = true"
+    )
+    page = index_page().replace("</head>", f"<script>{script}</script></head>")
+
+    async def routed(scope: Scope, receive: Receive, send: Send) -> None:
+        await (HTMLResponse(page) if scope["path"] == "/" else app)(scope, receive, send)
+
+    return routed
+
+
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(int(sys.argv[1]), sys.argv[2])

@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from datetime import timedelta
 from pathlib import Path
 
 from filelock import Timeout
@@ -23,9 +24,11 @@ from nightcast.servers.endpoints import (
     password,
 )
 from nightcast.servers.launchers import mlflow_server, prefect_database, prefect_server, starting
+from nightcast.servers.missed_nights import announce_if_late
 from nightcast.tracking.database import external_uri
 from nightcast.tracking.sqlite_files import is_intact
 from nightcast.workspace import Workspace
+from nightcast.workspace.records import JobRecords
 
 log = logging.getLogger(__name__)
 _PAUSE_SECONDS = 2
@@ -38,10 +41,14 @@ def serve(
     workspace: Workspace,
     jobs: Sequence[Path],
     ports: tuple[int, int],
-    prepare: Callable[[], None],
+    late_after: timedelta,
+    prepare: Callable[[], str],
     on_ready: Callable[[], None],
 ) -> None:
-    """`prepare` must make MLflow's database exist. Returns only by a signal or an error."""
+    """Returns only by a signal or an error.
+
+    `prepare` must make MLflow's database exist, and return the path on which MLflow opens.
+    """
     for stop in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(stop, lambda *_: sys.exit(0))
     with ExitStack() as stack:
@@ -57,22 +64,26 @@ def serve(
         )
         login = password(workspace)
         prefect = prefect_server(workspace, ports[0]) if dashboards.prefect else None
-        mlflow = mlflow_server(workspace, ports[1]) if dashboards.mlflow else None
-        runner = _runner(workspace, jobs, dashboards)
-        children = [child for child in (prefect, mlflow, runner) if child]
-        for child in children:
-            stack.callback(child.stop)
+        if prefect:
+            stack.callback(prefect.stop)
         with starting(workspace, prefect) if prefect else ExitStack():
-            prepare()
+            landing = prepare()
+            mlflow = mlflow_server(workspace, ports[1], landing) if dashboards.mlflow else None
             if mlflow:
+                stack.callback(mlflow.stop)
                 mlflow.start()
         dashboards.announce(workspace)
         stack.enter_context(workspace.lock("serving"))
+        # After the lock, so that it stops first and its runs can still find the servers.
+        stack.callback((runner := _runner(workspace, jobs, dashboards)).stop)
         runner.start()
-        for child in children:
+        for child in filter(None, (mlflow, runner)):
             child.wait_until_ready()
         on_ready()
         while True:
+            for records in JobRecords.all(workspace):
+                with _logging_errors():
+                    announce_if_late(records, late_after)
             time.sleep(_PAUSE_SECONDS)
             with _logging_errors():
                 ensure_password(workspace, login)
@@ -120,6 +131,8 @@ def _runner(workspace: Workspace, jobs: Sequence[Path], dashboards: Dashboards) 
     environment = {
         "PREFECT_HOME": str(workspace.private / "prefect-client"),
         "PREFECT_RUNNER_POLL_FREQUENCY": os.environ.get("PREFECT_RUNNER_POLL_FREQUENCY", "1"),
+        # Four minutes in all, so that a run outlasts a restart of the server.
+        "PREFECT_CLIENT_MAX_RETRIES": os.environ.get("PREFECT_CLIENT_MAX_RETRIES", "7"),
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "INFO",
     }
     if uri := external_uri():

@@ -14,11 +14,14 @@ import pandas as pd
 from mlflow.entities import Metric, Param, Run
 
 from nightcast.backtesting.metrics import HIGHER_IS_BETTER
+from nightcast.backtesting.result import BacktestResult
 from nightcast.files import write_csv
 from nightcast.tracking.database import artifact_root, external_uri, is_own, open_client
 from nightcast.workspace import Workspace
 
-_VIEW = "board"
+VIEW_TAG = "mlflow.sharedViewState."
+_CLASSIC_UI = "workflowType=machine_learning"
+_LATEST = "board"
 _SHOWN = ("mae", "rmse", "r2")
 _LONGEST_CURVE = 500
 _LARGEST_CSV = 200_000
@@ -42,23 +45,38 @@ class Experiment:
         if found.lifecycle_stage != "active":
             self.client.restore_experiment(self.id)
 
-    @property
-    def leaderboard_path(self) -> str:
-        query = f"workflowType=machine_learning&viewStateShareKey={_VIEW}"
+    def leaderboard_path(self, retrain: str | None = None) -> str:
+        """In MLflow's UI: that retrain's runs, or else the latest one's."""
+        query = f"{_CLASSIC_UI}&viewStateShareKey={retrain or _LATEST}"
         return f"/#/experiments/{self.id}/runs?{query}"
 
-    def show(self, metric: str, retrain: str | None = None) -> None:
-        """Make `leaderboard_path` open on one retrain's runs, best first."""
+    def run_path(self, run_id: str, artifact: str = "") -> str:
+        path = f"/#/experiments/{self.id}/runs/{run_id}/artifacts/{artifact}".rstrip("/")
+        return f"{path}?{_CLASSIC_UI}"
+
+    def show(self, board: BacktestResult, retrain: str, champion_run: str | None) -> None:
+        """Make `leaderboard_path` open on that retrain's runs, best first."""
+        if champion_run:
+            self.client.set_tag(champion_run, "champion", "yes")
+        metric, is_optimistic = board.metric, any(r.method.optimistic for r in board.results)
         view = {
-            "searchFilter": f"tags.retrain = '{retrain}'" if retrain else "tags.kind = 'model'",
+            "searchFilter": f"tags.retrain = '{retrain}'",
             "orderByKey": f"metrics.`{metric}`",
             "orderByAsc": metric not in HIGHER_IS_BETTER,
             "selectedColumns": [
                 *(f"metrics.`{name}`" for name in dict.fromkeys([metric, *_SHOWN])),
-                "tags.`scoring`",
+                "tags.`champion`",
+                *["tags.`scoring`"] * is_optimistic,
             ],
         }
-        self.client.set_experiment_tag(self.id, f"mlflow.sharedViewState.{_VIEW}", json.dumps(view))
+        for key in (retrain, _LATEST):
+            self.client.set_experiment_tag(self.id, VIEW_TAG + key, json.dumps(view))
+
+    def ensure_leaderboard(self) -> None:
+        """MLflow answers a link to a view that does not exist yet with an error."""
+        if VIEW_TAG + _LATEST not in self.client.get_experiment(self.id).tags:
+            view = {"searchFilter": "tags.kind = 'model'"}
+            self.client.set_experiment_tag(self.id, VIEW_TAG + _LATEST, json.dumps(view))
 
     def find(self, condition: str, limit: int = 1000) -> list[Run]:
         return list(self.client.search_runs([self.id], condition, max_results=limit))

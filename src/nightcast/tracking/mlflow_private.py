@@ -6,6 +6,7 @@ MLflow is imported inside the functions, so that importing this module costs not
 import os
 import sys
 from functools import cache
+from importlib.resources import files
 from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
@@ -57,3 +58,8 @@ def server_app(url: str, artifact_root: str) -> "ASGIApp":
 
     initialize_backend_stores(url, url, artifact_root)
     return cast("ASGIApp", app)
+
+
+def index_page() -> str:
+    """The one HTML page of the UI."""
+    return files("mlflow").joinpath("server/js/build/index.html").read_text("utf-8")

@@ -8,6 +8,7 @@ from pathlib import Path
 from mlflow import MlflowClient
 
 from nightcast.tracking.database import back_up, open_client, tracking_uri
+from nightcast.tracking.experiment import VIEW_TAG
 from nightcast.tracking.mlflow_private import purge_run
 from nightcast.workspace import Workspace
 
@@ -43,6 +44,7 @@ def prune(workspace: Workspace, job: str, found: Prunable) -> None:
     client = open_client(workspace)
     for version in found.versions:
         client.delete_model_version(job, version)
+    _delete_views(client, found.runs)
     for run_id in found.runs:
         if tracking_uri(workspace).startswith(("http", "databricks")):
             client.delete_run(run_id)  # The server's owner frees the space, with `mlflow gc`.
@@ -52,6 +54,15 @@ def prune(workspace: Workspace, job: str, found: Prunable) -> None:
     for file in found.reports:
         file.unlink()
     back_up(workspace)  # The old backup lists versions whose files are gone.
+
+
+def _delete_views(client: MlflowClient, run_ids: set[str]) -> None:
+    """The saved view of each leaderboard that loses runs."""
+    runs = map(client.get_run, run_ids)
+    views = {(run.info.experiment_id, VIEW_TAG + run.data.tags.get("retrain", "")) for run in runs}
+    for experiment_id, tag in views:
+        if tag in client.get_experiment(experiment_id).tags:
+            client.delete_experiment_tag(experiment_id, tag)
 
 
 def _old_versions(client: MlflowClient, job: str, cutoff: float) -> set[str]:

@@ -13,7 +13,17 @@ from nightcast.files import write_text
 from nightcast.run_result import Alert, RunResult
 from nightcast.workspace.paths import Workspace
 
-Record = Literal["leaderboard", "ranks", "status", "tuned", "notify", "pending"]
+Record = Literal[
+    "leaderboard",
+    "ranks",
+    "status",
+    "tuned",
+    "notify",
+    "pending",
+    "unannounced",
+    "schedule",
+    "missed",
+]
 
 
 class _Leaderboard(TypedDict):
@@ -43,6 +53,9 @@ _SHAPES: dict[Record, Any] = {
     "tuned": dict[str, _Tuned],
     "notify": _Notify,
     "pending": dict[str, Any],
+    "unannounced": dict[str, str | None],
+    "schedule": dict[str, Any],
+    "missed": dict[str, str | None],
 }
 
 
@@ -51,10 +64,13 @@ class JobRecords:
         self.workspace, self.job = workspace, job
 
     @classmethod
+    def all(cls, workspace: Workspace) -> list["JobRecords"]:
+        return [cls(workspace, folder.name) for folder in workspace.state("").glob("*/")]
+
+    @classmethod
     def of_file(cls, workspace: Workspace, file: str | Path) -> "JobRecords | None":
         """Those of the job that last ran from that job file, which need not be readable now."""
-        every = (cls(workspace, folder.name) for folder in workspace.state("").glob("*/"))
-        path = str(Path(file).resolve())
+        every, path = cls.all(workspace), str(Path(file).resolve())
         return next((own for own in every if own.read("notify").get("file") == path), None)
 
     def path(self, record: Record) -> Path:

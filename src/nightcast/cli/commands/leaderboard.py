@@ -22,7 +22,8 @@ def command(job: str, as_json: bool) -> None:
     board = records.read("leaderboard")
     if not board:
         raise InputError(f"{name} has not run in {workspace.root}. `nightcast run` runs it.")
+    champion = records.last_result().champion
     if as_json:
-        click.echo(json.dumps(board, indent=2))
+        click.echo(json.dumps(board | {"champion": champion}, indent=2))
     else:
-        print_leaderboard(f"{name} at {board['night']}", board["metric"], board["models"])
+        print_leaderboard(f"{name} at {board['night']}", board["metric"], board["models"], champion)
