@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from day_ahead import ISSUES, METERS, SETTINGS, weather_join
 from nightcast import Forecaster, InputError
 from stores import DATA, fitted, sales, week
 
@@ -64,6 +65,14 @@ def test_a_column_without_values_for_the_horizon_is_named():
     model = Forecaster("naive", **DATA, horizon=3).fit(sales().dropna())
     with pytest.raises(InputError, match="'price' has no values for the horizon"):
         model.predict(scale={"price": 0.9})
+
+
+def test_it_changes_a_joined_weather_forecast_over_the_delivered_steps():
+    model = Forecaster("linear", **SETTINGS, join=[weather_join(ISSUES)], backtest={"origins": 3})
+    model.fit(METERS, as_of="2023-11-01 09:00")
+    cold, warm = (model.predict(set={"temp": temp}).to_frame() for temp in (5, 15))
+    assert len(cold) == 24
+    assert (cold["forecast"] - warm["forecast"]).mean() == pytest.approx(200, rel=0.25)
 
 
 def test_a_plain_table_has_scenarios_too(caplog):

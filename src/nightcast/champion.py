@@ -53,8 +53,8 @@ def predict(
     forecaster = state.registry.load(version)
     if rows is not None:
         frame = rows if isinstance(rows, pd.DataFrame) else read_frame(rows, job)
-        forecast = replace(forecaster.predict(frame, scale=scale, set=set), version=version.number)
-        return with_overrides(forecast, job).to_frame()
+        forecast = forecaster.predict(frame, as_of, scale=scale, set=set)
+        return with_overrides(replace(forecast, version=version.number), job).to_frame()
     data = _current_data(state.gate(as_of))
     for alert in (*state.alerts, *data.alerts):
         log.warning("%s", alert)

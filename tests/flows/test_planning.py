@@ -60,6 +60,8 @@ def test_overrides_and_destinations_follow_nights_reruns_and_rollbacks(tmp_path,
     write_overrides(tmp_path, ("south/tea", 80, 5000), ("south/tea", 81, 77))
     assert overrides_in(publish_again(job)) == overrides_in(table()) == [5000, 77]
     assert overrides_in(nightcast.predict(job)) == [5000, 77]
+    later = nightcast.predict(job, sales(82), as_of=str(week(81)))
+    assert overrides_in(later) == [77] and set(later["origin"]) == {week(81)}
 
     write_overrides(tmp_path, ("south/tea", 81, "lots"))
     second = nightcast.run(job := write_job(tmp_path, 81))
@@ -73,7 +75,10 @@ def test_overrides_and_destinations_follow_nights_reruns_and_rollbacks(tmp_path,
     assert "did not help" in invoke("status", job)
 
     write_overrides(tmp_path, ("south/tea", 82, 66), ("west/tea", 82, 1))
-    roll_back(Workspace.current(), job, None)
+    with web_server() as (address, posted):
+        roll_back(Workspace.current(), write_job(tmp_path, 81, notify=f"json://{address}"), None)
+    assert "west/tea" in posted[0]
+    write_job(tmp_path, 81)
     assert table().groupby("origin")["version"].agg(list).tolist() == [["1"] * 12] * 2
     assert overrides_in(table()) == [5000, 77, 66]
     [alert] = json.loads(invoke("status", job, "--json"))["alerts"]

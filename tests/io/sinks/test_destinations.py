@@ -245,3 +245,14 @@ def test_a_file_that_the_job_reads_is_never_written(source):
 def test_a_wrong_destination_is_refused_with_the_job(entry):
     with pytest.raises(InputError, match=r"at publish\.0"):
         Forecaster(**DATA, publish=[entry])
+
+
+def test_a_forecaster_has_destinations_of_its_own_which_move_with_its_job_file(tmp_path):
+    (tmp_path / "o.csv").write_text("series,time,value\n")
+    settings = {"overrides": "o.csv", "publish": [{"path": "out/f.csv"}]}
+    model = Forecaster("naive", **DATA, horizon=3, **settings).fit(sales())
+    model.predict().publish()
+    assert len(pd.read_csv("out/f.csv")) == 12
+    model.to_job("jobs/job.yaml", source="sales.csv")
+    job = load_job("jobs/job.yaml")
+    assert (job.forecast.overrides, job.publish[0].path) == ("../o.csv", "../out/f.csv")
