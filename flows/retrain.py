@@ -47,7 +47,7 @@ def retrain(
         champion = register(state, fitting.result(), runs)
         result = monitor(state, data, champion, forecast, leaderboard)
         analysis = analyse_posterior(state, data) if state.job.analysis else None
-        page = report(state, data, plan, champion, result, runs, analysis)
+        page = report(state, data, plan, champion, forecast, result, runs, analysis)
         result = publish(state, data, result, runs, page)
         result = announce(state, export(state, forecast, result), runs)
         back_up_registry(state)

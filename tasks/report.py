@@ -6,6 +6,8 @@ import pandas as pd
 
 from nightcast.backtesting.plan import BacktestPlan
 from nightcast.backtesting.threads import one_thread_each
+from nightcast.data.panel import Panel
+from nightcast.forecast import Forecast
 from nightcast.monitoring.gate import ValidatedData
 from nightcast.report.data import ReportData
 from nightcast.report.page import render
@@ -25,6 +27,7 @@ def report(
     data: ValidatedData,
     plan: BacktestPlan,
     champion: Champion,
+    forecast: Forecast | None,
     result: RunResult,
     runs: dict[str, str],
     analysis: "BayesianAnalysis | None",
@@ -35,10 +38,12 @@ def report(
         for night, scores in sorted(state.ranks_with(data.night, result).items())
         for rank, (model, score) in enumerate(scores.items(), start=1)
     )
+    previous = state.forecasts.current(data.data) if isinstance(data.data, Panel) else None
+    shown = ReportData(
+        result, plan, data.good.summary, champion.forecaster, ranks, analysis, forecast, previous
+    )
     with one_thread_each():
-        page = render(
-            ReportData(result, plan, data.good.summary, champion.forecaster, ranks, analysis)
-        )
+        page = render(shown)
     client = Experiment(state.workspace, state.job.name).client
     client.log_text(report_run(result, runs), page, "report.html")
     return page

@@ -46,9 +46,11 @@ class Visit:
 
 
 @contextmanager
-def visit(browser, path, width=1280, height=900):
+def visit(browser, path, width=1280, height=900, scripts=True):
     """Open the HTML file at `path`. Requests to the network are recorded and refused."""
-    page = browser.new_page(viewport={"width": width, "height": height})
+    page = browser.new_page(
+        viewport={"width": width, "height": height}, java_script_enabled=scripts
+    )
     seen, address = Visit(page), path.resolve().as_uri()
 
     def on_request(request):

@@ -4,12 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from nightcast import Forecaster, RunResult
 from nightcast.backtesting.candidates import candidates
 from nightcast.backtesting.planning import make_plan
+from nightcast.champion import forecast_of, totals_of
 from nightcast.config.load import load_job
 from nightcast.data.load import load
+from nightcast.errors import InputError
+from nightcast.monitoring.gate import DataRefusedError, Gate, GoodData
 from nightcast.report.data import ReportData
 from nightcast.run_result import Alert
 
@@ -17,7 +21,7 @@ from nightcast.run_result import Alert
 def report_of(job, frame=None, models=()):
     """The first night of a job, with the best model as champion."""
     job = load_job(job)
-    loaded = load(job, frame)
+    loaded = load(job, frame, forecasting=True)
     plan = make_plan(job, candidates(job, models), loaded.data)
     board = plan.run()
     run = RunResult(job.name, reason="Every score is optimistic.", leaderboard=board)
@@ -29,11 +33,28 @@ def report_of(job, frame=None, models=()):
     if best.method.optimistic:
         return report
     report = with_run(report, champion=best.name, version="1", reason="It ranks first.")
-    if not job.data.time:
-        return report
     forecaster = Forecaster.from_job(job).refit(best.spec, loaded.data, best.calibration)
-    forecast = forecaster.predict().to_frame().assign(version="1")
-    return with_run(replace(report, forecaster=forecaster), forecast=forecast)
+    return with_forecast(replace(report, forecaster=forecaster), forecaster.predict())
+
+
+def with_forecast(report, forecast):
+    if not forecast:
+        return report
+    frame, totals = forecast.to_frame().assign(version="1"), totals_of(forecast)
+    return with_run(replace(report, forecast=forecast), forecast=frame, totals=totals)
+
+
+def after_bad_night(report, frame):
+    """The next night, on which the job's source holds `frame`, which the gate must not take."""
+    last = GoodData(report.data, report.summary, str(np.datetime64("now") - np.timedelta64(1, "D")))
+    gate = Gate(report.job, last, report.run.forecast["origin"].max())
+    with pytest.raises((DataRefusedError, InputError)) as raised:
+        gate.validate(load(report.job, frame, forecasting=True))
+    data = gate.fall_back(raised.value)
+    failure = str(data.error) if isinstance(data.error, InputError) else None
+    night = with_run(report, alerts=data.alerts, data_refused=True, failure=failure)
+    night = replace(night, previous=report.run.forecast)
+    return with_forecast(night, forecast_of(report.forecaster, report.job, data))
 
 
 def with_run(report, **changes):
@@ -83,3 +104,26 @@ def job(**data):
         "backtest": {"origins": 8, "refit_every": 8},
         "models": ["naive", "linear"],
     }
+
+
+def store_sales(stores=30, days=140):
+    """Sales in the hundreds of thousands, which an `offer` raises by half. A week is to come."""
+    random = np.random.default_rng(0)
+    store, day = np.divmod(np.arange(stores * (days + 7)), days + 7)
+    store += 1
+    offer = np.where(day < days, random.random(len(day)) < 0.1, store == 17) * 1
+    size = np.where(store == 17, 100_000, 200_000 + 1_000 * store)
+    sales = size * (1 + 0.2 * (day % 7 == 5)) * (1 + offer / 2) * random.normal(1, 0.02, len(day))
+    columns = {
+        "Date": pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D"),
+        "Store": store,
+        "region": np.where(store % 2, "north", "south"),
+        "offer": offer,
+        "sales": np.where(day < days, sales, np.nan),
+    }
+    return pd.DataFrame(columns)
+
+
+def stores_job(**data):
+    columns = {"time": "Date", "target": "sales", "series": "Store", "static": "region"}
+    return job() | {"name": "stores", "data": {**columns, "known": "offer", **data}}

@@ -16,7 +16,7 @@ from nightcast.data.extend import read_frame
 from nightcast.data.load import load
 from nightcast.errors import InputError
 from nightcast.files import write_text
-from nightcast.forecast import Forecast
+from nightcast.forecast import FROM_LAST_GOOD_DATA, Forecast
 from nightcast.forecaster import Forecaster
 from nightcast.monitoring.gate import DataRefusedError, Gate, ValidatedData
 from nightcast.monitoring.notify import notify
@@ -30,7 +30,6 @@ from nightcast.workspace.records import JobRecords, as_json
 from nightcast.workspace.state import JobState
 
 log = logging.getLogger(__name__)
-FROM_LAST_GOOD_DATA = " (from the last trusted data)"
 
 
 def predict(

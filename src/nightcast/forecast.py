@@ -24,6 +24,8 @@ from nightcast.totals.summing import TotalsRequest, sum_forecast
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
+FROM_LAST_GOOD_DATA = " (from the last trusted data)"
+"""Ends the `model` of each row on a night whose data was refused."""
 _ROWS_SHOWN = 12
 _OWN_COLUMNS = {"series", "origin", "time", "actual", "model", "version", "forecast", "mean"}
 _OWN_COLUMNS |= {"lower", "upper", "baseline"}

@@ -1,6 +1,6 @@
 import pytest
 
-from reports import demand, job, report_of, with_earlier_nights
+from reports import demand, job, report_of, store_sales, stores_job, with_earlier_nights
 
 
 @pytest.fixture(scope="session")
@@ -12,6 +12,13 @@ def single():
 @pytest.fixture(scope="session")
 def many():
     report = report_of(job(series="station"), demand(["east", "north", "west"]))
+    return with_earlier_nights(report)
+
+
+@pytest.fixture(scope="session")
+def stores():
+    """Daily sales of 30 stores in two regions. Store 17, the smallest, has an offer coming."""
+    report = report_of(stores_job(), store_sales())
     return with_earlier_nights(report)
 
 

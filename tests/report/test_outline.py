@@ -4,16 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 import pytest
 
 from nightcast.backtesting.result import ModelResult
-from nightcast.report.outline import FIRST_SCREEN, SECTIONS
 from nightcast.report.page import render
-from nightcast.studies.bayes.report_outline import SLOTS as BAYES
-from reports import demand, job, report_of, with_run
-
-SLOTS = [*FIRST_SCREEN, *(slot for slots in SECTIONS.values() for slot in slots), *BAYES]
+from reports import demand, job, report_of, store_sales, stores_job, with_run
 
 
 def monthly():
@@ -48,6 +43,11 @@ AWKWARD = {
         job(timezone="America/New_York") | {"backtest": {"origins": 4}},
         across_a_clock_change(),
     ),
+    "delivery gap": lambda: (job(delay="3h") | {"forecast": {"horizon": 6}}, demand()),
+    "only negative levels": lambda: (
+        stores_job(kind="level"),
+        store_sales(3).eval("sales = -sales"),
+    ),
     "shuffled": lambda: (job() | {"backtest": {"holdout": 0.2, "method": "holdout"}}, demand()),
     "ensemble": lambda: (
         job() | {"models": [{"name": "ensemble", "params": {"members": ["hybrid", "linear"]}}]},
@@ -66,29 +66,24 @@ def test_no_figure_fails_on_awkward_data(case, caplog, recwarn):
     assert " nan" not in text
 
 
-@pytest.mark.parametrize("kind", ["single", "table", "bayesian"])
-def test_charts_follow_plotlys_schema_and_label_their_axes(request, kind):
-    report = request.getfixturevalue(kind)
-    for figure in filter(None, (slot.draw(report) for slot in SLOTS)):
-        first = next(iter(figure.picker.choices.values())) if figure.picker else figure.charts
-        for chart in first:
-            layout = go.Figure(list(chart.traces), chart.layout).layout
-            assert all(axis.title.text or axis.ticktext for axis in (layout.xaxis, layout.yaxis))
-
-
 def test_a_night_on_which_every_model_failed_still_shows_the_forecast(single):
     board = single.leaderboard
     failed = tuple(ModelResult(r.spec, r.method, error="out of memory") for r in board.results)
     text = render(with_run(single, leaderboard=replace(board, results=failed)))
-    assert "Expect rides to average" in text
+    assert "rides on Fri 12 Apr 2024</h1>" in text
     assert text.count("out of memory") == len(failed)
 
 
-def test_the_page_stays_within_its_size_limits(single):
-    stations = [f"station {number}" for number in range(1_000)]
-    naive = job(series="station", known=[]) | {"models": ["naive"]}
-    thousand = report_of(naive, demand(stations, days=20).sample(frac=0.98, random_state=0))
-    assert len(render(single).encode()) < 3e6
-    page = render(thousand)
-    assert len(page.encode()) < 10e6
-    assert page.count("<option>station ") == 2_000
+def test_the_page_stays_small_and_says_what_it_leaves_out(single):
+    assert len(render(single).encode()) < 150_000
+    report = report_of(stores_job(known=[]) | {"models": ["naive"]}, store_sales(8_000, days=80))
+    page = render(report)
+    assert len(page.encode()) < 2.5e6
+    assert "can open 1,000 of the 8,000 stores" in page
+    assert "It holds 7,000 of the 56,000 rows" in page
+    assert "only the sums in `forecast.totals` have ranges" in page
+    named = {name for concern in report.concerns for name in concern.series}
+    assert named and named <= set(report.selections.positions)
+    total = report.run.totals.iloc[-1]
+    assert report.outlook.each[0].total == pytest.approx(total["mean"])
+    assert list(report.outlook.each[0].bounds) == [total["lower"], total["upper"]]

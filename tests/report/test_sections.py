@@ -1,18 +1,21 @@
 """What the figures show, against plain calculations on the backtest's rows."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 from nightcast.report.sections import (
+    cards,
     dataset,
     drivers,
     errors,
-    headline,
     importance,
     nights,
+    predictions,
     profiles,
     standings,
     studies,
@@ -24,12 +27,12 @@ from reports import demand, job, report_of, with_run
 
 
 def trace_of(chart, name):
-    return next(trace for trace in chart.traces if trace["name"] == name)
+    return next(trace for trace in chart.marks if trace["name"] == name)
 
 
 def ranking_of(figure):
-    (trace,) = figure.charts[0].traces
-    return dict(zip(trace["hovertext"], trace["x"], strict=True))
+    (trace,) = figure.charts[0].marks
+    return dict(zip(figure.charts[0].x["labels"], trace["y"], strict=True))
 
 
 def with_results(report, *results):
@@ -42,15 +45,9 @@ def rows(single):
     return rows.assign(size=(rows["forecast"] - rows["actual"]).abs())
 
 
-def test_the_headline_gives_the_forecasts_mean_and_peak(single):
-    figure, forecast = headline.outlook(single), single.run.forecast["forecast"]
-    assert f"average {forecast.mean():.3g} over the next 24 hours" in figure.context["headline"]
-    assert f"The peak is {forecast.max():.0f} " in figure.caption
-
-
 def test_the_last_forecast_is_scored_on_its_own_night_alone(single):
     last = single.live.tail(24)
-    figure = headline.last_forecast(single)
+    figure = cards.last_forecast(single)
     shown = float(figure.context["value"].removeprefix("Off by "))
     assert shown == pytest.approx((last["forecast"] - last["actual"]).abs().mean(), rel=0.005)
     assert "of 24 actuals" in figure.caption
@@ -86,21 +83,55 @@ def test_the_caveat_on_recorded_columns_is_for_timed_data_only(single, table):
     assert not any("recorded" in note for note in standings.leaderboard(table).notes)
 
 
+def test_the_caveat_leaves_out_a_column_that_the_backtest_did_without():
+    frame = demand()
+    frame.loc[frame["rides"].isna(), "heat"] = np.nan
+    report = report_of(job(), frame)
+    assert {c.name: c.role for c in report.summary.columns}["heat"] == "observed"
+    assert "used noise and sky as" in standings.leaderboard(report).notes[0]
+
+
+@pytest.mark.parametrize(("metric", "words"), [("rmse", "(RMSE) of"), ("r2", "R² of")])
+def test_a_table_leads_with_the_jobs_metric_and_shows_its_predictions(metric, words):
+    frame = demand(days=5)
+    report = report_of(job(time=[]) | {"backtest": {}, "metric": metric}, frame)
+    shown = float(predictions.score(report).headline.partition(words)[2])
+    assert shown == pytest.approx(report.result.metrics[metric], rel=0.005)
+    rows = pd.DataFrame(predictions.table(report).listing.rows)
+    assert list(rows[0].astype(int)) == list(frame.index[frame["rides"].isna()] + 1)
+    np.testing.assert_allclose(rows[1].astype(float), report.run.forecast["forecast"], atol=0.5)
+    assert list(rows[6]) == list(frame["sky"].tail(24))
+
+
+def test_features_and_members_are_described_in_plain_words(single):
+    listing = drivers.coefficients(single).details["Coefficients of linear"]
+    names = {row[0] for row in listing.rows}
+    assert {"latest rides", "rides 7 days earlier", "on Monday", "at 08:00", "sky=rain"} <= names
+    assert not [name for name in names if re.search("season|lag|memory|tercile|mean of", name)]
+    ridge = "sklearn.linear_model.Ridge"
+    pair = {"name": "ensemble", "params": {"members": ["linear", {"name": "own", "model": ridge}]}}
+    rows = drivers.members(report_of(job() | {"models": [pair]}, demand())).listing.rows
+    texts = {name: text for name, text, _ in rows}
+    assert "straight-line" in texts["linear"] and texts["own"].startswith("Ridge, a model that")
+
+
 def test_a_flattering_score_is_labelled_on_the_first_screen(table):
     report = with_run(with_results(table, table.leaderboard["one"]), champion=None)
-    assert "(in-sample)" in headline.outlook(report).context["headline"]
-    assert "(in-sample)" in headline.accuracy(report).caption
+    assert "(in-sample)" in predictions.score(report).headline
+    assert "(in-sample)" in cards.accuracy(report).caption
 
 
-def test_the_backtest_chart_holds_each_series_own_rows(many):
-    choices = timelines.backtest(many).picker.choices
-    assert list(choices) == ["west", "north", "east"]
-    for name, rows in many.leaderboard.forecasts("linear").groupby("series", observed=True):
-        (chart,) = choices[name]
-        np.testing.assert_array_equal(trace_of(chart, "Actual")["x"], rows["time"])
-        np.testing.assert_array_equal(trace_of(chart, "Actual")["y"], rows["actual"])
-        np.testing.assert_array_equal(trace_of(chart, "Forecast")["y"], rows["forecast"])
-        np.testing.assert_array_equal(trace_of(chart, "Lower bound")["y"], rows["lower"])
+def test_the_backtest_chart_holds_each_series_own_rows_and_their_total(many):
+    total, *figures = timelines.backtests(many)
+    rows = many.leaderboard.forecasts("linear")
+    summed = rows.groupby("time")["mean"].sum()
+    np.testing.assert_allclose(trace_of(total.charts[0], "Forecast")["y"], summed)
+    for name, figure in zip(["west", "north", "east"], figures, strict=True):
+        (chart,), own = figure.charts, rows[rows["series"] == name]
+        np.testing.assert_array_equal(trace_of(chart, "Actual")["x"], own["time"])
+        np.testing.assert_array_equal(trace_of(chart, "Actual")["y"], own["actual"])
+        np.testing.assert_array_equal(trace_of(chart, "Forecast")["y"], own["forecast"])
+        np.testing.assert_array_equal(trace_of(chart, "Forecast")["lower"], own["lower"])
 
 
 def test_error_by_step(single, rows):
@@ -111,15 +142,15 @@ def test_error_by_step(single, rows):
 def test_calibration_averages_to_the_leaderboards_coverage(single):
     chart = errors.calibration(single).charts[0]
     coverage = single.leaderboard["linear"].metrics["coverage"]
-    assert trace_of(chart, "Inside")["x"].mean() == pytest.approx(coverage, abs=0.01)
-    np.testing.assert_allclose(sum(trace["x"] for trace in chart.traces), 1)
+    assert trace_of(chart, "Inside")["y"].mean() == pytest.approx(coverage, abs=0.01)
+    np.testing.assert_allclose(sum(trace["y"] for trace in chart.marks), 1)
 
 
 def test_profiles_group_rows_by_their_own_code(single, rows):
     charts = profiles.profiles(single).picker.choices["sky"]
     groups = rows.merge(demand()[["time", "sky"]]).groupby("sky")["actual"]
     for chart, expected in zip(charts, (groups.mean(), groups.median(), groups.var()), strict=True):
-        labels = chart.layout["xaxis"]["ticktext"]
+        labels = chart.x["labels"]
         np.testing.assert_allclose(trace_of(chart, "Actual")["y"], expected[labels])
 
 
@@ -156,20 +187,20 @@ def test_coefficients_recover_the_slope_of_heat(table):
 
 
 def test_ablation_plots_r2_by_number_of_features(table):
-    (trace,) = studies.ablation(table).charts[0].traces
-    assert trace["hovertext"] == ["one", "two", "descent"]
+    (trace,) = studies.ablation(table).charts[0].marks
+    assert trace["labels"] == ["one", "two", "descent"]
     assert list(trace["x"][:2]) == [1, 2]
-    assert list(trace["y"]) == [table.leaderboard[n].metrics["r2"] for n in trace["hovertext"]]
+    assert list(trace["y"]) == [table.leaderboard[n].metrics["r2"] for n in trace["labels"]]
 
 
 def test_a_cost_curve_ends_at_the_solvers_last_cost(table):
     (chart,) = studies.cost_curves(table).charts
-    assert chart.traces[0]["y"][-1] == table.leaderboard["descent"].findings.curves["cost"][-1]
+    assert chart.marks[0]["y"][-1] == table.leaderboard["descent"].findings.curves["cost"][-1]
 
 
 def test_correlations_and_fitted_lines_match_the_source(single):
     frame, report = demand().dropna(), single
-    matrix = dataset.correlations(report).charts[0].traces[0]["z"]
+    matrix = dataset.correlations(report).context["matrix"]
     np.testing.assert_allclose(matrix, frame[["rides", "heat", "noise"]].corr(), atol=1e-6)
     line = trace_of(dataset.relations(report).charts[0], "Fit")
     fit = stats.linregress(frame["heat"], frame["rides"])
@@ -189,23 +220,8 @@ def test_times_are_local_and_rows_keep_their_place_across_a_clock_change():
     frame["time"] = frame["time"].dt.tz_localize("UTC")
     report = report_of(job(timezone="America/New_York") | {"backtest": {"origins": 4}}, frame)
     rows = report.leaderboard.forecasts(report.run.champion)
-    (chart,) = timelines.backtest(report).picker.choices["rides"]
+    (chart,) = next(timelines.backtests(report)).charts
     local = rows["time"].dt.tz_convert("America/New_York").dt.tz_localize(None)
     assert local.diff().max() == np.timedelta64(2, "h")
     np.testing.assert_array_equal(trace_of(chart, "Forecast")["x"], local)
     np.testing.assert_array_equal(trace_of(chart, "Actual")["y"], rows["actual"])
-
-
-def test_the_parts_of_a_forecast_stack_up_to_what_was_published():
-    frame = demand(["east", "west"]).eval("members = rides * 0.75").eval("guests = rides - members")
-    in_parts = job(series="station", parts=["members", "guests"])
-    report = report_of(in_parts | {"models": [{"model": "linear", "parts": True}]}, frame)
-    *parts, total = drivers.contributions(report).charts[0].traces
-    published = report.run.forecast.groupby("time")["forecast"].mean()
-    assert [part["name"] for part in parts[:2]] == ["members", "guests"]
-    np.testing.assert_allclose(sum(part["y"] for part in parts), published, rtol=1e-5)
-    np.testing.assert_allclose(total["y"], published, rtol=1e-5)
-
-
-def test_a_model_that_cannot_say_what_makes_up_its_forecast_has_no_such_figure(single):
-    assert drivers.contributions(single) is None

@@ -21,7 +21,7 @@ def missing_known(panel: Panel) -> dict[str, Flags]:
     missing = {}
     for name, values in panel.known.items():
         blank = np.isnan(values[:, panel.end :]) & panel.active[:, None] & panel.due
-        if blank.any() and not _is_usually_blank(values, panel):
+        if blank.any() and not is_usually_blank(values, panel):
             missing[name] = blank
     return missing
 
@@ -53,7 +53,7 @@ def absent_columns(panel: Panel, has_horizon_rows: bool) -> tuple[str, ...]:
         name
         for name, values in panel.known.items()
         if (np.isnan(values[:, panel.end :]) | ~panel.active[:, None] | ~panel.due).all()
-        and not (has_horizon_rows and _is_usually_blank(values, panel))
+        and not (has_horizon_rows and is_usually_blank(values, panel))
     )
 
 
@@ -104,7 +104,7 @@ def _where(panel: Panel, blank: Flags) -> str:
     return "; ".join(places) + (f"; and {more:,} more series" if more else "")
 
 
-def _is_usually_blank(values: Floats, panel: Panel) -> bool:
+def is_usually_blank(values: Floats, panel: Panel) -> bool:
     """An archive of forecasts may start late, so with issue times it counts from its start."""
     actuals, blank = ~np.isnan(panel.target), np.isnan(values[:, : panel.end])
     start = int((~blank).any(axis=0).argmax())

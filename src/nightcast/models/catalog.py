@@ -108,7 +108,36 @@ MODELS = {
     "chronos": ModelInfo("nightcast.models.chronos.Chronos", default=False, as_published=True),
     "ensemble": ModelInfo("nightcast.models.ensemble.Ensemble"),
 }
+DESCRIPTIONS = {
+    "naive": "Repeats the latest value at the same point of the season.",
+    "linear": "Adds up a straight-line effect of each input.",
+    "polynomial": "Adds up curved effects of the inputs and of their pairs.",
+    "gbr": "Small decision trees, each correcting the errors of those before it.",
+    "random_forest": "The average of many decision trees.",
+    "xgboost": "Hundreds of decision trees, each correcting the errors of those before it.",
+    "bayesian": "A linear model whose effects start from a prior belief.",
+    "autoregressive": "Decision trees that forecast one step, then the next from that one.",
+    "smoothing": "A weighted mix of recent actuals and earlier seasons.",
+    "neural": "Effects of the calendar and known columns, refined by a small neural network.",
+    "neural_smoothing": "A mix of recent actuals, refined by a small neural network.",
+    "hybrid": "Effects of the calendar and known columns, refined by decision trees.",
+    "ets": "Follows each series' level, damped trend and season.",
+    "theta": "Follows each series' level, season and half its long-run trend.",
+    "global": "Learns from all series together how to correct their smoothed forecasts.",
+    "chronos": "A neural network that was trained on many other time series.",
+    "ensemble": "A weighted mean of several models.",
+}
+"""For the report's readers, who need not know any model."""
 _TABLE_NAIVE = ModelInfo("sklearn.dummy.DummyRegressor", features=FeatureSet())
+
+
+def description_of(spec: ModelSpec, timed: bool) -> str:
+    if spec.model == "naive" and not timed:
+        return "Always predicts the mean."
+    kind = kind_of(spec, timed)
+    learns_from = "the features of each row" if kind.features else "the history of the series"
+    fallback = f"{kind.path.rpartition('.')[2]}, a model that learns from {learns_from}."
+    return DESCRIPTIONS.get(spec.model, fallback)
 
 
 def estimates_mean(spec: ModelSpec) -> bool:

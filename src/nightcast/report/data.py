@@ -1,13 +1,14 @@
 """All that the report shows, and what several figures derive from it."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
 
-from nightcast.arrays import Floats, Ints, Times
+from nightcast.arrays import Floats, Ints
 from nightcast.backtesting.cross_validation import Split
 from nightcast.backtesting.plan import BacktestPlan
 from nightcast.backtesting.result import BacktestResult, ModelResult
@@ -17,11 +18,22 @@ from nightcast.data.panel import Panel, pick
 from nightcast.data.summary import Summary
 from nightcast.data.table import Table
 from nightcast.features.context import FeatureContext
+from nightcast.forecast import Forecast, attributes_of
 from nightcast.forecaster import Forecaster
-from nightcast.models.ensemble import Ensemble
+from nightcast.report.attention import Concern, find_concerns
 from nightcast.report.charts import axis, time_axis
 from nightcast.report.marks import Spec
-from nightcast.report.wording import counted, percent, step_noun
+from nightcast.report.outlook import Outlook
+from nightcast.report.selections import Selections
+from nightcast.report.wording import (
+    counted,
+    moment,
+    percent,
+    series_noun,
+    step_name,
+    step_noun,
+    target_noun,
+)
 from nightcast.run_result import RunResult
 
 if TYPE_CHECKING:
@@ -29,6 +41,8 @@ if TYPE_CHECKING:
 
 MOST_ROWS = 100_000
 """Figures that look at single rows draw on a sample of this many."""
+_USUAL_SECONDS = 1.5
+_SHARE_OF_BACKTEST = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +56,10 @@ class ReportData:
     ranks: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Each retrain's leaderboard, oldest first: `night` (ISO 8601), `model`, `rank`, `score`."""
     analysis: "BayesianAnalysis | None" = None
+    forecast: Forecast | None = None
+    """What `run.forecast` was written from."""
+    previous: pd.DataFrame | None = None
+    """The forecast that it replaces: `series`, `time` and `forecast`."""
 
     @property
     def job(self) -> Job:
@@ -58,13 +76,6 @@ class ReportData:
     @property
     def live(self) -> pd.DataFrame:
         return pd.DataFrame() if self.run.live_rows is None else self.run.live_rows
-
-    @cached_property
-    def published(self) -> tuple[Ensemble, FeatureContext] | None:
-        """The champion's fit, and the features of its forecast. None for a table."""
-        if not (self.timed and self.forecaster and self.forecaster.can_predict_from(self.panel)):
-            return None
-        return self.forecaster.model_for(self.panel)
 
     @property
     def timed(self) -> bool:
@@ -86,13 +97,66 @@ class ReportData:
 
     @property
     def target(self) -> str:
-        names = self.job.data.target
-        return names[0] if len(names) == 1 else "demand"
+        return target_noun(self.job)
 
     @property
     def series(self) -> str:
-        """What one series is called: its column's name, such as `store`."""
-        return "/".join(self.job.data.series) or "series"
+        """What one series is called, such as `store`."""
+        return series_noun(self.job)
+
+    @property
+    def unit(self) -> str:
+        """Of one row's value: `bikers per hour`, `sales per store and week`."""
+        if not self.timed or self.job.data.kind == "level":
+            return self.target
+        return f"{self.target} per {f'{self.series} and ' * self.many}{self.step}"
+
+    @property
+    def step_unit(self) -> str:
+        """Of one step of a selection, which may sum many series."""
+        return self.target + f" per {self.step}" * (self.job.data.kind != "level")
+
+    @property
+    def written(self) -> str:
+        time = pd.Timestamp(self.run.last_run or datetime.now().astimezone())
+        return f"{moment(time, hours=True)} {time.tzname() or ''}".strip()
+
+    @property
+    def last_actual(self) -> str:
+        end = self.summary.end
+        return step_name(pd.Timestamp(end), self.step, self.hours) if end else ""
+
+    @cached_property
+    def concerns(self) -> list[Concern]:
+        if not self.timed:
+            return []
+        model = self.forecaster.spec_.name if self.forecaster else ""
+        rows = self.rows if self.leaderboard.finished else None
+        return find_concerns(self.run, model, rows, self.previous)
+
+    @cached_property
+    def selections(self) -> Selections:
+        """Of the series that are forecast, or without a forecast of all."""
+        if forecast := self.forecast:
+            sizes = pd.Series(np.abs(forecast.mean)).groupby(forecast.index["series"], sort=False)
+            wanted = [name for concern in self.concerns for name in concern.series]
+            steps = int(sizes.size().max())
+            return Selections.of(self.job, sizes.sum(), forecast.attributes, steps, wanted)
+        sizes = pd.Series(np.nansum(np.abs(self.panel.target), axis=1), self.panel.series)
+        return Selections.of(self.job, sizes, attributes_of(self.panel), 1, ())
+
+    @cached_property
+    def outlook(self) -> Outlook | None:
+        """None unless a forecast of timed data was published."""
+        if not (self.timed and self.forecast):
+            return None
+        return Outlook(self.forecast, self.run.totals, self.selections)
+
+    @cached_property
+    def seconds(self) -> float:
+        """The CPU time that a figure may spend on predictions. It grows with the job's own."""
+        spent = sum(r.timings.get("cpu_seconds", 0) for r in self.leaderboard.finished)
+        return max(_USUAL_SECONDS, _SHARE_OF_BACKTEST * spent)
 
     @cached_property
     def step(self) -> str:
@@ -134,13 +198,14 @@ class ReportData:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        """Its scored rows, with `forecast`, `lower`, `upper` and `error` (forecast − actual)."""
+        """Its scored rows, with `forecast`, `lower`, `upper`, `mean` and `error`."""
         result = self.result
         rows = self.leaderboard.rows_of(result)
         return rows.assign(
             forecast=result.forecast,
             lower=result.lower,
             upper=result.upper,
+            mean=result.values.get("mean", result.forecast),
             error=result.forecast - rows["actual"].to_numpy(),
         )
 
@@ -171,21 +236,10 @@ class ReportData:
 
     def time_axis(self, **settings: object) -> Spec:
         zone = self.panel.timezone if self.hours else None
-        return time_axis(f"Time in {zone}" if zone else "Date", self.hours, **settings)
+        return time_axis(f"Time in {zone}" if zone else "", self.hours, **settings)
 
     def step_axis(self) -> Spec:
-        whole = {"dtick": 1} if self.panel.horizon < 9 else {}
-        return axis(f"{self.step.capitalize()}s ahead", 100) | whole
-
-    def clock(self, columns: Ints) -> Times:
-        """[1 or series, column]: local wall-clock times."""
-        rows = np.arange(len(self.panel.times))[:, None]
-        times: Times = wall_clock(self.panel.stamps(rows, columns)).to_numpy()
-        return times.reshape(len(rows), -1)
-
-
-def wall_clock(times: pd.Series | pd.DatetimeIndex) -> pd.DatetimeIndex:
-    return pd.DatetimeIndex(times).tz_localize(None)
+        return axis(f"{self.step.capitalize()}s ahead", whole=True)
 
 
 def at_most(count: int, most: int = MOST_ROWS) -> Ints:

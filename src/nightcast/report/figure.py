@@ -8,7 +8,7 @@ from nightcast.report.charts import Chart
 
 @dataclass(frozen=True, eq=False)
 class Picker:
-    """Charts that take turns in one place. Every choice has the same number of them."""
+    """Charts that take turns in one place."""
 
     label: str
     choices: Mapping[str, Sequence[Chart]]
@@ -20,6 +20,9 @@ class Listing:
     rows: Sequence[Sequence[str]]
     text_columns: int = 1
     """How many columns, from the left, hold words. The rest hold numbers."""
+    footer: Sequence[str] = ()
+    opens: Sequence[int] = ()
+    """By row: the position of the selection that its first cell opens."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,10 @@ class Figure:
     details: Mapping[str, Listing] = field(default_factory=dict)
     """Listings that stay folded until their title is clicked."""
     notes: Sequence[str] = ()
-    template: str | None = None
-    """A template for a layout of its own, which receives this figure."""
+    title: str = ""
+    """In place of its slot's."""
+    headline: str = ""
+    bullets: Sequence[str] = ()
+    template: str = "figure.html"
+    """Another one extends this one, for a layout of its own."""
     context: Mapping[str, object] = field(default_factory=dict)

@@ -1,10 +1,5 @@
-"""Plotly's traces as plain dictionaries, which cost nothing to import or build.
+"""What a chart draws, as plain dictionaries for `templates/charts.js`. NaN leaves a gap."""
 
-Plotly reads tags and placeholders in its text, so every label passes through `literal`.
-"""
-
-import html
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,63 +15,30 @@ _MOST_MARKERS = 48
 _DENSITY_BINS = 36
 
 
-def literal(text: str) -> str:
-    return html.escape(text, quote=False).replace("%", "&#37;").replace("$", "&#36;")
-
-
 def line(
-    x: ArrayLike, y: ArrayLike, name: str, colour: str, dash: str = "solid", width: float = 1.8
+    x: ArrayLike, y: ArrayLike, name: str, colour: str, width: float = 1.8, dotted: bool = False
 ) -> Spec:
-    stroke = {"color": colour, "width": width, "dash": dash}
-    return _trace("scatter", x, y, name) | {"mode": "lines", "line": stroke}
+    """A point between two gaps is drawn as a dot."""
+    return _mark("line", x, y, name, colour) | {"width": width, "dotted": dotted}
 
 
 def marked_line(x: ArrayLike, y: ArrayLike, name: str, colour: str) -> Spec:
-    """A line that shows its points while they are few, so that a single one is not lost."""
-    mode = "lines+markers" if np.size(x) <= _MOST_MARKERS else "lines"
-    return line(x, y, name, colour) | {"mode": mode}
+    """A line that shows its points while they are few."""
+    return line(x, y, name, colour) | {"radius": 3 if np.size(x) <= _MOST_MARKERS else 0}
 
 
-def band(x: ArrayLike, lower: Floats, upper: Floats, name: str) -> list[Spec]:
-    hidden = {"showlegend": False, "legendgroup": "band"}
-    edges = [
-        line(x, bound, label, style.INTERVAL, width=0) | hidden
-        for label, bound in (("Upper bound", upper), ("Lower bound", lower))
-    ]
-    # Plotly fills straight across a gap, so the shading is drawn apart and pinched shut there.
-    gaps = np.isnan(lower)
-    if gaps.any() and not gaps.all():
-        middle = np.interp(np.arange(len(gaps)), np.flatnonzero(~gaps), (lower + upper)[~gaps] / 2)
-        lower, upper = np.where(gaps, middle, lower), np.where(gaps, middle, upper)
-    top, bottom = (
-        line(x, bound, name, style.INTERVAL, width=0) | hidden | {"hoverinfo": "skip"}
-        for bound in (upper, lower)
-    )
-    shaded = {"fill": "tonexty", "fillcolor": style.INTERVAL, "showlegend": True}
-    return [*edges, top, bottom | shaded]
+def band(lower: Floats, upper: Floats, name: str) -> Spec:
+    """To add to a line: a shaded interval around it."""
+    return {"lower": lower, "upper": upper, "band": name}
 
 
-def dots(x: ArrayLike, y: ArrayLike, name: str, colour: str, size: int = 8) -> Spec:
-    marker = {"color": colour, "size": size}
-    return _trace("scatter", x, y, name) | {"mode": "markers", "marker": marker}
+def dots(x: ArrayLike, y: ArrayLike, name: str, colour: str, radius: float = 4) -> Spec:
+    """With `lower` and `upper` added, each has whiskers; with `labels`, its own tooltip."""
+    return _mark("dots", x, y, name, colour) | {"radius": radius}
 
 
-def whiskers(along: str, point: Floats, lower: Floats, upper: Floats) -> Spec:
-    """To add to a trace: an interval around each point, `along` x or y."""
-    reach = {"arrayminus": point - lower, "array": upper - point}
-    return {f"error_{along}": reach | {"type": "data", "thickness": 1.5, "width": 3}}
-
-
-def named_points(along: str, labels: Sequence[str]) -> Spec:
-    """To add to a trace: a tooltip with each point's label, and its value `along` x or y."""
-    return {
-        "hovertext": [literal(label) for label in labels],
-        "hovertemplate": "%{hovertext}: %{" + along + "}<extra></extra>",
-    }
-
-
-def bars(x: ArrayLike, y: ArrayLike, name: str, colour: str, orientation: str = "v") -> Spec:
-    return _trace("bar", x, y, name) | {"marker": {"color": colour}, "orientation": orientation}
+def bars(x: ArrayLike, y: ArrayLike, name: str, colour: str) -> Spec:
+    return _mark("bars", x, y, name, colour)
 
 
 def histogram(values: Floats, name: str, colour: str, bins: int = 50) -> Spec:
@@ -95,28 +57,15 @@ def density(
 
 
 def cloud(x: Floats, y: Floats) -> Spec:
-    """Points while they can be told apart, and beyond that their density on a log scale."""
+    """Points while they can be told apart, and beyond that the count in each cell of a grid."""
     if len(x) <= _MOST_DOTS:
-        return dots(x, y, "", style.FAINT, size=5)
+        return dots(x, y, "", style.FAINT, radius=2.5)
     counts, across, up = np.histogram2d(x, y, (_edges(x), _edges(y)))
-    return _trace("heatmap", across, up, "") | {
-        "z": np.log(np.where(counts > 0, counts, np.nan)).T.round(1),
-        "colorscale": style.DENSITY,
-        "showscale": False,
-        "hoverinfo": "skip",
-    }
+    return _mark("cells", across, up, "", style.FORECAST) | {"counts": counts.ravel()}
 
 
-def guide(along: str, value: float) -> Spec:
-    """For a layout's `shapes`: a dotted line across the chart, at that value `along` x or y."""
-    across = "y" if along == "x" else "x"
-    ends = {f"{along}0": value, f"{along}1": value, f"{across}0": 0, f"{across}1": 1}
-    stroke = {"color": style.ACTUAL, "width": 1, "dash": "dot"}
-    return {"type": "line", f"{across}ref": "paper", "line": stroke, **ends}
-
-
-def _trace(kind: str, x: ArrayLike, y: ArrayLike, name: str) -> Spec:
-    return {"type": kind, "x": np.asarray(x), "y": np.asarray(y), "name": literal(name)}
+def _mark(kind: str, x: ArrayLike, y: ArrayLike, name: str, colour: str) -> Spec:
+    return {"kind": kind, "x": np.asarray(x), "y": np.asarray(y), "name": name, "colour": colour}
 
 
 def _edges(values: Floats) -> Floats:

@@ -1,62 +1,84 @@
 """The report's table of contents."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from nightcast.report.data import ReportData
 from nightcast.report.figure import Figure
+from nightcast.report.outlook import Outlook
 from nightcast.report.sections import (
+    cards,
     dataset,
     drivers,
     errors,
-    headline,
+    forecasts,
     importance,
     nights,
+    predictions,
+    problems,
     profiles,
+    reasons,
     standings,
     studies,
     timelines,
     worst,
 )
 
+Figures = Iterable[Figure]
+"""One for each of the report's selections, so that the page follows the reader's choice."""
+
 
 @dataclass(frozen=True)
 class Slot:
     title: str
-    draw: Callable[[ReportData], Figure | None]
-    """Gives None where the figure does not apply."""
+    draw: Callable[[ReportData], Figure | Figures | None]
+    """Gives None, or nothing, where the figure does not apply."""
     width: str = "whole"
-    """`whole`, `half` or `third` of a wide screen."""
+    """`whole`, `wide`, `half` or `third` of a wide screen, or `bare` for no frame."""
 
 
+def _of_outlook(draw: Callable[[ReportData, Outlook], Figures]) -> Callable[[ReportData], Figures]:
+    return lambda report: draw(report, report.outlook) if report.outlook else ()
+
+
+ALERTS = (Slot("Alerts", problems.alerts, "bare"),)
 FIRST_SCREEN = (
-    Slot("What to expect", headline.outlook),
-    Slot("Champion", headline.champion, "third"),
-    Slot("Average error", headline.accuracy, "third"),
-    Slot("The last forecast", headline.last_forecast, "third"),
+    Slot("What to expect", _of_outlook(forecasts.expectations), "wide"),
+    Slot("Result", predictions.score, "wide"),
+    Slot("Needs attention", problems.attention, "third"),
+)
+CARDS = (
+    Slot("Champion", cards.champion, "third"),
+    Slot("Average error", cards.accuracy, "third"),
+    Slot("The last forecast", cards.last_forecast, "third"),
 )
 SECTIONS: dict[str, tuple[Slot, ...]] = {
+    "Forecast": (
+        Slot("Step by step", _of_outlook(forecasts.tables), "half"),
+        Slot("Breakdown", _of_outlook(forecasts.breakdowns), "half"),
+        Slot("Predictions", predictions.table),
+        Slot("Download", predictions.download, "bare"),
+    ),
+    "Why": (
+        Slot("What makes up this forecast", _of_outlook(reasons.reasons)),
+        Slot("How the model works", drivers.members),
+        Slot("What the model relies on", importance.importance, "half"),
+        Slot("Coefficients", drivers.coefficients, "half"),
+        Slot("What else the models report", drivers.other_findings),
+    ),
     "Leaderboard": (
         Slot("Every model, best first", standings.leaderboard),
         Slot("Published forecasts against what happened", nights.live_accuracy, "half"),
         Slot("Rank at each retrain", nights.ranks, "half"),
     ),
     "Errors": (
-        Slot("The backtest against what happened", timelines.backtest),
+        Slot("The backtest against what happened", timelines.backtests),
         Slot("Error by step ahead", errors.by_step, "half"),
         Slot("Too high or too low", errors.residuals, "half"),
         Slot("Error by size", errors.residuals_by_size, "half"),
         Slot("Does the interval hold?", errors.calibration, "half"),
         Slot("Does the model have the right shape?", profiles.profiles),
-        Slot("The biggest misses", worst.moments, "half"),
-        Slot("The hardest series", worst.series, "half"),
-    ),
-    "Why": (
-        Slot("What makes up this forecast", drivers.contributions),
-        Slot("What the model relies on", importance.importance, "half"),
-        Slot("The ensemble's members", drivers.members, "half"),
-        Slot("Coefficients", drivers.coefficients),
-        Slot("What else the models report", drivers.other_findings),
+        Slot("The biggest misses", worst.moments),
     ),
     "Studies": (
         Slot("Accuracy by number of features", studies.ablation),
@@ -71,10 +93,13 @@ SECTIONS: dict[str, tuple[Slot, ...]] = {
 }
 
 
-def sections_of(report: ReportData) -> dict[str, tuple[Slot, ...]]:
+def outline_of(report: ReportData) -> tuple[tuple[Slot, ...], dict[str, tuple[Slot, ...]]]:
+    """The first screen and the sections. An analysis leads where nothing is forecast."""
     if report.analysis is None:
-        return SECTIONS
-    from nightcast.studies.bayes.report_outline import SLOTS
+        return FIRST_SCREEN, SECTIONS
+    from nightcast.studies.bayes.report_outline import FINDING, SLOTS
 
+    if report.run.forecast is None:
+        return (FINDING,), {"Bayesian analysis": SLOTS, **SECTIONS}
     *usual, last = SECTIONS.items()
-    return dict([*usual, ("Bayesian analysis", SLOTS), last])
+    return FIRST_SCREEN, dict([*usual, ("Bayesian analysis", SLOTS), last])

@@ -49,7 +49,7 @@ def sum_forecast(
     forecast: "Forecast", request: TotalsRequest, actual: Floats | None = None
 ) -> pd.DataFrame:
     """With `actual`, which follows the forecast's rows, the totals have that column too."""
-    grid = _Grid(forecast)
+    grid = ForecastGrid(forecast)
     wanted = [
         (request.per_step, False, slice(None)),
         (request.running, True, slice(None)),
@@ -73,7 +73,7 @@ def sum_forecast(
     return totals.drop_duplicates(["group", "start", "time"], ignore_index=True)
 
 
-class _Grid:
+class ForecastGrid:
     """A forecast's rows as [series, step]. A position without a row adds nothing."""
 
     def __init__(self, forecast: "Forecast") -> None:

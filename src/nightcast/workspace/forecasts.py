@@ -62,6 +62,11 @@ class PublishedForecasts:
         rows = _on_panel(pd.concat(frames, ignore_index=True), panel)
         return rows.assign(night=rows.groupby("night")["origin"].transform("max"))
 
+    def current(self, panel: Panel) -> pd.DataFrame | None:
+        """`latest.csv`, unless it is of a plain table."""
+        frame = self._read(self.latest)
+        return _on_panel(frame, panel) if frame is not None and "origin" in frame else None
+
     def overridden(self, panel: Panel) -> pd.DataFrame:
         """The rows of `latest.csv` that are overrides."""
         frame = self._read(self.latest)
@@ -112,4 +117,5 @@ def _on_panel(rows: pd.DataFrame, panel: Panel) -> pd.DataFrame:
         name: pd.to_datetime(rows[name], utc=True, format="ISO8601").dt.tz_convert(panel.timezone)
         for name in ("origin", "time")
     }
-    return rows.assign(series=rows["series"].map({as_text(n): n for n in panel.series}), **times)
+    names = rows["series"].map({as_text(name): name for name in panel.series})
+    return rows.assign(series=names.fillna(rows["series"]), **times)

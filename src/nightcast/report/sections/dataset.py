@@ -1,7 +1,5 @@
 """The data as it was understood, and how its columns relate to the target."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -28,9 +26,7 @@ def summary(report: ReportData) -> Figure:
     caption += ". " + ("Notes from the check:" if read.notes else "Nothing needed repair.")
     rows = [[c.name, c.role, c.type, f"{c.distinct:,}", f"{c.missing:,}"] for c in read.columns]
     listing = Listing(["Column", "Role", "Type", "Distinct", "Missing"], rows, 3) if rows else None
-    return Figure(
-        caption, listing=listing, template="bullets.html", context={"bullets": read.notes}
-    )
+    return Figure(caption, listing=listing, bullets=read.notes)
 
 
 def statistics(report: ReportData) -> Figure:
@@ -53,32 +49,18 @@ def correlations(report: ReportData) -> Figure | None:
         return None
     names = [report.target, *numeric]
     matrix = pd.DataFrame(np.column_stack([target, numeric])).corr().to_numpy()
-    trace = {
-        "type": "heatmap",
-        "z": matrix,
-        "zmin": -1,
-        "zmax": 1,
-        "colorscale": style.DIVERGING,
-        "showscale": False,
-        "texttemplate": "%{z:.2f}",
-        "hovertemplate": "%{y} and %{x}: %{z:.2f}<extra></extra>",
-        "xgap": 2,
-        "ygap": 2,
-    }
-    x = charts.label_axis("", names, showline=False)
-    y = charts.label_axis("", names, autorange="reversed", showgrid=False)
-    chart = charts.chart([trace], x, y, 90 + 30 * len(names), hovermode="closest")
     caption = "Blue pairs rise together; orange pairs move apart."
     if np.isfinite(matrix[0, 1]):
         caption = (
             f"The closest tie to {names[0]} is {names[1]} ({number(matrix[0, 1], 1)}). {caption}"
         )
-    return Figure(caption, [replace(chart, least_width=90 + 40 * len(names))], notes=notes)
+    context = {"names": names, "matrix": matrix}
+    return Figure(caption, notes=notes, template="correlations.html", context=context)
 
 
 def relations(report: ReportData) -> Figure | None:
     target, features, notes = _sample(report)
-    y, drawn = charts.axis(report.target, np.abs(target).max()), []
+    y, drawn = charts.axis(report.unit), []
     for name, column in features.items():
         known = column.notna().to_numpy()
         values = column.to_numpy()[known]
@@ -120,11 +102,11 @@ def _by_number(name: str, values: Floats, target: Floats, y: marks.Spec) -> Char
     ends = np.array([values.min(), values.max()])
     fitted = np.polynomial.Polynomial.fit(values, target, 1)(ends)
     traces = [marks.cloud(values, target), marks.line(ends, fitted, "Fit", style.ACCENT)]
-    return charts.chart(traces, charts.axis(name, np.abs(ends).max()), y, 220, hovermode="closest")
+    return Chart(traces, charts.axis(name), y, 180)
 
 
 def _by_group(grouping: Grouping, target: Floats, y: marks.Spec) -> Chart:
     shown, title = grouping.shown()
     means = pd.Series(target).groupby(grouping.codes).mean()[list(shown)]
     trace = marks.bars(np.arange(len(shown)), means, "Mean", style.FORECAST)
-    return charts.chart([trace], charts.group_axis(title, list(shown.values())), y, 220)
+    return Chart([trace], charts.label_axis(title, list(shown.values())), y, 180)

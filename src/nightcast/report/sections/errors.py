@@ -5,6 +5,7 @@ import pandas as pd
 
 from nightcast.numerals import number
 from nightcast.report import charts, marks, style
+from nightcast.report.charts import Chart
 from nightcast.report.data import ReportData, sample_note
 from nightcast.report.figure import Figure
 from nightcast.report.wording import compact, counted, percent
@@ -19,17 +20,17 @@ def by_step(report: ReportData) -> Figure | None:
     errors = rows[["forecast", "naive"]].sub(rows["actual"], axis=0).abs()
     errors = errors.groupby(rows["step"]).mean()
     steps, own = errors.index, errors["forecast"]
-    chart = charts.chart(
+    chart = Chart(
         [
             marks.marked_line(steps, own, report.result.name, style.FORECAST),
             marks.marked_line(steps, errors["naive"], "Naive", style.NAIVE),
         ],
         report.step_axis(),
-        charts.axis(f"Average error in {report.target}", own.max(), rangemode="tozero"),
+        charts.axis(f"Average error in {report.unit}", zero=True),
     )
     caption = (
-        f"The error is lowest {counted(own.idxmin(), report.step)} ahead ({number(own.min())}) "
-        f"and highest {own.idxmax():,} ahead ({number(own.max())})."
+        f"The error is lowest {counted(own.idxmin(), report.step)} ahead ({number(own.min())} "
+        f"{report.unit}) and highest {own.idxmax():,} ahead ({number(own.max())})."
     )
     if len(steps) % report.panel.seasons[0] == 0 and report.panel.seasons[0] > 1:
         caption += " It also follows how busy each step is."
@@ -38,16 +39,16 @@ def by_step(report: ReportData) -> Figure | None:
 
 def residuals(report: ReportData) -> Figure:
     error = report.rows["error"].to_numpy()
-    chart = charts.chart(
+    chart = Chart(
         [marks.histogram(error, "Rows", style.FORECAST)],
         _error_axis(report),
         charts.share_axis("Share of rows"),
-        bargap=0.05,
-        shapes=[marks.guide("x", 0)],
     )
     bias, side = number(abs(error.mean())), "high" if error.mean() > 0 else "low"
     leans = abs(error.mean()) > 0.01 * report.result.metrics["mae"]
-    lean = f"are {bias} too {side} on average" if leans else "lean neither high nor low"
+    lean = (
+        f"are {bias} {report.unit} too {side} on average" if leans else "lean neither high nor low"
+    )
     half, most = np.quantile(np.abs(error), [0.5, 0.9])
     caption = (
         f"{report.noun.capitalize()}s {lean}. Half are within {number(half)} of the actual, "
@@ -58,12 +59,10 @@ def residuals(report: ReportData) -> Figure:
 
 def residuals_by_size(report: ReportData) -> Figure:
     rows = report.sample
-    chart = charts.chart(
+    chart = Chart(
         [marks.cloud(rows["forecast"].to_numpy(), rows["error"].to_numpy())],
-        charts.axis(f"{report.noun.capitalize()} of {report.target}", rows["forecast"].max()),
+        charts.axis(f"{report.noun.capitalize()} of {report.unit}"),
         _error_axis(report),
-        shapes=[marks.guide("y", 0)],
-        hovermode="closest",
     )
     caption = (
         f"A fan means that errors grow with the {report.noun}. "
@@ -84,16 +83,15 @@ def calibration(report: ReportData) -> Figure | None:
     labels = [f"{compact(edges[group])} to {compact(edges[group + 1])}" for group in shares.index]
     colours = (style.FORECAST, style.PALETTE[4], style.PALETTE[1])
     traces = [
-        marks.bars(shares[side], np.arange(len(labels)), side, colour, "h")
+        marks.bars(np.arange(len(labels)), shares[side], side, colour)
         for side, colour in zip(shares, colours, strict=True)
     ]
-    chart = charts.chart(
+    chart = Chart(
         traces,
-        charts.share_axis("Share of actuals", range=[0, 1]),
-        charts.label_axis(f"Size of the {report.noun}", labels, showgrid=False),
-        barmode="stack",
-        hovermode="y unified",
-        shapes=[marks.guide("x", aim)],
+        charts.label_axis(f"Size of the {report.noun}", labels),
+        charts.share_axis("Share of actuals", range=[0, 1], guide=aim),
+        stacked=True,
+        sideways=True,
     )
     caption = (
         f"It aims to hold {percent(aim)} of actuals (the dotted line) and held "
@@ -104,4 +102,4 @@ def calibration(report: ReportData) -> Figure | None:
 
 
 def _error_axis(report: ReportData) -> marks.Spec:
-    return charts.axis(f"{report.noun.capitalize()} − actual", report.result.metrics["mae"])
+    return charts.axis(f"{report.noun.capitalize()} − actual", guide=0)

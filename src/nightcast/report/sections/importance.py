@@ -14,8 +14,6 @@ from nightcast.report.wording import counted
 _WANTED_ROWS = 350
 _FEWEST_ROWS = 20
 _ROUGH_ROWS = 200
-_USUAL_SECONDS = 1.5
-_SHARE_OF_BACKTEST = 0.05
 _MOST_SHOWN = 15
 
 
@@ -34,7 +32,7 @@ def _of_table(report: ReportData, table: Table) -> Figure:
         return _no_fit(report)
     test, rows = result.split.test, _affordable_rows(report, len(table.known), _FEWEST_ROWS)
     table = table.take(test[at_most(len(test), rows)])
-    importances = table_test(result.model, table).importance(table.target, _seconds(report))
+    importances = table_test(result.model, table).importance(table.target, report.seconds)
     return _on_backtest(report, importances, len(table.target))
 
 
@@ -49,20 +47,14 @@ def _of_panel(report: ReportData) -> Figure:
         actual = panel.target[:, panel.steps(origins)]
         if (rows := int(np.isfinite(actual).sum())) >= _FEWEST_ROWS:
             test = panel_test(result.model.predict, report.context, origins)
-            return _on_backtest(report, test.importance(actual, _seconds(report)), rows)
+            return _on_backtest(report, test.importance(actual, report.seconds), rows)
     return _on_forecast(report)
-
-
-def _seconds(report: ReportData) -> float:
-    """The CPU time to spend, which grows with a job that is large anyway."""
-    spent = sum(r.timings.get("cpu_seconds", 0) for r in report.leaderboard.finished)
-    return max(_USUAL_SECONDS, _SHARE_OF_BACKTEST * spent)
 
 
 def _affordable_rows(report: ReportData, inputs: int, fewest: int) -> int:
     """By the pace of the backtest's own predictions, so that a slow model is not even tried."""
     pace = max(report.result.timings.get("predict_seconds", 0), 1e-6) / len(report.rows)
-    rows = int(_seconds(report) / (inputs + 1) / pace)
+    rows = int(report.seconds / (inputs + 1) / pace)
     if rows < fewest:
         raise TooSlow
     return max(min(rows, _WANTED_ROWS), fewest)
@@ -72,29 +64,30 @@ def _on_backtest(report: ReportData, importances: Importances, rows: int) -> Fig
     name, rise = importances[0]
     caption = f"No input makes a difference to {label_of(report.result)}."
     if rise > 0:
-        caption = f"“{name}” matters most: with it shuffled, the error rises by {number(rise)}."
+        size = f"{number(rise)} {report.unit}"
+        caption = f"“{name}” matters most: with it shuffled, the error rises by {size}."
     note = (
         f"Permutation importance of {label_of(report.result)} on {counted(rows, 'row')} of the "
         f"backtest{', so only a rough guide' * (rows < _ROUGH_ROWS)}. Inputs that move together "
         "stand in for each other, and each looks less important than it is."
     )
-    return _figure(caption, importances, f"Rise in average error in {report.target}", note)
+    return _figure(caption, importances, f"Rise in average error in {report.unit}", note)
 
 
 def _on_forecast(report: ReportData) -> Figure:
     """The published model has seen every actual, so there is no error of its to measure."""
-    if report.published is None:
+    if not (report.outlook and report.forecaster):
         return _no_fit(report)
-    model, context = report.published
+    model, context = report.forecaster.model_for(report.outlook.history)
     test = panel_test(model.predict, context, np.array([context.panel.end]))
-    moves = test.importance(None, _seconds(report))
+    moves = test.importance(None, report.seconds)
     name, move = moves[0]
-    caption = f"With “{name}” shuffled, this forecast moves the most: by {number(move)} on average."
+    caption = f"With “{name}” shuffled, this forecast moves most: by {number(move)} {report.unit}."
     note = (
         "This run has no backtest fit with enough unseen rows, so the bars show how far the "
         "forecast moves, not how much worse it gets. `nightcast run --fresh` measures that."
     )
-    return _figure(caption, moves, f"Average move in {report.target}", note)
+    return _figure(caption, moves, f"Average move in {report.unit}", note)
 
 
 def _figure(caption: str, importances: Importances, axis: str, note: str) -> Figure:
@@ -102,7 +95,7 @@ def _figure(caption: str, importances: Importances, axis: str, note: str) -> Fig
     cut = [f"The first {_MOST_SHOWN} of {len(importances):,} inputs."] * (
         len(importances) > _MOST_SHOWN
     )
-    chart = charts.ranking(names, np.array(values), charts.axis(axis, values[0]))
+    chart = charts.ranking(names, np.array(values), charts.axis(axis))
     return Figure(caption, [chart], notes=[note, *cut])
 
 

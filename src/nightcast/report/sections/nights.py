@@ -4,9 +4,10 @@ import pandas as pd
 
 from nightcast.numerals import number
 from nightcast.report import charts, marks, style
-from nightcast.report.data import ReportData, wall_clock
+from nightcast.report.charts import Chart
+from nightcast.report.data import ReportData
 from nightcast.report.figure import Figure
-from nightcast.report.wording import compared, counted, percent
+from nightcast.report.wording import compared, counted, percent, wall_clock
 
 _MOST_MODELS = 6
 
@@ -18,20 +19,19 @@ def live_accuracy(report: ReportData) -> Figure | None:
     errors = live[["forecast", "naive"]].sub(live["actual"], axis=0).abs()
     nightly, overall = errors.groupby(live["night"]).mean(), errors.mean()
     nights, expected = wall_clock(nightly.index), report.result.metrics["mae"]
-    chart = charts.chart(
+    chart = Chart(
         [
             marks.marked_line(nights, nightly["forecast"], "Published", style.FORECAST),
             marks.marked_line(nights, nightly["naive"], "Naive", style.NAIVE),
         ],
-        charts.time_axis("Forecast from", report.hours, **_ticks(nights)),
-        charts.axis(f"Average error in {report.target}", expected, rangemode="tozero"),
-        shapes=[marks.guide("y", expected)],
+        charts.time_axis("Forecast from", report.hours),
+        charts.axis(f"Average error in {report.unit}", zero=True, guide=expected),
     )
     inside = live["actual"].between(live["lower"], live["upper"]).mean()
     caption = (
-        f"Over {counted(len(nightly), 'forecast')} the error was {number(overall['forecast'])}: "
-        f"{compared(overall['forecast'], overall['naive'], 'less', 'more')} naive. The "
-        f"interval held {percent(inside)} of actuals. The dotted line is the backtest's error."
+        f"Over {counted(len(nightly), 'forecast')} the error was {number(overall['forecast'])} "
+        f"{report.unit}: {compared(overall['forecast'], overall['naive'], 'less', 'more')} naive. "
+        f"The interval held {percent(inside)} of actuals. The dotted line is the backtest's error."
     )
     return Figure(caption, [chart])
 
@@ -47,22 +47,13 @@ def ranks(report: ReportData) -> Figure | None:
         marks.marked_line(nights, places[name], name, style.colour(place))
         for place, name in enumerate(latest)
     ]
-    chart = charts.chart(
+    chart = Chart(
         traces,
-        charts.time_axis("Retrain", hours=True, **_ticks(nights)),
-        charts.axis("Rank", autorange="reversed", dtick=1, zeroline=False),
-        height=320,
+        charts.time_axis("Retrain", hours=True),
+        charts.axis("Rank", reversed=True, whole=True),
     )
     wins = int((places[latest[0]] == places.min(axis=1)).sum())
     caption = f"The leader, {latest[0]}, came first in {wins:,} of {len(places):,}."
     if len(latest) < places.shape[1]:
         caption += f" These are the best {len(latest)} of the latest retrain."
     return Figure(caption, [chart])
-
-
-def _ticks(nights: pd.DatetimeIndex) -> dict[str, object]:
-    """Left to itself, an axis of a few days is marked in hours."""
-    days = nights.normalize()
-    if len(nights) > 6 or not days.is_unique:
-        return {}
-    return {"tickvals": nights.to_numpy(), "tickformat": "%-d %b"}

@@ -4,9 +4,10 @@ import numpy as np
 
 from nightcast.report import charts, marks, style
 from nightcast.report.charts import Chart
-from nightcast.report.data import ReportData, label_of, sample_note, wall_clock
+from nightcast.report.data import ReportData, label_of, sample_note
 from nightcast.report.figure import Figure, Picker
 from nightcast.report.groupings import Grouping, by_calendar, by_column
+from nightcast.report.wording import wall_clock
 
 _FEWEST_ROWS = 5
 _STATISTICS = {"mean": "Mean", "median": "Median", "var": "Variance"}
@@ -33,7 +34,7 @@ def _charts(report: ReportData, grouping: Grouping) -> list[Chart]:
     if len(shown) < 2:
         return []
     groups = report.sample[["actual", "forecast"]].groupby(grouping.codes)
-    places, x = np.arange(len(shown)), charts.group_axis(title, list(shown.values()))
+    places, x = np.arange(len(shown)), charts.label_axis(title, list(shown.values()))
     draw = marks.marked_line if grouping.ordered else marks.bars
     drawn = []
     for statistic, name in _STATISTICS.items():
@@ -42,6 +43,6 @@ def _charts(report: ReportData, grouping: Grouping) -> list[Chart]:
             draw(places, values["actual"], "Actual", style.ACTUAL),
             draw(places, values["forecast"], report.noun.capitalize(), style.FORECAST),
         ]
-        y = charts.axis(f"{name} of {report.target}", values["actual"].abs().max())
-        drawn.append(charts.chart(traces, x, y, height=260))
+        y = charts.axis(f"{name} of {report.target}")
+        drawn.append(Chart(traces, x, y, 220))
     return drawn

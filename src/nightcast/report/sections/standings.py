@@ -8,7 +8,7 @@ from nightcast.backtesting.significance import compare, standard_error
 from nightcast.numerals import number
 from nightcast.report.data import ReportData, label_of
 from nightcast.report.figure import Figure
-from nightcast.report.wording import listed, percent
+from nightcast.report.wording import counted, listed, percent
 
 _NOISE, _BETTER, _WORSE = "Within noise", "Clearly better", "Clearly worse"
 
@@ -103,15 +103,19 @@ def _caption(metric: str, leagues: Sequence[League]) -> str:
 
 def _notes(report: ReportData) -> list[str]:
     notes = [
-        f"MAE is the average error in {report.target}, ± its standard error. Skill is the share "
+        f"MAE is the average error in {report.unit}, ± its standard error. Skill is the share "
         f"of naive's error saved. Coverage is the share of actuals inside the {report.interval}. "
         "CPU is the backtest's. Noise is judged by the test that decides promotion. It compares "
         "models on the same rows, so it can tell them apart even where their ± overlap."
     ]
-    if report.timed and report.job.data.known:
+    # A column without values for the horizon is no longer among the panel's known ones.
+    if report.timed and report.panel.known:
+        nights = len(getattr(report.plan, "remembered", ()))
+        but = f", except at {counted(nights, 'origin')} with remembered values" * bool(nights)
         notes.insert(
             0,
-            f"The backtest used the recorded values of {listed(report.job.data.known, 8)}. Where "
-            "only a forecast is at hand in real use, as for weather, that flatters these scores.",
+            f"The backtest used {listed(list(report.panel.known), 8)} as the data holds them{but}. "
+            "Where those are recorded values and real use has only a forecast, as for weather, "
+            "that flatters these scores.",
         )
     return notes

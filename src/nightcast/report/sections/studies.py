@@ -5,6 +5,7 @@ import numpy as np
 from nightcast.backtesting.result import ModelResult
 from nightcast.numerals import number
 from nightcast.report import charts, marks, style
+from nightcast.report.charts import Chart
 from nightcast.report.data import ReportData, label_of
 from nightcast.report.figure import Figure, Listing
 from nightcast.report.marks import Spec
@@ -29,7 +30,7 @@ def ablation(report: ReportData) -> Figure | None:
     if not studied:
         return None
     traces = [_family(family, style.colour(place)) for place, family in enumerate(studied)]
-    x, y = charts.axis("Number of features", 100), charts.axis("R²", rangemode="tozero")
+    x, y = charts.axis("Number of features", whole=True), charts.axis("R²", zero=True)
     results = [result for family in studied for result in family]
     rows = [[label_of(r), f"{_features(r):,}", number(r.metrics["r2"], 0.5)] for r in results]
     best = max(results, key=lambda result: result.metrics["r2"])
@@ -37,7 +38,7 @@ def ablation(report: ReportData) -> Figure | None:
         f"The same model on different features. The best is {label_of(best)}, with "
         f"{counted(_features(best), 'feature')}. Each value of a one-hot code counts as one."
     )
-    chart = charts.chart(traces, x, y, 320, hovermode="closest", showlegend=True)
+    chart = Chart(traces, x, y, 300)
     return Figure(caption, [chart], listing=Listing(["Model", "Features", "R²"], rows))
 
 
@@ -49,9 +50,9 @@ def cost_curves(report: ReportData) -> Figure | None:
             continue
         iterations = np.unique(np.geomspace(1, len(cost), _MOST_POINTS).round().astype(int))
         trace = marks.marked_line(iterations, cost[iterations - 1], "Cost", style.FORECAST)
-        x = charts.axis("Iteration (log scale)", 100, type="log", dtick=1)
-        y = charts.axis("Training cost", rangemode="tozero")
-        drawn.append(charts.chart([trace], x, y, 220, label_of(result)))
+        x = charts.axis("Iteration (log scale)", log=True)
+        y = charts.axis("Training cost", zero=True)
+        drawn.append(Chart([trace], x, y, 180, label_of(result)))
     caption = "The cost on the training rows. A curve that has gone flat has converged."
     return Figure(caption, drawn) if drawn else None
 
@@ -66,4 +67,4 @@ def _family(results: list[ModelResult], colour: str) -> Spec:
     trace = marks.dots(
         [_features(r) for r in results], [r.metrics["r2"] for r in results], name, colour
     )
-    return trace | marks.named_points("y", [result.name for result in results])
+    return trace | {"labels": [result.name for result in results]}

@@ -1,68 +1,111 @@
-"use strict";
+// Fills each block with its charts, and makes the page follow the reader's choice of series.
 
-const bytesOf = (base64) => {
-  const text = atob(base64);
-  const bytes = new Uint8Array(text.length);
+const MOST_MATCHES = 12;
+const blocks = [];
+let chosen = 0;
+
+function bytesOf(base64) {
+  const text = atob(base64), bytes = new Uint8Array(text.length);
   for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
   return bytes;
-};
+}
 
-const unpack = (base64) => {
+async function unpack(base64) {
   const packed = new Response(bytesOf(base64)).body;
-  return new Response(packed.pipeThrough(new DecompressionStream("gzip"))).text();
-};
-
-// Times become text, because Plotly would shift numbers into the reader's time zone.
-function arrayOf({ time, shape, data }) {
-  const { buffer } = bytesOf(data);
-  if (time) return Array.from(new Float64Array(buffer), (ms) => new Date(ms).toISOString().slice(0, -1));
-  const values = Array.from(new Float32Array(buffer), (x) => (Number.isFinite(x) ? x : null));
-  if (shape.length === 1) return values;
-  return Array.from({ length: shape[0] }, (_, row) => values.slice(row * shape[1], (row + 1) * shape[1]));
+  return new Response(packed.pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-const template = JSON.parse(document.getElementById("look").textContent);
-const config = { responsive: true, displayModeBar: false, showTips: false, doubleClick: "autosize", typesetMath: false };
-
-async function draw(figure) {
-  const { views, arrays } = JSON.parse(await unpack(figure.dataset.charts));
-  const withArrays = (_, value) => (value?.stored === undefined ? value : arrayOf(arrays[value.stored]));
-  const show = async (view) => {
-    for (const [at, place] of figure.querySelectorAll(".chart").entries()) {
-      const { data, layout } = JSON.parse(JSON.stringify(view[at]), withArrays);
-      place.style.height = `${view[at].height}px`;
-      await Plotly.newPlot(place, data, { ...layout, template }, config);
-    }
-  };
-  const picker = figure.querySelector("select");
-  picker?.addEventListener("change", () => show(views[picker.selectedIndex]));
-  await show(views[picker?.selectedIndex ?? 0]);
+function withArrays(chart, arrays) {
+  const arrayOf = ([data, isTime]) => new (isTime ? Float64Array : Float32Array)(bytesOf(data).buffer);
+  return JSON.parse(JSON.stringify(chart), (_, value) => (value?.stored === undefined ? value : arrayOf(arrays[value.stored])));
 }
 
-function apologise(figure, error) {
-  const textContent = `This chart could not be drawn. The forecast is not affected. ${error}`;
-  figure.replaceChildren(Object.assign(document.createElement("p"), { className: "failed", textContent }));
-}
-
-async function loadLibrary() {
-  const textContent = await unpack(document.getElementById("library").textContent);
-  document.head.append(Object.assign(document.createElement("script"), { textContent }));
-}
-
-async function drawAll() {
-  const library = loadLibrary();
-  for (const figure of document.querySelectorAll(".figure")) {
-    await library.then(() => draw(figure)).catch((error) => apologise(figure, error));
+function drawCharts({ place, content, arrays }) {
+  const holder = place.querySelector(".charts");
+  if (!holder) return;
+  try {
+    const charts = (content[chosen] ?? content[0]).charts[place.querySelector("select")?.selectedIndex ?? 0];
+    holder.replaceChildren();
+    holder.dataset.count = charts.length;
+    // All places exist before any is measured, as they share the width.
+    const places = charts.map(() => element(holder, "div", "chart"));
+    places.forEach((own, at) => {
+      Object.assign(own, { role: "img", ariaLabel: charts[at].title || holder.dataset.title, chart: withArrays(charts[at], arrays) });
+      drawChart(own, own.chart);
+    });
+  } catch (error) {
+    holder.replaceChildren();
+    element(holder, "p", "failed", `This chart could not be drawn. The forecast is not affected. ${error}`);
   }
+}
+
+const listOf = (id) => JSON.parse(document.getElementById(id)?.textContent ?? "[]");
+const labels = listOf("labels"), names = listOf("names");
+const input = document.querySelector("search input"), matches = document.getElementById("matches");
+
+function choose(position) {
+  chosen = position;
+  for (const block of blocks.filter(({ content }) => content.length > 1)) {
+    block.place.innerHTML = block.content[chosen].html; // Escaped when the page was written.
+    drawCharts(block);
+  }
+  document.getElementById("chosen").textContent = chosen ? labels[chosen] : "";
+  [input.value, matches.hidden] = ["", true];
+}
+
+// Every word must occur. A whole name comes first, then whole words, then the largest.
+function search(text) {
+  const wordsOf = (label) => label.toLowerCase().split(/[\s,/=]+/).filter(Boolean), words = wordsOf(text);
+  const found = labels.flatMap((label, at) => {
+    const own = wordsOf(label), name = names[at].toLowerCase();
+    if (!words.every((word) => `${own} ${name}`.includes(word))) return [];
+    const isWhole = name === text.trim().toLowerCase() || `${own}` === `${words}`;
+    return [{ at, rank: isWhole ? -1 : words.filter((word) => !own.includes(word)).length }];
+  });
+  matches.replaceChildren();
+  for (const { at } of found.sort((a, b) => a.rank - b.rank).slice(0, MOST_MATCHES)) element(matches, "button", "", labels[at]).dataset.opens = at;
+  if (!found.length) element(matches, "p", "note", `No match. ${document.getElementById("left-out")?.textContent ?? ""}`);
+  if (found.length > MOST_MATCHES) element(matches, "p", "note", `and ${numberText(found.length - MOST_MATCHES)} more`);
+  matches.hidden = false;
+}
+
+async function download({ file, text }) {
+  const href = URL.createObjectURL(new Blob([(await unpack(text)).content], { type: "text/csv" }));
+  Object.assign(document.createElement("a"), { href, download: file }).click();
+}
+
+function onClick(event) {
+  const { target } = event;
+  if (target.dataset.opens && input) {
+    const showsHeadline = !target.closest("search");
+    choose(Number(target.dataset.opens));
+    if (showsHeadline) document.getElementById("first-screen").scrollIntoView();
+  } else if (target.dataset.file) {
+    download(target.dataset);
+  } else if (target.closest("nav a")) {
+    // Following the link would leave the page where it is shown in a frame, as in MLflow.
+    event.preventDefault();
+    document.querySelector(target.hash).scrollIntoView({ behavior: "smooth" });
+  }
+  if (matches && target !== input) matches.hidden = true;
+}
+
+async function start() {
+  document.body.classList.add("scripts");
+  for (const place of document.querySelectorAll("[data-views]")) {
+    const block = { place, ...(await unpack(place.dataset.views)) };
+    place.addEventListener("change", () => drawCharts(block));
+    blocks.push(block);
+    drawCharts(block);
+  }
+  document.addEventListener("click", onClick);
+  for (const kind of ["input", "focus"]) input?.addEventListener(kind, () => search(input.value));
+  input?.addEventListener("keydown", ({ key }) => key === "Enter" && matches.querySelector("button")?.click());
+  let width = document.body.clientWidth;
+  new ResizeObserver(() => {
+    if (width !== (width = document.body.clientWidth)) requestAnimationFrame(() => blocks.forEach(drawCharts));
+  }).observe(document.body);
   document.body.dataset.drawn = "";
 }
 
-// A link to "#section" would leave the page where it is shown in a frame, as in MLflow.
-for (const link of document.querySelectorAll("nav a")) {
-  link.addEventListener("click", (event) => {
-    event.preventDefault();
-    document.querySelector(link.hash).scrollIntoView({ behavior: "smooth" });
-  });
-}
-
-drawAll();
+start();

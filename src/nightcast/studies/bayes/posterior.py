@@ -12,7 +12,7 @@ from scipy import linalg
 from nightcast.arrays import Floats
 from nightcast.models.moments import Moments
 
-_WIDTH = 2.5
+WIDTH = 2.5
 """Default priors allow this many deviations of the target per deviation of a feature."""
 _GRID = 201
 _NEGLIGIBLE = 30.0
@@ -37,7 +37,7 @@ class Prior:
         if coefficients is None:
             # The prior is on the prediction at the features' means, not at their zeros.
             mean[0] = moments.means[-1]
-            root = np.diag(_WIDTH * spread / np.append(1.0, moments.deviations[:-1]))
+            root = np.diag(WIDTH * spread / np.append(1.0, moments.deviations[:-1]))
             root[0, 1:] = -moments.means[:-1] * np.diag(root)[1:]
         else:
             root = coefficients * np.eye(size)

@@ -26,7 +26,7 @@ def densities(analysis: BayesianAnalysis) -> Figure:
     def plot(chains: Floats) -> tuple[list[Spec], Spec, Spec]:
         span = chains.min(), chains.max()
         lines = [marks.density(draws, *_look(at), span, 30) for at, draws in enumerate(chains)]
-        return lines, charts.axis("Value", abs(span[1])), charts.share_axis("Share of draws")
+        return lines, charts.axis("Value"), charts.share_axis("Share of draws")
 
     return _figure("Each parameter's posterior. The chains should agree.", analysis, plot)
 
@@ -38,7 +38,7 @@ def traces(analysis: BayesianAnalysis) -> Figure:
     def plot(chains: Floats) -> tuple[list[Spec], Spec, Spec]:
         draws = np.arange(1, chains.shape[1] + 1, stride)
         lines = _lines(draws, chains[:, ::stride], width=0.7)
-        return lines, charts.axis("Draw", 100), charts.axis("Value", np.abs(chains).max())
+        return lines, charts.axis("Draw", whole=True), charts.axis("Value")
 
     caption = "Draws in order. Healthy chains overlap in a level band, with no drift."
     return _figure(caption + f" One draw in {stride} is shown." * (stride > 1), analysis, plot)
@@ -66,7 +66,7 @@ def autocorrelations(analysis: BayesianAnalysis) -> Figure:
     def plot(chains: Floats) -> tuple[list[Spec], Spec, Spec]:
         values = autocorrelation(chains)[:, : _LAGS + 1]
         lines = _lines(np.arange(values.shape[1]), values)
-        return lines, charts.axis("Lag", 100), charts.axis("Autocorrelation")
+        return lines, charts.axis("Lag", whole=True), charts.axis("Autocorrelation")
 
     caption = "How much a draw resembles earlier ones. The sooner it falls to zero, the better."
     return _figure(caption, analysis, plot)
@@ -77,7 +77,7 @@ def _figure(caption: str, analysis: BayesianAnalysis, plot: Plot) -> Figure:
     drawn: list[Chart] = []
     for name, at in shown.items():
         lines, x, y = plot(analysis.chains[:, :, at])
-        drawn.append(charts.chart(lines[:_MOST_CHAINS], x, y, 200, name, showlegend=False))
+        drawn.append(Chart(lines[:_MOST_CHAINS], x, y, 160, name, legend=False))
     if (chains := len(analysis.chains)) > _MOST_CHAINS:
         notes.append(f"The first {_MOST_CHAINS} of {chains} chains.")
     return Figure(f"{caption} Each chain has a colour.", drawn, notes=notes)

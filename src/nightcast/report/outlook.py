@@ -1,0 +1,144 @@
+"""The published forecast of each selection, with its range and the actuals before it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from nightcast.arrays import Flags, Floats, Ints, Times
+from nightcast.data.panel import Panel, pick
+from nightcast.forecast import Forecast
+from nightcast.report.selections import Selection, Selections
+from nightcast.report.wording import wall_clock
+from nightcast.totals.summing import ForecastGrid, TotalsRequest, sum_forecast
+
+_MOST_SAMPLED = 50_000
+"""Beyond this many rows, groups have only the ranges that the job publishes anyway."""
+_BOUNDS = ["lower", "upper"]
+
+
+@dataclass(frozen=True, eq=False)
+class SelectionForecast:
+    selection: Selection
+    times: Times
+    """On the local clock."""
+    values: dict[str, Floats]
+    """By step, as in `latest.csv`. A group's `forecast` is its `mean`. Bounds may be NaN."""
+    total: float
+    """Of `mean`."""
+    bounds: Floats
+    """The total's."""
+
+
+class Outlook:
+    def __init__(
+        self, forecast: Forecast, totals: pd.DataFrame | None, selections: Selections
+    ) -> None:
+        """`selections` are of the forecast's series, in its order."""
+        self.forecast, self.totals, self.selections = forecast, totals, selections
+        self.grid, self.history = ForecastGrid(forecast), cast(Panel, forecast.history)
+        self.panel_rows = self.history.rows_of(self.grid.series)
+        """[series]: each one's row in `history`, or -1."""
+        self.end = int(np.flatnonzero(~np.isnan(self.history.target).all(axis=0))[-1]) + 1
+        """The column of `history` after its last actual."""
+
+    def gridded(self, values: Floats) -> Floats:
+        """From the forecast's rows to [series, step]."""
+        return np.where(self.grid.present, values[self.grid.rows], np.nan)
+
+    def recent(self, steps: int) -> Floats:
+        """[series, step]: the latest actuals, up to that many."""
+        actuals = self.history.target[self.panel_rows, max(self.end - steps, 0) : self.end]
+        return np.where(self.panel_rows[:, None] >= 0, actuals, np.nan)
+
+    def recent_times(self, steps: int) -> Times:
+        """[selection, step]: their times on the local clock. A group has its largest series'."""
+        columns = np.arange(max(self.end - steps, 0), self.end)
+        rows = self.panel_rows[[each.members[0] for each in self.selections.shown]]
+        return pick(local_times(self.history, columns), rows[:, None], columns - columns[0])
+
+    @cached_property
+    def present(self) -> Flags:
+        """[selection, step]: the steps that are forecast."""
+        return np.asarray(self.selections.members @ (1.0 * self.grid.present) > 0)
+
+    @cached_property
+    def each(self) -> list[SelectionForecast]:
+        return list(self._forecasts())
+
+    @cached_property
+    def changes(self) -> tuple[Floats, Floats]:
+        """[selection]: the forecast and as many of the latest actuals, where both exist.
+
+        NaN where that is less than half of the forecast.
+        """
+        selections, mean = self.selections, self.gridded(self.forecast.mean)
+        before = self.recent(self.grid.steps)
+        before = np.pad(
+            before, ((0, 0), (mean.shape[1] - before.shape[1], 0)), constant_values=np.nan
+        )
+        both = ~np.isnan(mean + before)
+        share = selections.in_all(np.where(self.grid.present, both, np.nan), averaged=True)
+        now, then = (selections.in_all(np.where(both, each, np.nan)) for each in (mean, before))
+        return now, np.where(share >= 0.5, then, np.nan)
+
+    def _forecasts(self) -> Iterator[SelectionForecast]:
+        mean, clock = self.gridded(self.forecast.mean), wall_clock(self.grid.times).to_numpy()
+        means, totals = self.selections.by_step(mean), self.selections.in_all(mean)
+        of_groups, of_series = _Ranges(self._group_totals()), _Ranges(self._series_totals())
+        for at, selection in enumerate(self.selections.shown):
+            rows = self.grid.rows[selection.members].max(axis=0)[self.present[at]]
+            if selection.by is None:
+                values = {name: column[rows] for name, column in self.forecast.values.items()}
+                bounds = of_series.in_all(selection.name)
+            else:
+                lower, upper = of_groups.by_step(selection.name, len(rows)).T
+                own = means[at, self.present[at]]
+                values = {"forecast": own, "lower": lower, "upper": upper, "mean": own}
+                bounds = of_groups.in_all(selection.name)
+            yield SelectionForecast(selection, clock[rows], values, totals[at], bounds)
+
+    def _group_totals(self) -> pd.DataFrame | None:
+        groupings = list({each.by: 0 for each in self.selections.shown if each.by is not None})
+        if not groupings or len(self.forecast) > _MOST_SAMPLED:
+            return self.totals
+        return sum_forecast(self.forecast, TotalsRequest(groupings, groupings))
+
+    def _series_totals(self) -> pd.DataFrame:
+        if len(self.grid.series) == 1 and self.totals is not None:
+            whole = self.totals[self.totals["group"] == self.totals["group"].iloc[0]]
+            return whole.assign(group=self.grid.series[0])
+        shown = self.forecast.index["series"].isin(self.selections.positions).to_numpy()
+        return sum_forecast(self.forecast.take(shown), TotalsRequest(each_series=True))
+
+
+class _Ranges:
+    """The bounds in rows of totals, by group. NaN where there is no such row."""
+
+    def __init__(self, totals: pd.DataFrame | None) -> None:
+        self.steps: dict[str, Ints] = {}
+        self.whole: dict[str, Floats] = {}
+        if totals is None:
+            return
+        groups, alone = totals.groupby("group"), totals[totals["start"] == totals["time"]]
+        self.steps, self.bounds = alone.groupby("group").indices, alone[_BOUNDS].to_numpy()
+        is_whole = totals["start"] == groups["start"].transform("min")
+        whole = totals[is_whole & (totals["time"] == groups["time"].transform("max"))]
+        self.whole = dict(zip(whole["group"], whole[_BOUNDS].to_numpy(), strict=True))
+
+    def by_step(self, group: str, steps: int) -> Floats:
+        rows = self.steps.get(group, ())
+        return self.bounds[rows] if len(rows) == steps else np.full((steps, 2), np.nan)
+
+    def in_all(self, group: str) -> Floats:
+        return self.whole.get(group, np.full(2, np.nan))
+
+
+def local_times(panel: Panel, columns: Ints) -> Times:
+    """[1 or series, column], on the local clock."""
+    rows = np.arange(len(panel.times))[:, None]
+    times: Times = wall_clock(panel.stamps(rows, columns)).to_numpy()
+    return times.reshape(len(rows), -1)
