@@ -1,22 +1,22 @@
 """What the report adds to a run: CPU seconds beside the backtest's, and megabytes.
 
-PYTHONPATH=tests python benchmarks/report.py [JOB]   (without a job: 1,000 made-up hourly series)
+PYTHONPATH=tests python benchmarks/report.py JOB [MODEL ...]
+PYTHONPATH=tests python benchmarks/report.py 30000 [MODEL ...]   (that many made-up daily series)
 """
 
 import sys
 import time
 
-from reports import demand, job, report_of
+from reports import report_of, store_sales, stores_job
 
 
 def main() -> None:
     started = time.process_time()
-    if sys.argv[1:]:
-        report = report_of(sys.argv[1])
+    if sys.argv[1].isdigit():
+        stores = stores_job() | {"backtest": {"origins": 4, "refit_every": 4}}
+        report = report_of(stores, store_sales(int(sys.argv[1])), sys.argv[2:])
     else:
-        stations = [f"station {number}" for number in range(1_000)]
-        thousand = job(series="station") | {"backtest": {"origins": 28, "refit_every": 28}}
-        report = report_of(thousand | {"models": ["naive", "hybrid"]}, demand(stations, days=70))
+        report = report_of(sys.argv[1], models=sys.argv[2:])
     fitted = time.process_time()
 
     from nightcast.report.page import render

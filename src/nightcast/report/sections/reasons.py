@@ -121,9 +121,9 @@ def _notes(report: ReportData, outlook: Outlook, found: Explanation) -> list[str
     if not found.effects:
         return []
     return [
-        "A column's effect is how far the forecast moves when it has its own values in place of its "
-        f"typical value {usual_in_words(outlook.history, report.step)}. Columns that move together "
-        "share their effect."
+        "A column's effect is how far the forecast moves when it has its own values in place of "
+        f"its typical ones {usual_in_words(outlook.history, report.step)}. Columns that move "
+        "together share their effect."
     ]
 
 
