@@ -25,7 +25,8 @@ log = logging.LoggerAdapter(logging.getLogger(__name__), {"is_result": True})
 @stage
 def announce(state: JobState, result: RunResult, runs: dict[str, str] | None = None) -> RunResult:
     """Returns the result, with an alert for each notification that was lost."""
-    result = send(state.records, result)
+    lines = [*map(str, result.alerts), result.headline * state.job.notify_headline]
+    result = send(state.records, result, "\n".join(filter(None, lines)))
     champion = f"{result.champion}, version {result.version}" if result.version else "none"
     log.info("Champion: %s. %s", champion, result.reason)
     for alert in result.alerts:
@@ -43,6 +44,7 @@ def announce(state: JobState, result: RunResult, runs: dict[str, str] | None = N
     if result.forecast is None:
         log.info("No forecast was published.")
     else:
+        log.info("%s", result.headline)
         log.info("Published %d forecast rows to %s", len(result.forecast), result.forecast_file)
         show_table(state, "forecast", result.forecast, "The published forecast.")
         links["The forecast in MLflow"] = _log_forecast(state, experiment, result, run_id)

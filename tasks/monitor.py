@@ -20,6 +20,7 @@ from nightcast.monitoring.live import (
     summarise,
     with_actuals,
 )
+from nightcast.report.headline import headline_of
 from nightcast.run_result import RunResult
 from nightcast.servers.endpoints import mlflow_ui
 from nightcast.tasks.fit import Champion
@@ -56,6 +57,7 @@ def monitor(
         scores = summarise(nights) | score_overrides(live)
     damaged, damage_reported = state.damage()
     frame = replace(forecast, version=champion.version or "").to_frame() if forecast else None
+    totals = totals_of(forecast)
     is_timed = frame is not None and "origin" in frame
     board = experiment.leaderboard_path(flow_run.id if leaderboard else None)
     return RunResult(
@@ -78,7 +80,8 @@ def monitor(
         mlflow_url=ui + board if (ui := mlflow_ui(state.workspace)) else None,
         leaderboard=leaderboard,
         forecast=frame,
-        totals=totals_of(forecast),
+        totals=totals,
+        headline=headline_of(forecast, totals) if forecast else "",
         forecast_file=state.forecasts.latest if forecast else None,
         live_rows=live,
     )

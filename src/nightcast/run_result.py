@@ -92,6 +92,8 @@ class RunResult:
     """As written to `totals.csv`."""
     live_rows: "pd.DataFrame | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
     """Earlier published rows whose actuals have arrived, with `actual`, `naive` and `night`."""
+    headline: str = field(default="", compare=False, metadata=_IN_MEMORY)
+    """The forecast's total and its range, as the report opens with them."""
     forecast_file: Path | None = field(default=None, metadata=_IN_MEMORY)
     exports: tuple[Path, ...] = field(default=(), metadata=_IN_MEMORY)
     report: Path | None = field(default=None, metadata=_IN_MEMORY)

@@ -37,12 +37,8 @@ def test_the_ensemble_beats_naive_and_has_bounds_from_the_first_origin(board):
     assert (result.forecast < result.upper).all()
 
 
-def test_the_ensemble_reports_its_weights_and_what_moved_its_forecast(plan, board):
-    result, origins = board["ensemble"], np.array([plan.context.panel.end])
-    assert result.findings.tables["weights"]["weight"].sum() == pytest.approx(1)
-    parts = result.model.contributions(plan.context, origins)
-    np.testing.assert_allclose(sum(parts.values()), result.model.predict(plan.context, origins))
-    assert {"calendar", "temp", "offer"} <= set(parts)
+def test_the_ensemble_reports_its_weights(board):
+    assert board["ensemble"].findings.tables["weights"]["weight"].sum() == pytest.approx(1)
 
 
 def test_a_group_is_fitted_as_if_its_series_were_alone():

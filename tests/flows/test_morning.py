@@ -29,7 +29,9 @@ def test_a_good_night_sends_its_headline_and_the_page_names_what_changed(tmp_pat
         assert posted == []
         night = nightcast.run(job | {"notify_headline": True}, data=grown(store_sales(5, days=141)))
     total = pd.read_csv(home / "forecasts/stores/totals.csv")["mean"].item()
-    headline = f"About {total / 1e6:.2f} million sales in the 7 days from Tue 21 May to Mon 27 May 2024"
+    headline = (
+        f"About {total / 1e6:.2f} million sales in the 7 days from Tue 21 May to Mon 27 May 2024"
+    )
     (sent,) = map(json.loads, posted)
     assert (sent["title"], sent["type"]) == ("nightcast: stores published a forecast", "success")
     assert sent["message"].startswith(f"{headline}, across 5 stores. Likely between")
@@ -37,10 +39,15 @@ def test_a_good_night_sends_its_headline_and_the_page_names_what_changed(tmp_pat
     assert f"<h1>{headline}</h1>" in page
     assert "Store 2" in page.partition("<dt>Overridden</dt>")[2].partition("</dd>")[0]
     assert "Store 5" in page.partition("<dt>New</dt>")[2].partition("</dd>")[0]
-    assert "<td>Overrides</td>" in page and "could not be drawn. The forecast is not affected. <" not in page
+    assert (
+        "<td>Overrides</td>" in page
+        and "could not be drawn. The forecast is not affected. <" not in page
+    )
 
 
 def grown(frame):
     """With the first night's actuals where it had any."""
     keys = ["Store", "Date"]
-    return store_sales(4).dropna().set_index(keys).combine_first(frame.set_index(keys)).reset_index()
+    return (
+        store_sales(4).dropna().set_index(keys).combine_first(frame.set_index(keys)).reset_index()
+    )

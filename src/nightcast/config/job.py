@@ -108,6 +108,8 @@ class Job(StoredSection):
     """Tables and files that also receive each forecast and its totals."""
     notify: Names = ()
     """Apprise URLs that receive failures and alerts."""
+    notify_headline: bool = False
+    """Also send them each published forecast's total and range, on good nights too."""
     compute: Compute = Compute()
     analysis: Analysis | None = None
 

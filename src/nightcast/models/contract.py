@@ -4,14 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol, Self, runtime_checkable
 
-import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats, Ints
 from nightcast.features.context import FeatureContext
-
-REST = "rest"
-"""The contribution that holds whatever a model cannot attribute to a feature."""
 
 
 class Model(Protocol):
@@ -52,27 +48,5 @@ class HasFindings(Protocol):
     def findings(self) -> Findings: ...
 
 
-@runtime_checkable
-class HasContributions(Protocol):
-    def contributions(self, context: FeatureContext, origins: Ints) -> dict[str, Floats]:
-        """Named parts, each [series, origin, step] in the target's units, that sum to `predict`.
-
-        Empty if the model cannot say.
-        """
-
-
 def findings_of(model: object) -> Findings:
     return model.findings() if isinstance(model, HasFindings) else Findings()
-
-
-def contributions_of(model: object, context: FeatureContext, origins: Ints) -> dict[str, Floats]:
-    return model.contributions(context, origins) if isinstance(model, HasContributions) else {}
-
-
-def completed(parts: dict[str, Floats], forecast: Floats) -> dict[str, Floats]:
-    """`parts`, made to sum to `forecast` by adding the difference to the rest."""
-    if not parts:
-        return {}
-    parts = {name: np.nan_to_num(part) for name, part in parts.items()}
-    difference = forecast - sum(parts.values())
-    return parts | {REST: parts.get(REST, 0) + difference} if difference.any() else parts

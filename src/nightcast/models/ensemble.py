@@ -12,7 +12,7 @@ from nightcast.config.model import ModelSpec
 from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext
 from nightcast.models.catalog import instantiate, kind_of
-from nightcast.models.contract import Findings, completed
+from nightcast.models.contract import Findings
 from nightcast.models.members import POSSIBLE_MEMBERS, default_members
 from nightcast.models.pipeline import Pipeline, point_of
 
@@ -75,17 +75,6 @@ class Ensemble:
     def predict(self, context: FeatureContext, origins: Ints) -> Floats:
         points = np.array([point_of(knots) for knots in self.predict_members(context, origins)])
         return np.asarray((self.weights_ * points).sum(axis=0))
-
-    def contributions(self, context: FeatureContext, origins: Ints) -> dict[str, Floats]:
-        """Those of the first member that has any. The other members' effect goes to the rest."""
-        for fits in self.fits_:
-            parts: dict[str, Floats] = {}
-            for group, fit in fits:
-                for name, part in fit.contributions(context.take(group), origins).items():
-                    parts.setdefault(name, np.zeros(context.index(origins).shape))[group] = part
-            if parts:
-                return completed(parts, self.predict(context, origins))
-        return {}
 
     def findings(self) -> Findings:
         """A single member's own, from its first group."""

@@ -25,13 +25,8 @@ class SumOfParts:
         return self
 
     def predict(self, context: FeatureContext, origins: Ints) -> Floats:
-        return np.asarray(sum(self.contributions(context, origins).values()))
-
-    def contributions(self, context: FeatureContext, origins: Ints) -> dict[str, Floats]:
-        return {
-            part: model.predict(_with_target(part, context), origins)
-            for part, model in self.models_.items()
-        }
+        parts = self.models_.items()
+        return np.asarray(sum(m.predict(_with_target(part, context), origins) for part, m in parts))
 
 
 def _with_target(part: str, context: FeatureContext) -> FeatureContext:

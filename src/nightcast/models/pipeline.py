@@ -13,14 +13,7 @@ from nightcast.features.design import known_columns, table_design
 from nightcast.models.bounds import floor_at_zero, was_negative
 from nightcast.models.catalog import instantiate, kind_of, settings_of
 from nightcast.models.closures import Closure, closed_steps, find_closures, mask_closed
-from nightcast.models.contract import (
-    Findings,
-    HasKnots,
-    Model,
-    completed,
-    contributions_of,
-    findings_of,
-)
+from nightcast.models.contract import Findings, HasKnots, Model, findings_of
 from nightcast.models.naive import SeasonalNaive
 from nightcast.models.parts import SumOfParts
 
@@ -65,12 +58,6 @@ class Pipeline:
             naive = SeasonalNaive().predict(context, origins)[..., None]
             forecast = np.where(self.short_[:, None, None, None], naive, forecast)
         return floor_at_zero(forecast, was_negative(context, origins)[..., None])
-
-    def contributions(self, context: FeatureContext, origins: Ints) -> dict[str, Floats]:
-        modelled = self._is_open(context, origins) & ~self.short_[:, None, None]
-        parts = contributions_of(self.model_, mask_closed(context, self.closures_), origins)
-        parts = {name: part * modelled for name, part in parts.items()}
-        return completed(parts, self.predict(context, origins))
 
     def findings(self) -> Findings:
         return findings_of(self.model_)

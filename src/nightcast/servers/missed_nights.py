@@ -39,4 +39,4 @@ def announce_missed_night(records: JobRecords, message: str) -> None:
         records.update("missed", marker)
         log.info("%s: %s", records.job, message)
         urls = records.read("notify").get("urls", ())
-        notify(urls, f"nightcast: {records.job} has missed a night", message, failure=True)
+        notify(urls, f"nightcast: {records.job} has missed a night", message, "failure")

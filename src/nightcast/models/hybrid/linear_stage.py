@@ -38,10 +38,6 @@ class LinearStage:
         self._fit_additive(timeframe)
 
         components, residuals, weights = self._decompose(timeframe)
-        self.mean_effects_ = {
-            name: effect[:, -context_length:].mean(axis=1)[:, None, None]
-            for name, effect in components.effects.items()
-        }
         spread = mean_of(np.abs(residuals.errors - residuals.level), weights)
         self.residual_scale_ = np.maximum(spread, 1e-6)[:, :, None]
         index = context.index(origins - timeframe.start)

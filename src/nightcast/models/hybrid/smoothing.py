@@ -11,12 +11,10 @@ from nightcast.config.model import FeatureSet
 from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext
 from nightcast.features.design import known_columns
-from nightcast.models.contract import completed
 from nightcast.models.hybrid.additive import AdditiveModel
 from nightcast.models.hybrid.linear_forecast import LinearForecast
 from nightcast.models.hybrid.linear_stage import MAX_HISTORY, LinearStage
 
-LEVEL = "recent level"
 _BATCH_VALUES = 200_000
 _ENOUGH_ROWS = 20_000
 _MAX_SHIFTS = 4
@@ -49,16 +47,6 @@ class Smoothing:
     def predict(self, context: FeatureContext, origins: Ints) -> Floats:
         batches = self._linear_forecasts(context, origins)
         return np.concatenate([self._predict_batch(batch, linear) for batch, linear in batches])
-
-    def contributions(self, context: FeatureContext, origins: Ints) -> dict[str, Floats]:
-        """Effects are measured from their mean over the last seasons of the fit."""
-        shape = context.index(origins).shape
-        parts: dict[str, Floats] = {}
-        for batch, linear in self._linear_forecasts(context, origins) if self.base else ():
-            shares = completed(_shares(batch.stage, linear), self._predict_batch(batch, linear))
-            for name, share in shares.items():
-                parts.setdefault(name, np.zeros(shape))[batch.rows] = share
-        return parts
 
     def _fit_batches(self, context: FeatureContext) -> Iterator[tuple[Batch, LinearForecast]]:
         """Yields each batch's in-sample forecasts."""
@@ -120,16 +108,3 @@ def sparse_counts(target: Floats) -> Flags:
     values = np.nan_to_num(target[sparse])
     sparse[sparse] = ((values >= 0) & (values % 1 == 0)).all(axis=1)
     return sparse
-
-
-def _shares(stage: LinearStage, linear: LinearForecast) -> dict[str, Floats]:
-    """Effects are additive on the asinh scale, so their total is split in proportion."""
-    effects = {
-        name: linear.at(effect) - stage.mean_effects_[name]
-        for name, effect in linear.components.effects.items()
-    }
-    total = sum(effects.values())
-    total = np.where(np.abs(total) < 1e-6, 1e-6, total)
-    level = stage.transform_.inverse(linear.forecast - total)
-    slope = (stage.transform_.inverse(linear.forecast) - level) / total
-    return {LEVEL: level} | {name: effect * slope for name, effect in effects.items()}
