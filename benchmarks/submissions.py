@@ -2,7 +2,7 @@
 
 python benchmarks/submissions.py [SUBMISSIONS]
 
-The runs start as they are submitted, so nearly all submissions are made during one.
+The runs start as they are submitted, so many submissions are made during one.
 """
 
 import re

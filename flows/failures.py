@@ -1,6 +1,5 @@
 """Recording and announcing a run that failed, wherever it did."""
 
-import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,7 +14,10 @@ from nightcast.workspace.commit import INTERRUPTED, record_failure, recover
 from nightcast.workspace.notifications import send
 from nightcast.workspace.records import JobRecords
 
-log = logging.getLogger(__name__)
+STOPPED_LATE = (
+    "The run was stopped after it had published. If the job has `publish` destinations, run it "
+    "again, as they may not have been written."
+)
 _NEARLY_FULL = 20_000_000
 _ANNOUNCED = "announced"
 
@@ -41,9 +43,10 @@ def announcing_result(records: JobRecords, run_id: str | None) -> Iterator[None]
     The record `unannounced` stays after a kill, for `announce_if_ended` or the next run to find.
     """
     _announce_unannounced(records)
-    records.update("unannounced", {"run_id": run_id, "before": records.last_result().last_run})
     try:
         with announcing_failure(records, run_id):
+            before = records.last_result().last_run
+            records.update("unannounced", {"run_id": run_id, "before": before})
             yield
     finally:
         _announce_unannounced(records)
@@ -66,9 +69,7 @@ def _announce_unannounced(records: JobRecords) -> None:
         return
     result = records.last_result()
     if result.run_id == run["run_id"] and result.last_run != run["before"]:
-        if not result.failure:
-            log.warning("The run of %s was stopped after it had published.", result.last_run)
-        send(records, result, result.failure)
+        send(records, result, result.failure or "\n".join([*map(str, result.alerts), STOPPED_LATE]))
     records.path("unannounced").unlink(missing_ok=True)
 
 

@@ -14,6 +14,7 @@ from prefect.states import Completed, Crashed, Failed
 
 from nightcast.errors import InputError
 from nightcast.flows.failures import (
+    STOPPED_LATE,
     announce_failure,
     announce_if_ended,
     announcing_failure,
@@ -129,10 +130,9 @@ def correct_late_stop(client: SyncPrefectClient, result: RunResult) -> None:
         "state": {"type": {"any_": ["CANCELLED", "CRASHED"]}},
     }
     for run in client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(stopped)):
-        message = "It was stopped too late: it had already published."
-        ended: State[Any] = Completed(message=message)
+        ended: State[Any] = Completed(message=STOPPED_LATE)
         if result.data_refused:
-            ended = Failed(message=f"The data was refused. {message}")
+            ended = Failed(message=f"The data was refused. {STOPPED_LATE}")
         client.set_flow_run_state(run.id, ended, force=True)
 
 
