@@ -1,7 +1,7 @@
 """Fit, predict and backtest, with no server and no files."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -35,6 +35,7 @@ from nightcast.fitted import PanelFit, TableFit
 from nightcast.forecast import Forecast, attributes_of
 from nightcast.models.distribution import Distribution
 from nightcast.models.ensemble import Ensemble
+from nightcast.models.new_series import forecast_new_series, is_new, labels_of
 from nightcast.models.pipeline import FALLBACK, too_short
 from nightcast.overrides import with_overrides
 from nightcast.scenarios import Scenario
@@ -191,14 +192,14 @@ class Forecaster:
         """
         self._require_fit()
         data: Any = self.data_
-        predict: Callable[[Any], Forecast] = self.predict_from
         if isinstance(data, Table):
             data = data if future is None else table_rows(data, self.job, future)
         elif as_of or future is not None:
             rows = pd.DataFrame() if future is None else future
             data = with_rows(self._training_panel(), self.job, rows, as_of and str(as_of))
-            predict = self._forecast_panel
-        forecast = Scenario(scale or {}, set or {}).forecast(predict, data, self.job, self.data_)
+        forecast = Scenario(scale or {}, set or {}).forecast(
+            self.predict_from, data, self.job, self.data_
+        )
         return with_overrides(forecast, self.job, overrides)
 
     def can_predict_from(self, data: Panel | Table) -> bool:
@@ -212,16 +213,14 @@ class Forecaster:
         )
 
     def predict_from(self, data: Panel | Table) -> Forecast:
-        """From a later reading of the source, with no refit. New series get the fallback."""
+        """From a later reading of the source, with no refit. The fit need not know every series."""
         if isinstance(data, Table):
             return self._predict_table(data, np.flatnonzero(np.isnan(data.target)))
-        panel = self._aligned(data)
-        forecast = self._forecast_panel(panel)
-        if new := set(data.series).difference(panel.series, data.ended):
-            naive = ModelSpec(name=FALLBACK, model="naive")
-            fallback = self.from_job(self.job).refit(naive, data).predict_from(data)
-            forecast = forecast.append(fallback.take(fallback.index["series"].isin(new).to_numpy()))
-        return replace(forecast, history=data)
+        forecast = replace(self._forecast_panel(self._aligned(data)), history=data)
+        new = is_new(data, self.job) | data.active & ~np.isin(
+            data.series, forecast.index["series"].unique()
+        )
+        return _with_new_series(forecast, data, np.flatnonzero(new)) if new.any() else forecast
 
     def model_for(self, panel: Panel) -> tuple[Ensemble, FeatureContext]:
         """The fitted model behind `predict_from(panel)`, and its features, for explanations."""
@@ -271,10 +270,13 @@ class Forecaster:
 
     def _forecast_panel(self, panel: Panel) -> Forecast:
         """Steps that lack known values are forecast by a fit that does without those columns."""
-        has_actuals = ~np.isnan(panel.target).all(axis=1)
+        has_actuals = ~np.isnan(self.data_.target).all(axis=1) & ~np.isnan(panel.target).all(axis=1)
         wanted = (panel.active & has_actuals)[:, None] & panel.due
-        parts, positions, fits = [], [], []
+        parts: list[Distribution] = []
+        positions, fits = [], []
         for columns, steps in missing_patterns(panel).items():
+            if parts and not (steps & wanted).any():
+                continue
             fit, inputs = self._fit_for(as_observed(panel, columns))
             positions.append(np.flatnonzero(steps & wanted))
             parts.append(fit.predict(inputs, self.job).take(positions[-1]))
@@ -283,20 +285,18 @@ class Forecaster:
         if np.isnan(distribution.knots).any():
             raise NightcastError(f"{self.spec_.name} left steps without a forecast.")
         series, step = np.nonzero(wanted)
-        index = {
-            "series": np.array(panel.series, object)[series],
-            "origin": panel.stamps(series, np.full_like(step, panel.end + panel.gap)),
-            "time": panel.stamps(series, panel.end + step),
-        }
         is_naive = too_short(self._training_panel()) & fits[0].model.falls_back
         labels = np.where(is_naive[series], FALLBACK, self.spec_.name)
-        forecast = Forecast(self.job, pd.DataFrame(index), distribution, labels, history=panel)
+        forecast = Forecast(
+            self.job, _index(panel, series, step), distribution, labels, history=panel
+        )
         dependence = fits[0].calibration.dependence
         return replace(forecast, attributes=attributes_of(panel), dependence=dependence)
 
     def _aligned(self, panel: Panel) -> Panel:
         """Later data, with the series, codes and first step of the fit."""
-        if panel is self.data_:
+        own = cast(Panel, self.data_)
+        if panel.series == own.series and _has_start_and_codes_of(panel, own):
             return panel
         return as_observed(continued(self._training_panel(), panel), self._unknown_in(panel))
 
@@ -313,6 +313,38 @@ class Forecaster:
         distribution = fit.predict(table.take(rows), training, self.job)
         labels = np.full(len(rows), self.spec_.name)
         return Forecast(self.job, pd.DataFrame({"row": rows + 1}), distribution, labels)
+
+
+def _has_start_and_codes_of(panel: Panel, fitted: Panel) -> bool:
+    return (
+        np.array_equal(panel.times[:, 0], fitted.times[:, 0])
+        and panel.inputs.keys() == fitted.inputs.keys()
+        and panel.attributes == fitted.attributes
+        and all(panel.categories[n][: len(own)] == own for n, own in fitted.categories.items())
+    )
+
+
+def _with_new_series(forecast: Forecast, panel: Panel, new: Ints) -> Forecast:
+    """With the series at those rows forecast from the others, in place of any rows they have."""
+    others = forecast.take(
+        ~forecast.index["series"].isin([panel.series[r] for r in new]).to_numpy()
+    )
+    rows, steps = panel.rows_of(others.index["series"].unique()), np.flatnonzero(panel.due)
+    if not len(rows):
+        raise NightcastError("No series of the data is one that the model was fitted on.")
+    distribution = forecast_new_series(panel, forecast.job, others.distribution, rows, steps, new)
+    index = _index(panel, np.repeat(new, len(steps)), np.tile(steps, len(new)))
+    labels = np.repeat(labels_of(panel, forecast.job, new), len(steps))
+    return others.append(Forecast(forecast.job, index, distribution, labels, attributes_of(panel)))
+
+
+def _index(panel: Panel, series: Ints, step: Ints) -> pd.DataFrame:
+    columns = {
+        "series": np.array(panel.series, object)[series],
+        "origin": panel.stamps(series, np.full_like(step, panel.end + panel.gap)),
+        "time": panel.stamps(series, panel.end + step),
+    }
+    return pd.DataFrame(columns)
 
 
 def backtest(

@@ -35,8 +35,8 @@ def test_a_series_with_planned_rows_has_not_ended_and_a_new_one_is_named(where, 
     else:
         future = str(saved(plans, tmp_path / "f.csv"))
         loaded = read(history, series="shop", known="temp", future=future)
-    assert (loaded.data.series, loaded.data.ended) == (("open", "shut", "silent"), {"shut"})
-    assert loaded.planned_without_history == ("new",)
+    assert (loaded.data.series, loaded.data.ended) == (("new", "open", "shut", "silent"), {"shut"})
+    assert "forecast from similar ones: 1. 'new'" in notes(loaded)
 
 
 def test_blank_rows_of_the_past_and_a_future_for_all_series_are_not_plans(tmp_path):

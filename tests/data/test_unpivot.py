@@ -79,7 +79,8 @@ def test_blanks_are_before_a_launch_or_after_an_end():
     frame = sheet().astype(dict.fromkeys(MONTHS.strftime("%b-%y"), float))
     frame.iloc[0, 3:20] = frame.iloc[1, 15:] = frame.iloc[2, 3:] = np.nan
     loaded = drafted(frame.assign(**{"Jan-24": np.nan}))
-    assert (loaded.data.ended, loaded.planned_without_history) == ({"002"}, ("003",))
+    assert loaded.data.ended == {"002"}
+    assert np.isnan(loaded.data.target[loaded.data.rows_of(["003"])]).all()
     assert np.isnan(loaded.data.target[0]).sum() == 17
 
 

@@ -25,6 +25,7 @@ from nightcast.forecast import Forecast, attributes_of
 from nightcast.models.distribution import Distribution
 from nightcast.models.ensemble import Ensemble, series_groups, weights_table
 from nightcast.models.naive import SeasonalNaive
+from nightcast.models.new_series import forecast_new_series, has_relatives, is_new, most_new
 from nightcast.models.pipeline import Pipeline
 from nightcast.totals.dependence import Dependence
 from nightcast.totals.hierarchy import Hierarchy
@@ -58,11 +59,13 @@ class RollingPlan(BacktestPlan):
         self.groups = series_groups(len(context.panel.series), job.compute.series_per_group)
         self.hierarchy = Hierarchy.of(context.panel, job)
         index = context.index(self.origins.columns)
-        # A series cannot be forecast, so is not scored, before its first actual.
         started = context.target.count(index.series, index.origin) > 0
-        started = started & context.panel.delivered(self.origins.columns)
-        self.actuals = np.where(started, context.panel.target[index.series, index.column], np.nan)
-        self.is_scored = ~np.isnan(self.actuals[:, self.origins.warm_up :])
+        delivered = context.panel.delivered(self.origins.columns)
+        actuals = np.where(delivered, context.panel.target[index.series, index.column], np.nan)
+        self.actuals = np.where(started, actuals, np.nan)
+        # Before its first actual a series is scored only where the job says what it resembles.
+        scored = actuals if has_relatives(context.panel, job) else self.actuals
+        self.is_scored = ~np.isnan(scored[:, self.origins.warm_up :])
         if not self.is_scored.any():
             raise InputError("No actual falls in the backtest. Raise `backtest.origins`.")
         series, block, step = np.nonzero(self.is_scored)
@@ -144,7 +147,27 @@ class RollingPlan(BacktestPlan):
             if self.hierarchy:
                 calibration = replace(calibration, reconciler=reconciler)
                 found = calibration.reconciled(found, self._totals[:, at], self.hierarchy)
+            found = self._with_new_series(found, self.origins.columns[at])
             yield at, calibration, found.take(self.is_scored[:, at - warm_up].ravel())
+
+    def _with_new_series(self, found: Distribution, origin: int) -> Distribution:
+        """One origin's forecast, in which new series are forecast from the others."""
+        counts = self.context.target.counts[:, origin]
+        if not has_relatives(self.context.panel, self.job) or counts.min() > most_new(
+            self.context.panel
+        ):
+            return found
+        panel = self.context.panel.known_at(origin)
+        flags = is_new(panel, self.job)
+        rows, new = np.flatnonzero(panel.active & ~flags), np.flatnonzero(flags)
+        if not (len(new) and len(rows)):
+            return found
+        steps = np.flatnonzero(self.context.panel.delivered(np.array([origin]))[0])
+        positions = np.arange(len(found)).reshape(len(panel.series), -1)
+        others = found.take(positions[rows][:, steps].ravel())
+        own = forecast_new_series(panel, self.job, others, rows, steps, new)
+        positions[np.ix_(new, steps)] = len(found) + np.arange(len(own)).reshape(len(new), -1)
+        return Distribution.concatenate([found, own]).take(positions.ravel())
 
     def _forecasts(
         self, spec: ModelSpec, members: MemberForecasts
@@ -255,7 +278,9 @@ def scored_rows(
 ) -> pd.DataFrame:
     """`BacktestResult.rows` at those [series, origin, step] positions. `past` scales MASE."""
     panel, (series, block, step) = context.panel, at
-    gaps = panel.gaps(origins)[block]
+    gaps, naive = panel.gaps(origins)[block], SeasonalNaive().predict(context, origins)
+    # A series that has not begun gets the mean of the others.
+    typical = np.nansum(naive, axis=0) / np.maximum((~np.isnan(naive)).sum(axis=0), 1)
     return pd.DataFrame(
         {
             "series": pd.Categorical.from_codes(series, panel.series),
@@ -263,7 +288,7 @@ def scored_rows(
             "time": panel.stamps(series, origins[block] + step),
             "step": step - gaps + 1,
             "actual": panel.target[series, origins[block] + step],
-            "naive": SeasonalNaive().predict(context, origins)[at],
+            "naive": np.where(np.isnan(naive), typical, naive)[at],
             "scale": seasonal_change(past, panel.seasons[0])[series],
             "rms": rms_change(past)[series],
             "block": block,

@@ -126,6 +126,8 @@ class Data(_ReadSection):
     static: Names = ()
     """Columns with one value per series, such as a brand. They are features, and groups for
     `forecast.totals`. The `series` columns count as static too."""
+    like: dict[str, str] = Field(default_factory=dict)
+    """New series, each with the series that it resembles, such as `{"12/99": "12/1"}`."""
     observed: Names = ()
     """Columns known only afterwards, used through lags."""
     categorical: Names = ()
@@ -209,7 +211,16 @@ class Data(_ReadSection):
                 raise ValueError(f"{name!r} is listed as both known and observed; choose one")
         for name in set(self.static).intersection([*self.inputs, *self.time, *self.target]):
             raise ValueError(f"{name!r} is static, so it can have no other role")
-        for key in ("series", "static", "future", "frequency", "aggregate", "absent", "ends"):
+        for key in (
+            "series",
+            "static",
+            "like",
+            "future",
+            "frequency",
+            "aggregate",
+            "absent",
+            "ends",
+        ):
             if getattr(self, key) and not self.time:
                 raise ValueError(f"`{key}` needs a `time` column")
         if len(self.target) > 1 and (not self.time or self.aggregate == "count"):

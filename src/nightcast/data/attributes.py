@@ -1,14 +1,17 @@
 """What is constant within a series: its key columns and `data.static`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from nightcast.config.data import Data
+from nightcast.data.panel import Panel
 from nightcast.data.parsing.columns import ColumnParser
 from nightcast.data.timeline.rows import Rows
 from nightcast.errors import InputError
+from nightcast.io.read_log import ReadLog
 
 
 def read_attributes(
@@ -16,7 +19,7 @@ def read_attributes(
 ) -> dict[str, tuple[str, ...]]:
     """`Panel.attributes` for those series. A blank cell does not contradict a value."""
     at, attributes = pd.Index(rows.names).get_indexer(series), {}
-    any_row = np.zeros(len(rows.names), np.int64)
+    any_row = np.full(len(rows.names), -1)
     any_row[rows.series] = rows.sources
     for name in dict.fromkeys([*settings.series, *settings.static]):
         if name in settings.series and len(settings.series) == len(settings.target) == 1:
@@ -26,12 +29,28 @@ def read_attributes(
             labels = np.array([*(column.labels or ()), ""], object)
             is_key = name in settings.series
             codes = (
-                column.positions[any_row]
+                np.append(column.positions, -1)[any_row]
                 if is_key
                 else _only_code(name, column.positions, labels, rows)
             )
             attributes[name] = tuple(labels[np.where(at >= 0, codes[at], -1)])
     return attributes
+
+
+def with_attributes_from(panel: Panel, rows: Rows, settings: Data) -> Panel:
+    """With the labels that it lacks from other rows, such as the planned ones of a new series."""
+    if not any("" in labels for labels in panel.attributes.values()):
+        return panel
+    found = read_attributes(
+        ColumnParser(rows.raw, settings, ReadLog()), rows, settings, panel.series
+    )
+    attributes = {
+        name: tuple(
+            own or other for own, other in zip(labels, found.get(name, labels), strict=True)
+        )
+        for name, labels in panel.attributes.items()
+    }
+    return replace(panel, attributes=attributes)
 
 
 def _only_code(name: str, positions: np.ndarray, labels: np.ndarray, rows: Rows) -> np.ndarray:

@@ -28,10 +28,12 @@ def summarise(data: Panel | Table, columns: ColumnParser, settings: Data, log: R
     rows = len(columns.raw)
     if isinstance(data, Table):
         return Summary(rows, 1, None, None, None, described, log.notes)
-    present, series = ~np.isnan(data.target), np.arange(len(data.series))
+    present = ~np.isnan(data.target)
+    series = np.flatnonzero(present.any(axis=1))
+    present = present[series]
     start = data.stamps(series, present.argmax(axis=1)).min().isoformat()
     end = data.stamps(series, data.end - 1 - present[:, ::-1].argmax(axis=1)).max().isoformat()
-    return Summary(rows, len(series), data.frequency, start, end, described, log.notes)
+    return Summary(rows, len(data.series), data.frequency, start, end, described, log.notes)
 
 
 def _column(columns: ColumnParser, name: str, role: str) -> ColumnSummary:

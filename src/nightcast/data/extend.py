@@ -10,7 +10,8 @@ import pandas as pd
 from nightcast.arrays import Ints
 from nightcast.config.data import Data
 from nightcast.config.job import Job
-from nightcast.data.align import extended_to
+from nightcast.data.align import extended_to, with_series_from
+from nightcast.data.attributes import with_attributes_from
 from nightcast.data.exclusions import with_flags_observed, without_excluded
 from nightcast.data.grid import Grid
 from nightcast.data.horizon import Horizon
@@ -61,7 +62,7 @@ def with_rows(panel: Panel, job: Job, frame: pd.DataFrame, as_of: str | None = N
     settings = with_flags_observed(job.data).model_copy(update=panel.inferred)
     timing = Timing(panel.grid, regular=settings.absent != "zero")
     frame, sources = split_rows(frame, job)
-    rows = _main_rows(panel, job, frame, timing, settings)
+    panel, rows = _main_rows(panel, job, frame, timing, settings)
     last = np.fmax.reduce(rows.actuals.times, initial=panel.last_actual)
     if as_of:
         rows = hide_actuals_from(rows, panel.grid, first_hidden_step(as_of, panel.grid, job))
@@ -90,6 +91,7 @@ def with_rows(panel: Panel, job: Job, frame: pd.DataFrame, as_of: str | None = N
         )
     if settings.absent == "zero":
         starts = window.end - moved - late_steps(panel)
+        starts = np.where(np.isnan(extended.target).all(axis=1), window.end, starts)
         extended, _ = with_zeros(extended, rows, positions, starts, last if delivery else None)
     extended = with_constants(extended, settings.known if settings.join else ())
     recent = rows.has_actual & (positions >= window.end - window.horizon)
@@ -98,18 +100,28 @@ def with_rows(panel: Panel, job: Job, frame: pd.DataFrame, as_of: str | None = N
     return without_excluded(extended, job.data, ReadLog())
 
 
-def _main_rows(panel: Panel, job: Job, frame: pd.DataFrame, timing: Timing, settings: Data) -> Rows:
+def _main_rows(
+    panel: Panel, job: Job, frame: pd.DataFrame, timing: Timing, settings: Data
+) -> tuple[Panel, Rows]:
+    """The rows on the grid, and the panel with a blank row for each new series among them."""
     if frame.empty:
         none, raw = np.empty(0, np.int32), RawTable.of(frame)
-        return Rows(raw, none, panel.series, none, np.empty(0, "datetime64[us]"), np.empty(0), {})
+        return panel, Rows(
+            raw, none, panel.series, none, np.empty(0, "datetime64[us]"), np.empty(0), {}
+        )
     log = ReadLog()
     columns = ColumnParser(_cells(frame, job, settings.identifiers), settings, log)
     _refuse_misspelt_columns(columns.raw, settings)
     inputs = read_inputs(columns, list(settings.inputs), panel.categories)
     rows = round_times(read_rows(columns, settings, inputs, log), bool(settings.aggregate), log)
-    for name in sorted(set(rows.names).difference(panel.series)) if settings.series else ():
-        raise InputError(f"The model knows no series {name!r}. {suggest(name, panel.series[:100])}")
-    return to_grid(rows.among(panel.series), timing, settings, log)
+    if new := sorted(set(rows.names).difference(panel.series)) if settings.series else []:
+        if len(panel.times) > 1 or not (panel.has_groups or set(new) <= set(settings.like)):
+            raise InputError(
+                f"The model knows no series {new[0]!r}. {suggest(new[0], panel.series[:100])} "
+                "A new series needs `data.static` columns or `data.like`."
+            )
+        panel = with_attributes_from(with_series_from(panel, panel, new), rows, settings)
+    return panel, to_grid(rows.among(panel.series), timing, settings, log)
 
 
 def _next_issue(

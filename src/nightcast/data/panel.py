@@ -115,6 +115,11 @@ class Panel:
             features[name] = numbers if is_numeric else codes
         return features
 
+    @property
+    def has_groups(self) -> bool:
+        """Whether any series share a label."""
+        return any(len(set(labels)) < len(labels) for labels in self.attributes.values())
+
     def last_actuals(self) -> Times:
         """[series]: the time of each one's last actual, or NaT. An excluded one has arrived too."""
         present = ~np.isnan(self.target)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -186,6 +187,10 @@ class Gate:
         if faults := doubtful.faults():
             raise DataRefusedError(faults, new)
         panel, set_aside = doubtful.set_aside()
+        blank = compress(panel.series, np.isnat(panel.last_actuals()))
+        if launched := sorted(set(blank).difference(good.series)):
+            message = f"New, and forecast from similar series: {listed(launched, 'series')}."
+            alerts.append(Alert("series", message, series=tuple(launched)))
         return panel, restored, [*alerts, *set_aside]
 
     def _waited(self, good: Panel) -> np.timedelta64:
@@ -250,7 +255,9 @@ def _horizon_alerts(loaded: LoadedData, good: GoodData, panel: Panel) -> Iterato
     for message in describe_missing(panel):
         yield Alert("columns", message)
     if len(panel.times) == 1:
-        behind = np.flatnonzero(panel.active & is_behind(panel.last_actuals(), panel))
+        lasts = panel.last_actuals()
+        lasts = np.where(np.isnat(lasts), panel.last_actual, lasts)
+        behind = np.flatnonzero(panel.active & is_behind(lasts, panel))
         if names_behind := [
             panel.series[r] for r in behind if panel.series[r] not in good.restored
         ]:

@@ -46,7 +46,13 @@ class SeriesChanges:
             for row in np.flatnonzero((np.abs(same_steps - good.target) > 0).any(axis=1)):
                 rescaled[row] = differs(median_ratio(same_steps[row], good.target[row]), RESCALED)
         kept = good.active & (rows >= 0)
-        return cls(new, good, good.active & (rows < 0), kept & lost & ~rescaled, kept & rescaled)
+        return cls(
+            new,
+            good,
+            good.active & (rows < 0) & (before > 0),
+            kept & lost & ~rescaled,
+            kept & rescaled,
+        )
 
     def faults(self) -> Iterator[Alert]:
         """Changes in so many series that the feed itself is at fault."""

@@ -24,7 +24,7 @@ class Hierarchy:
     context: FeatureContext
     """Of the panel of the groups' sums."""
     active: Flags
-    """[series]: those that have not ended, and so count."""
+    """[series]: those that have begun and not ended, and so count."""
 
     @classmethod
     def of(cls, panel: Panel, job: Job) -> "Hierarchy | None":
@@ -33,7 +33,7 @@ class Hierarchy:
         if not (job.forecast.totals and is_additive and len(panel.series) > 1):
             return None
         groups = Groups.of(panel.attributes, len(panel.series), job.forecast.totals)
-        active = panel.active
+        active = panel.active & ~np.isnan(panel.target).all(axis=1)
         context = FeatureContext.of(_summed(panel, groups, active), job.data.country)
         return cls(groups, context, active)
 

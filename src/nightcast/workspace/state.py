@@ -139,5 +139,15 @@ def _is_comparable(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
 
 def _comparable(settings: dict[str, Any]) -> dict[str, Any]:
     """Without the keys that leave the actuals as they are."""
-    elsewhere = ("source", "future", "join", "exclude", "sha256", "static", "kind", "bounds")
+    elsewhere = (
+        "source",
+        "future",
+        "join",
+        "exclude",
+        "sha256",
+        "static",
+        "like",
+        "kind",
+        "bounds",
+    )
     return {key: value for key, value in settings.items() if key not in elsewhere}

@@ -9,7 +9,7 @@ from nightcast.arrays import Flags, Ints
 from nightcast.config.data import Data
 from nightcast.config.job import Job
 from nightcast.config.variables import redact
-from nightcast.data.attributes import read_attributes
+from nightcast.data.attributes import read_attributes, with_attributes_from
 from nightcast.data.exclusions import require_series, with_flags_observed, without_excluded
 from nightcast.data.grid import Grid
 from nightcast.data.issuing import note_issue
@@ -29,7 +29,7 @@ from nightcast.data.timeline.rounding import round_times, with_timezone_of_midni
 from nightcast.data.timeline.rows import Rows
 from nightcast.data.timeline.window import Window, blank_panel, with_zeros, write_rows
 from nightcast.data.validation import refuse_joined_leaks
-from nightcast.errors import InputError
+from nightcast.errors import InputError, suggest
 from nightcast.io.read_log import ReadLog
 
 
@@ -52,19 +52,29 @@ def build_panel(
     # Taken before `as_of` hides actuals: a row with a hidden actual is not a planned row.
     plans = [replace(rows, inputs={}).take(~rows.has_actual)] if settings.series else []
     cutoff = Cutoff.of(rows, job.model_copy(update={"data": settings}), as_of, timing, log)
-    rows = _series_with_actuals(cutoff.applied(rows), log, quietly=as_of is not None)
+    every = cutoff.applied(rows)
+    rows = every.among(tuple(sorted(every.names_where(every.has_actual))))
     future, future_error = None, None
     try:
         if settings.future:
             future = _timed_rows(read_future(job, log), rows, timing, settings)
-            plans += [future.rows] if future.source.keys else []
+            # One that has none of the job's series is misspelt, and not a list of new ones.
+            plans += [future.rows] if set(future.rows.names) & set(rows.names) - {""} else []
     except InputError as error:
         future_error = error
 
     window, ended = _window(rows, future.rows if future else None, plans, cutoff, settings, log)
+    if new := _new_series(plans, window, rows.names, log):
+        rows = every.among(tuple(sorted([*rows.names, *new])))
+        window = replace(window, ends=np.full(len(rows.names), window.ends[0]))
+    left_out = [] if as_of else sorted(set(every.names).difference(rows.names))
+    log.name("Series without an actual left out", left_out)
+    _require_donors(settings, rows.names)
     columns = window.columns(rows.series, rows.times)
     panel = replace(_panel_of(rows, columns, window, cutoff, settings), ended=frozenset(ended))
     has_horizon_rows = bool((columns >= panel.end + panel.gap).any())
+    if future and new:
+        panel = with_attributes_from(panel, future.rows, settings)
     if future:
         # Today's file need not cover a past horizon, for which the source has the values.
         panel, future_error = _with_future(panel, future, not (as_of and has_horizon_rows), log)
@@ -138,13 +148,23 @@ def _planned(rows: Rows, plans: list[Rows], grid: Grid, last: int, horizon: int)
     return np.array([name in names for name in rows.names])
 
 
-def _series_with_actuals(rows: Rows, log: ReadLog, quietly: bool) -> Rows:
-    is_present = np.zeros(len(rows.names), bool)
-    is_present[rows.actuals.series] = True
-    names = np.array(rows.names, object)
-    if not quietly:
-        log.name("Series without an actual left out", list(names[~is_present]))
-    return rows.among(tuple(names[is_present]))
+def _new_series(plans: list[Rows], window: Window, names: Sequence[str], log: ReadLog) -> list[str]:
+    """Those with rows in the horizon and no actual. Where series end apart, none has a horizon."""
+    if np.ptp(window.ends):
+        return []
+    steps = window.steps[window.ends[0] :][: window.horizon]
+    planned = {name for plan in plans for name in plan.names_where(np.isin(plan.times, steps))}
+    log.name("New series, forecast from similar ones", new := sorted(planned.difference(names)))
+    return new
+
+
+def _require_donors(settings: Data, names: Sequence[str]) -> None:
+    for name, donor in settings.like.items():
+        if name in names and donor not in names:
+            raise InputError(
+                f"`data.like` says that {name!r} is like {donor!r}, which is not a series of the "
+                f"data. {suggest(donor, names[:1000])}"
+            )
 
 
 def _window(
@@ -189,7 +209,10 @@ def _with_absent_steps(
     panel: Panel, rows: Rows, columns: Ints, until: np.datetime64 | None, log: ReadLog
 ) -> Panel:
     """Counts the steps without an actual, and fills them, up to `until`, if they mean zero."""
-    starts, grid = np.argmax(~np.isnan(panel.target), axis=1), panel.grid
+    starts, grid = (
+        np.argmax(np.pad(~np.isnan(panel.target), ((0, 0), (0, 1)), constant_values=True), axis=1),
+        panel.grid,
+    )
     if log.inferred["absent"] == "zero":
         panel, count = with_zeros(panel, rows, columns, starts, until)
         remedy = "`data.absent: missing` leaves them out."
