@@ -159,3 +159,10 @@ def test_a_secret_in_the_cause_of_an_error_leaves_its_traceback(kind, expected):
 def test_an_error_without_a_secret_is_left_alone():
     with pytest.raises(KeyError), redacting_errors():
         raise KeyError("units")
+
+
+def test_a_joined_source_keeps_its_variables_until_it_is_read(monkeypatch):
+    monkeypatch.setenv("PASSWORD", "p@ss/word")
+    source = {"sql": "select 1", "url": "postgresql://me:${PASSWORD}@db/weather"}
+    data = {"time": "t", "target": "y", "known": "x", "join": [{"source": source}]}
+    assert load_job({"name": "j", "data": data}).data.join[0].source.url == source["url"]

@@ -20,7 +20,7 @@ _SCHEME = r"^[^\s/]+://"
 _URL_PASSWORD = re.compile(rf"{_SCHEME}[^/:]*:(.+)@")
 _PASSWORD_OPTION = r"[?&](?:password|passwd|pass|pwd)="
 _EXPANDED_AT_USE = {("data", "source"), ("data", "future"), ("notify",), ("compute", "scheduler")}
-_EXPANDED_AT_USE |= {("forecast", "overrides"), ("publish",)}
+_EXPANDED_AT_USE |= {("data", "join", "source"), ("forecast", "overrides"), ("publish",)}
 _SHORTEST_SECRET = 4
 """Shorter values, such as a horizon, occur in any message by chance."""
 _HIDDEN = "***"
