@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from day_ahead import ISSUES, METERS, SETTINGS, arrived, at, weather_join
+from day_ahead import ISSUES, METERS, SETTINGS, arrived, at, recorded, weather_issues, weather_join
 from nightcast import Forecaster
 from shops import CATALOG
 
@@ -58,6 +58,27 @@ def test_a_backfill_repeats_the_backtest_and_a_fit_on_the_files_of_that_morning(
     assert (len(rows), set(rows["issued"])) == (25, {at("2023-10-28 09:00")})
     np.testing.assert_allclose(rows[[*PUBLISHED, "actual"]], scored[[*PUBLISHED, "actual"]])
     np.testing.assert_allclose(rows[PUBLISHED], live[PUBLISHED])
+
+
+@pytest.mark.parametrize(
+    ("keys", "columns"),
+    [
+        ({"delay": None, "start": None}, PUBLISHED),
+        ({"issue_at": "02:30", "start": "1D"}, PUBLISHED),
+        # The weather ends before the window does, and a run calibrates those hours separately.
+        ({"horizon": 48}, ["forecast"]),
+    ],
+)
+def test_other_windows_agree_when_clocks_go_forward(keys, columns):
+    truth = recorded("2023-02-10", "2023-04-01")
+    join, backtest = [weather_join(weather_issues(truth))], {"origins": 7, "refit_every": 1}
+    model = Forecaster("linear", **SETTINGS | keys, join=join, backtest=backtest)
+    meters = truth.drop(columns="temp")
+    rows = model.backfill("2023-03-25", "2023-03-26", meters)
+    rows = rows.merge(model.backtest(meters).forecasts(), on=["origin", "time"])
+    assert len(rows) >= 47
+    for name in columns:
+        np.testing.assert_allclose(rows[f"{name}_x"], rows[f"{name}_y"])
 
 
 def test_a_saved_model_takes_newer_rows_of_both_feeds_in_one_table(tmp_path):

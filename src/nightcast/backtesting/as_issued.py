@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from nightcast.arrays import Floats, Ints
+from nightcast.arrays import Flags, Floats, Ints
 from nightcast.backtesting.result import BacktestResult
 from nightcast.backtesting.threads import one_thread_each
+from nightcast.data.known import missing_patterns
+from nightcast.data.panel import Panel
 from nightcast.data.remembered import HorizonValues, with_horizon_values
 from nightcast.features.context import FeatureContext
 from nightcast.numerals import number
@@ -34,6 +36,20 @@ def predict_as_issued(
         parts.append(predict(past.take(group), np.array([origin])))
     order = np.argsort(np.concatenate([recorded, origins[~is_recorded]]))
     return np.concatenate(parts, axis=1)[:, order]
+
+
+def steps_without_values(panel: Panel, origins: Ints) -> dict[tuple[str, ...], Flags]:
+    """[series, origin, step], by the known columns that no issue had for them."""
+    found: dict[tuple[str, ...], Flags] = {}
+    # At its own issue time, none of an origin's steps is over.
+    delivery = panel.delivery and replace(panel.delivery, now=str(panel.times[0, 0]))
+    for at, origin in enumerate(origins):
+        past = replace(panel.known_at(origin), delivery=delivery)
+        for columns, steps in missing_patterns(past).items():
+            if columns:
+                shape = len(panel.series), len(origins), panel.horizon
+                found.setdefault(columns, np.zeros(shape, bool))[:, at] = steps
+    return found
 
 
 def with_flattery(

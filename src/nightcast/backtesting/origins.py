@@ -64,7 +64,8 @@ class Origins:
         # Whole refits, so that a night's run and a later backtest learn from the same fits.
         wanted = max(_WINDOW_ORIGINS, _WINDOW_STEPS / steps)
         window = refit_every * min(math.ceil(wanted / refit_every), _most_fits(len(panel.series)))
-        window += refit_every * (lag // refit_every)
+        if 2 * lag > window:
+            window += refit_every * (lag // refit_every)
         earlier = possible[:-count]
         # Errors of fits on a small part of the history say little about the scored fits.
         earlier = earlier[(earlier >= possible[-count] // 2) | (earlier >= earlier[-1 - lag])]

@@ -8,8 +8,8 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from nightcast.arrays import Floats, Ints
-from nightcast.backtesting.as_issued import predict_as_issued, with_flattery
+from nightcast.arrays import Flags, Floats, Ints
+from nightcast.backtesting.as_issued import predict_as_issued, steps_without_values, with_flattery
 from nightcast.backtesting.calibration import Calibration
 from nightcast.backtesting.metrics import rms_change, seasonal_change
 from nightcast.backtesting.origins import Origins
@@ -17,6 +17,7 @@ from nightcast.backtesting.plan import BacktestPlan, Fold, FoldResult, first_err
 from nightcast.backtesting.result import BacktestResult, Method, ModelResult
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
+from nightcast.data.known import as_observed
 from nightcast.data.panel import Panel
 from nightcast.data.remembered import RememberedValues
 from nightcast.errors import InputError
@@ -94,7 +95,28 @@ class RollingPlan(BacktestPlan):
 
     def predict(self, model: Pipeline, fold: Fold) -> Floats:
         origins, group = fold.split.origins, fold.split.group
-        return predict_as_issued(model.knots, self.context, origins, self.remembered, group)
+        knots = predict_as_issued(model.knots, self.context, origins, self.remembered, group)
+        # As in production, steps that no issue covers get a fit that does without the column.
+        for steps, context in self._without_values:
+            own = steps[group, np.searchsorted(self.origins.columns, origins)]
+            if own.any():
+                fit = Pipeline(fold.spec, self.job.seed).fit(
+                    context.take(group).known_at(origins[0])
+                )
+                knots[own] = predict_as_issued(fit.knots, context, origins, self.remembered, group)[
+                    own
+                ]
+        return knots
+
+    @cached_property
+    def _without_values(self) -> list[tuple[Flags, FeatureContext]]:
+        panel, data = self.context.panel, self.job.data
+        if not any(join.issued for join in data.join):
+            return []
+        return [
+            (steps, FeatureContext.of(as_observed(panel, columns), data.country))
+            for columns, steps in steps_without_values(panel, self.origins.columns).items()
+        ]
 
     def rank(self, done: Sequence[FoldResult]) -> BacktestResult:
         return with_flattery(super().rank(done), self.context, self.remembered)

@@ -70,9 +70,9 @@ def remembered_by(job: Job) -> RememberedValues:
 
 def with_horizon_values(panel: Panel, values: HorizonValues) -> Panel:
     known = dict(panel.known)
-    for name, ahead in values.items():
-        rows = max(len(ahead), len(known[name]))
-        parts = known[name][:, : panel.end], ahead
+    for name in known.keys() & values.keys():
+        parts = known[name][:, : panel.end], values[name]
+        rows = max(map(len, parts))
         known[name] = np.hstack([np.broadcast_to(part, (rows, part.shape[1])) for part in parts])
     return replace(panel, known=known)
 
