@@ -28,7 +28,7 @@ class PanelFit:
 
     @classmethod
     def of(cls, panel: Panel, calibration: Calibration, job: Job) -> "PanelFit":
-        context = FeatureContext.of(panel, job.data.country)
+        context = FeatureContext.of(panel, job.data.country, job.data.direction)
         groups = series_groups(len(panel.series), job.compute.series_per_group)
         hierarchy = Hierarchy.of(panel, job) if calibration.reconciler else None
         with one_thread_each():

@@ -36,7 +36,7 @@ from nightcast.forecast import Forecast, attributes_of
 from nightcast.models.distribution import Distribution
 from nightcast.models.ensemble import Ensemble
 from nightcast.models.new_series import forecast_new_series, is_new, labels_of
-from nightcast.models.pipeline import FALLBACK, too_short
+from nightcast.models.pipeline import FALLBACK
 from nightcast.overrides import with_overrides
 from nightcast.scenarios import Scenario
 
@@ -285,8 +285,7 @@ class Forecaster:
         if np.isnan(distribution.knots).any():
             raise NightcastError(f"{self.spec_.name} left steps without a forecast.")
         series, step = np.nonzero(wanted)
-        is_naive = too_short(self._training_panel()) & fits[0].model.falls_back
-        labels = np.where(is_naive[series], FALLBACK, self.spec_.name)
+        labels = np.where(fits[0].model.falls_back[series], FALLBACK, self.spec_.name)
         forecast = Forecast(
             self.job, _index(panel, series, step), distribution, labels, history=panel
         )

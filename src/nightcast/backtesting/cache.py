@@ -125,7 +125,7 @@ class BacktestCache:
     def _path(self, fold: Fold) -> Path:
         job = self.plan.job
         key = [fold.spec.key, fold.split.group, job.seed, job.backtest.refit_every]
-        key += [job.data.country, job.data.parts, code_versions(fold.spec)]
+        key += [job.data.country, job.data.parts, job.data.direction, code_versions(fold.spec)]
         return self.folder / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}.pickle"
 
 

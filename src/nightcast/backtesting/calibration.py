@@ -16,12 +16,15 @@ from nightcast.backtesting.intervals import (
 )
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
+from nightcast.features.cleaning import cleaned
 from nightcast.features.context import FeatureContext
+from nightcast.features.launches import launch_columns
 from nightcast.models.bounds import limits_of, was_negative
 from nightcast.models.catalog import estimates_mean, kind_of
+from nightcast.models.contract import point_of
 from nightcast.models.distribution import LEVELS, MEDIAN, Distribution, mean_of
 from nightcast.models.intermittent import IntermittentSeries, count_quantiles, mixing_weights
-from nightcast.models.pipeline import point_of, too_short
+from nightcast.models.pipeline import too_short
 from nightcast.models.weights import member_weights
 from nightcast.totals.dependence import Dependence
 from nightcast.totals.hierarchy import Hierarchy
@@ -64,11 +67,14 @@ class Calibration:
 
         `forecasts` are their `Pipeline.knots` at the earlier `origins`.
         """
+        actuals = _since_launch(actuals, past, origins)
+        past = cleaned(past, past.panel.end)
+        actuals = _without_gaps(actuals, past, origins)
         members, intermittent = tuple(spec for spec, _ in priors), IntermittentSeries.of(past)
         points = np.array([point_of(knots) for knots in forecasts])
         by_series = _priors_by_series(priors, forecasts, past, intermittent)
         weights = member_weights(points, actuals, by_series, squared=job.wants_mean)
-        predictors = ErrorPredictors.of(points, weights, _recent_level(past, origins))
+        predictors = _predictors(points, weights, past, origins, job)
         found = cls(members, weights, ErrorSizes.of(predictors, actuals), intermittent)
         return found._adjusted(predictors, _learned(forecasts), actuals, past, origins, job)
 
@@ -77,11 +83,12 @@ class Calibration:
     ) -> Distribution:
         """With its rows in the order of [series, origin, step]."""
         points = np.array([point_of(knots) for knots in forecasts])
-        predictors = ErrorPredictors.of(points, self.weights, _recent_level(context, origins))
+        floor, ceiling = _limits(context, origins, job)
+        context = cleaned(context.known_at(origins[-1]), origins[-1])
+        predictors = _predictors(points, self.weights, context, origins, job)
         point, learned, index = predictors.forecast, _learned(forecasts), context.index(origins)
         history = context.target.count(index.series, index.origin)
         knots = self._knots(point, offsets_of(self.sizes.predict(predictors), history, learned))
-        floor, ceiling = _limits(context, origins, job)
         is_count = context.target.is_whole(index.series, index.origin)
         mean = point.copy() if self._point_is_mean else mean_of(knots, floor, ceiling)
         mean *= np.where(floor >= 0, self.mean_factor, 1)
@@ -214,6 +221,28 @@ def _limits(context: FeatureContext, origins: Ints, job: Job) -> tuple[Floats, f
     negative = was_negative(context, origins)
     floor, ceiling = limits_of(negative, job.data.bounds)
     return np.broadcast_to(floor, negative.shape), ceiling
+
+
+def _since_launch(actuals: Floats, past: FeatureContext, origins: Ints) -> Floats:
+    """Errors from before a launch could be recognised say nothing of those after it."""
+    launches = launch_columns(past.target, np.append(origins, past.panel.end))
+    return np.where((launches[:, :-1] < launches[:, -1:])[..., None], np.nan, actuals)
+
+
+def _without_gaps(actuals: Floats, past: FeatureContext, origins: Ints) -> Floats:
+    columns = np.minimum(past.panel.steps(origins), past.panel.end - 1)
+    return np.where(np.isnan(past.panel.target[:, columns]), np.nan, actuals)
+
+
+def _predictors(
+    points: Floats, weights: Floats, context: FeatureContext, origins: Ints, job: Job
+) -> ErrorPredictors:
+    found = ErrorPredictors.of(points, weights, _recent_level(context, origins))
+    if not job.data.direction:
+        return found
+    # A lower quantile rises with the forecast only if the width grows no faster than it does.
+    size, step = found.predictors[:2]
+    return replace(found, predictors=np.array([size * ~was_negative(context, origins), step]))
 
 
 def _recent_level(context: FeatureContext, origins: Ints) -> Floats:

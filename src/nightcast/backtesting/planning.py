@@ -25,7 +25,11 @@ def make_plan(
     timed = bool(job.data.time)
     for spec in specs:
         _check_method(spec.backtest or job.backtest, timed)
-    source = data if isinstance(data, Table) else FeatureContext.of(data, job.data.country)
+    source = (
+        data
+        if isinstance(data, Table)
+        else FeatureContext.of(data, job.data.country, job.data.direction)
+    )
     if is_study(job.backtest, timed) or any(spec.backtest for spec in specs):
         from nightcast.studies.planning import study_plan
 

@@ -114,7 +114,7 @@ class RollingPlan(BacktestPlan):
         if not any(join.issued for join in data.join):
             return []
         return [
-            (steps, FeatureContext.of(as_observed(panel, columns), data.country))
+            (steps, FeatureContext.of(as_observed(panel, columns), data.country, data.direction))
             for columns, steps in steps_without_values(panel, self.origins.columns).items()
         ]
 

@@ -123,6 +123,9 @@ class Data(_ReadSection):
     """Whose public holidays apply, such as `US` or `DE-BY`."""
     known: Names = ()
     """Columns known for the horizon when the forecast is made; a table's features."""
+    direction: dict[str, Literal["up", "down"]] = Field(default_factory=dict)
+    """Which way the target goes when a known column rises, such as `{price: down, promo: up}`. No
+    forecast, mean or quantile of any model goes the other way."""
     static: Names = ()
     """Columns with one value per series, such as a brand. They are features, and groups for
     `forecast.totals`. The `series` columns count as static too."""
@@ -209,6 +212,11 @@ class Data(_ReadSection):
         for name in self.known:
             if name in (*self.observed, *self.parts):
                 raise ValueError(f"{name!r} is listed as both known and observed; choose one")
+        for name in self.direction:
+            if name not in self.known or name in self.categorical:
+                raise ValueError(
+                    f"{name!r} has a `direction`, so it must be a `known` column of numbers"
+                )
         for name in set(self.static).intersection([*self.inputs, *self.time, *self.target]):
             raise ValueError(f"{name!r} is static, so it can have no other role")
         for key in (
@@ -223,6 +231,8 @@ class Data(_ReadSection):
         ):
             if getattr(self, key) and not self.time:
                 raise ValueError(f"`{key}` needs a `time` column")
+        if self.direction and not self.time:
+            raise ValueError("`direction` needs a `time` column")
         if len(self.target) > 1 and (not self.time or self.aggregate == "count"):
             raise ValueError("several targets need a `time` column, and cannot be a count")
         if self.unpivot and len(self.measured) != 1:

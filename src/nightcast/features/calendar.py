@@ -7,8 +7,9 @@ from nightcast.arrays import Floats, Ints
 from nightcast.data.align import grid_of
 from nightcast.data.grid import DAY, Grid
 from nightcast.data.panel import Panel
-from nightcast.features.holidays import day_flags
+from nightcast.features.holidays import day_flags, holiday_codes
 
+_LONGEST_BREAK = 21
 CODES = frozenset({"hour", "weekday", "month"})
 PERIODS = {
     "time_of_day": 24,
@@ -25,7 +26,8 @@ def calendar_of(panel: Panel, country: str | None = None) -> dict[str, Floats]:
 
     `day_off`, `holiday`, `before_holiday`, `after_holiday` and `bridge_day` are 0 or 1 for steps
     of up to a day. For longer steps they are the share of the step's days, and `before_holiday`
-    and `after_holiday` are the `holiday` of the next and of the previous step.
+    and `after_holiday` are the `holiday` of the next and of the previous step. `named_holiday` is
+    `holiday_codes` for daily data, and otherwise 0.
     """
     # Staggered series repeat the same few times, so each is worked out once.
     positions, distinct = pd.factorize(panel.times.ravel())
@@ -47,6 +49,7 @@ def calendar_of(panel: Panel, country: str | None = None) -> dict[str, Floats]:
         "year": local.year,
         "trend": days - days.min(),
         **_days_off(edges, country),
+        "named_holiday": _named_holidays(days, country if grid.step == DAY else None),
     }
     positions = positions.reshape(panel.times.shape)
     return {name: _spread(np.asarray(term, np.float32), positions) for name, term in terms.items()}
@@ -70,6 +73,12 @@ def _days_off(edges: Ints, country: str | None) -> dict[str, Floats]:
         "before_holiday": share("holiday", stop, following),
         "after_holiday": share("holiday", previous, start),
     }
+
+
+def _named_holidays(days: Ints, country: str | None) -> Ints:
+    first = days.min() - _LONGEST_BREAK
+    padded = np.arange(first, days.max() + _LONGEST_BREAK).astype("datetime64[D]")
+    return np.asarray(holiday_codes(padded, country)[days - first])
 
 
 def _edges(local: pd.DatetimeIndex, grid: Grid) -> Ints:

@@ -37,10 +37,25 @@ class History:
 
     def known_at(self, origin: int) -> "History":
         running = (getattr(self, field.name)[:, : origin + 1] for field in fields(self)[1:])
-        return History(self.values[:, :origin], *running)
+        return self._with_cache(History(self.values[:, :origin], *running), np.s_[:, : origin + 1])
 
     def take(self, rows: slice) -> "History":
-        return History(*(getattr(self, field.name)[rows] for field in fields(self)))
+        taken = History(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return self._with_cache(taken, rows)
+
+    def with_rows(self, rows: Ints, values: Floats) -> "History":
+        """With other values in those series."""
+        own, arrays = History.of(values), []
+        for field in fields(self):
+            arrays.append(getattr(self, field.name).copy())
+            arrays[-1][rows] = getattr(own, field.name)
+        return History(*arrays)
+
+    def _with_cache(self, view: "History", part: slice | tuple[slice, slice]) -> "History":
+        """Running arrays that were computed on first use are not computed again for a view."""
+        for name in vars(self).keys() & {"zeros", "largest", "usual_peak"}:
+            vars(view)[name] = vars(self)[name][part]
+        return view
 
     def lag(self, series: Ints, origin: Ints, steps: int | Ints) -> Floats:
         """The value `steps` before the origin, NaN in a gap. `steps` is at least 1."""
@@ -77,6 +92,30 @@ class History:
         never = self.values.shape[1]
         return np.asarray(np.where(fractions.any(axis=1), fractions.argmax(axis=1), never))
 
+    @cached_property
+    def zeros(self) -> Ints:
+        """The running count of zeros."""
+        return _running(self.values == 0, np.int32)
+
+    @cached_property
+    def largest(self) -> Floats:
+        """The running largest magnitude."""
+        return np.maximum.accumulate(self._sizes(), axis=1)
+
+    @cached_property
+    def usual_peak(self) -> Floats:
+        """The running magnitude of rank `peak_rank`, which a few outliers do not move."""
+        sizes, ranks, peak = self._sizes(), peak_rank(self.counts), self.largest
+        usual = np.zeros_like(sizes)
+        for rank in range(2, ranks.max() + 1):
+            np.minimum(sizes[:, 1:], peak[:, :-1], out=sizes[:, 1:])
+            peak = np.maximum.accumulate(sizes, axis=1)
+            np.copyto(usual, peak, where=ranks == rank)
+        return usual
+
+    def _sizes(self) -> Floats:
+        return np.pad(np.fmax(np.abs(self.values), 0), ((0, 0), (1, 0)))
+
     def mean(self, series: Ints, origin: Ints, window: int | Ints) -> Floats:
         return self._average(self.sums, series, origin, window)
 
@@ -97,6 +136,11 @@ class History:
         total = running[series, origin] - running[series, start]
         average: Floats = total / np.where(count > 0, count, np.nan)
         return average
+
+
+def peak_rank(count: Ints) -> Ints:
+    """Among so many values, a size that this many have reached is no outlier."""
+    return np.asarray(np.minimum(3 + count // 500, 8))
 
 
 def value_at(values: Floats, series: Ints, columns: Ints) -> Floats:

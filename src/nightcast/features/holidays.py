@@ -1,5 +1,7 @@
 """Public holidays and weekends of a country, day by day."""
 
+import re
+import zlib
 from collections import Counter
 from datetime import date
 from functools import cache
@@ -7,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nightcast.arrays import Flags, Times
+from nightcast.arrays import Flags, Ints, Times
 from nightcast.errors import InputError, suggest
 
 if TYPE_CHECKING:
@@ -64,3 +66,25 @@ def day_flags(days: Times, country: str | None) -> dict[str, Flags]:
     beside_holiday = np.roll(holiday, -1) | np.roll(holiday, 1)
     bridge = ~off & between_days_off & beside_holiday
     return {"day_off": off, "holiday": holiday, "bridge_day": bridge}
+
+
+def holiday_codes(days: Times, country: str | None) -> Ints:
+    """Of consecutive `days`: a number for each named holiday and kind of day, and 0 for none.
+
+    The number modulo 3 is the kind: a holiday on a working day, a holiday on a weekend, or a
+    weekend day in the same break. A substituted day off goes by the nearest holiday of its break.
+    """
+    codes = np.zeros(len(days), int)
+    if country is None:
+        return codes
+    calendar, dates = country_calendar(country), days.tolist()
+    flags = day_flags(days, country)
+    # The name of a substituted day holds a date, and that of an observed one a remark.
+    names = [re.sub(r".*\d/\d.*|\s*[(\uff08;].*", "", calendar.get(day, "")) for day in dates]
+    named, breaks = np.flatnonzero(list(map(bool, names))), np.cumsum(~flags["day_off"])
+    for at in np.flatnonzero(flags["day_off"] & np.isin(breaks, breaks[named])):
+        near = named[breaks[named] == breaks[at]]
+        name = names[near[np.abs(near - at).argmin()]]
+        kind = calendar.is_weekend(dates[at]) if flags["holiday"][at] else 2
+        codes[at] = 3 * (1 + zlib.crc32(name.encode()) % 2**22) + kind
+    return codes

@@ -32,3 +32,10 @@ def mean_of(values: Floats, weights: Floats | bool = True) -> Floats:
     weights = ~np.isnan(values) * weights
     total = (np.nan_to_num(values) * weights).sum(axis=1, keepdims=True)
     return np.asarray(total / np.maximum(weights.sum(axis=1, keepdims=True), 1e-12))
+
+
+def median_present(values: Floats) -> Floats:
+    """Along the last axis, of the values that are not NaN; NaN where there are none."""
+    count = (~np.isnan(values)).sum(axis=-1, keepdims=True)
+    middle = np.concatenate([np.maximum(count - 1, 0), count], axis=-1) // 2
+    return np.asarray(np.take_along_axis(np.sort(values), middle, axis=-1).mean(axis=-1))

@@ -1,14 +1,12 @@
 """Steps that a known column marks as closed, such as `open` = 0: their demand is always zero."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from nightcast.arrays import Flags
 from nightcast.data.panel import Panel
 from nightcast.features.context import FeatureContext
-from nightcast.features.history import History
 
 Closure = tuple[str, float]
 """A known column, and its value on closed steps."""
@@ -48,5 +46,4 @@ def mask_closed(context: FeatureContext, closures: Sequence[Closure]) -> Feature
     panel = context.panel
     # A series keeps its first actual, or it would have nothing to be forecast from.
     masked = closed_steps(panel, closures)[:, : panel.end] & (context.target.counts[:, :-1] > 0)
-    target = np.where(masked, np.nan, panel.target)
-    return replace(context, panel=replace(panel, target=target), target=History.of(target))
+    return context.with_target(np.where(masked, np.nan, panel.target))

@@ -48,5 +48,17 @@ class HasFindings(Protocol):
     def findings(self) -> Findings: ...
 
 
+def knots_of(model: Model, context: FeatureContext, origins: Ints) -> Floats:
+    """[series, origin, step, level]: the model's own quantiles, or its point as one level."""
+    if isinstance(model, HasKnots):
+        return model.knots(context, origins)
+    return model.predict(context, origins)[..., None]
+
+
+def point_of(knots: Floats) -> Floats:
+    """From what `knots_of` gives."""
+    return knots[..., knots.shape[-1] // 2]
+
+
 def findings_of(model: object) -> Findings:
     return model.findings() if isinstance(model, HasFindings) else Findings()

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
-from nightcast.arrays import Floats, Ints
+from nightcast.arrays import Flags, Floats, Ints
 from nightcast.config.model import ModelSpec
 from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext
-from nightcast.models.catalog import instantiate, kind_of
-from nightcast.models.contract import Findings
+from nightcast.models.catalog import instantiate
+from nightcast.models.contract import Findings, point_of
 from nightcast.models.members import POSSIBLE_MEMBERS, default_members
-from nightcast.models.pipeline import Pipeline, point_of
+from nightcast.models.pipeline import Pipeline
 
 GroupFits = list[tuple[slice, Pipeline]]
 """One member's fit on each group of series, in the order of the series."""
@@ -49,9 +49,10 @@ class Ensemble:
         return [(named[name], prior) for name, prior in default_members(past.panel).items()]
 
     @property
-    def falls_back(self) -> bool:
-        """Whether a series that is too short gets the naive forecast."""
-        return not any(kind_of(member, timed=True).pooled for member in self.members)
+    def falls_back(self) -> Flags:
+        """[series]: those that every member leaves to the naive forecast, as too short."""
+        short = [np.concatenate([fit.short_ for _, fit in fits]) for fits in self.fits_]
+        return np.asarray(np.all(short, axis=0))
 
     def fit(self, context: FeatureContext, weights: Floats, seed: int, groups: list[slice]) -> Self:
         """`weights` are learned beforehand, from the members' backtest errors."""

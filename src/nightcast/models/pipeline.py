@@ -8,12 +8,15 @@ from nightcast.arrays import Flags, Floats, Ints
 from nightcast.config.model import FeatureSet, ModelSpec
 from nightcast.data.panel import Panel
 from nightcast.data.table import Table
+from nightcast.features.cleaning import cleaned
 from nightcast.features.context import FeatureContext
 from nightcast.features.design import known_columns, table_design
+from nightcast.features.launches import launch_columns
+from nightcast.models.adjusted import Adjusted
 from nightcast.models.bounds import floor_at_zero, was_negative
 from nightcast.models.catalog import instantiate, kind_of, settings_of
 from nightcast.models.closures import Closure, closed_steps, find_closures, mask_closed
-from nightcast.models.contract import Findings, HasKnots, Model, findings_of
+from nightcast.models.contract import Findings, Model, findings_of, knots_of, point_of
 from nightcast.models.naive import SeasonalNaive
 from nightcast.models.parts import SumOfParts
 
@@ -24,8 +27,8 @@ FALLBACK = "naive (fallback)"
 class Pipeline:
     """Point forecasts of a panel.
 
-    Closed steps are zero, a series that is too short gets the naive forecast, and nothing is
-    negative unless its series has been.
+    Outliers and the zeros before a launch are gaps, closed steps are zero, a series that is too
+    short gets the naive forecast, and nothing is negative unless its series has been.
     """
 
     def __init__(self, spec: ModelSpec, seed: int) -> None:
@@ -33,6 +36,8 @@ class Pipeline:
         self.seed = seed
 
     def fit(self, context: FeatureContext) -> Self:
+        self.end_ = context.panel.end
+        context = self._cleaned(context)
         self.short_ = too_short(context.panel) & (not kind_of(self.spec, True).pooled)
         self.closures_: list[Closure] = []
         if not (self.short_.all() or self.spec.parts or kind_of(self.spec, True).as_published):
@@ -48,19 +53,26 @@ class Pipeline:
 
     def knots(self, context: FeatureContext, origins: Ints) -> Floats:
         """[series, origin, step, level]: the model's own quantiles, or its point as one level."""
-        model, masked = self.model_, mask_closed(context, self.closures_)
-        if isinstance(model, HasKnots):
-            forecast = model.knots(masked, origins)
-        else:
-            forecast = model.predict(masked, origins)[..., None]
+        past = self._cleaned(context)
+        forecast = knots_of(self.model_, mask_closed(past, self.closures_), origins)
         forecast = np.where(self._is_open(context, origins)[..., None], forecast, 0.0)
         if self.short_.any():
-            naive = SeasonalNaive().predict(context, origins)[..., None]
+            naive = SeasonalNaive().predict(past, origins)[..., None]
             forecast = np.where(self.short_[:, None, None, None], naive, forecast)
+        if self._infers and not kind_of(self.spec, True).pooled:
+            forecast = _naive_after_launch(forecast, context, origins, self.end_)
         return floor_at_zero(forecast, was_negative(context, origins)[..., None])
 
     def findings(self) -> Findings:
         return findings_of(self.model_)
+
+    @property
+    def _infers(self) -> bool:
+        """A baseline, and a model with only the features that the job gives it, are left as is."""
+        return self.spec.features.defaults and not kind_of(self.spec, True).as_published
+
+    def _cleaned(self, context: FeatureContext) -> FeatureContext:
+        return cleaned(context, min(self.end_, context.panel.end)) if self._infers else context
 
     def _is_open(self, context: FeatureContext, origins: Ints) -> Flags:
         return ~closed_steps(context.panel, self.closures_)[:, context.panel.steps(origins)]
@@ -68,6 +80,11 @@ class Pipeline:
     def _model(self) -> Model:
         if self.spec.parts:
             return SumOfParts(Pipeline(self.spec.model_copy(update={"parts": False}), self.seed))
+        if self.spec.model == "naive":
+            return self._plain_model()
+        return Adjusted(self._plain_model(), self.spec.features, self._infers)
+
+    def _plain_model(self) -> Model:
         model: Model = instantiate(self.spec, self.seed, timed=True)
         if (features := settings_of(self.spec, timed=True)[1]) is None:
             return model
@@ -103,9 +120,16 @@ class TablePipeline:
         return self.regression_.findings()
 
 
-def point_of(knots: Floats) -> Floats:
-    """From what `Pipeline.knots` gives."""
-    return knots[..., knots.shape[-1] // 2]
+def _naive_after_launch(knots: Floats, context: FeatureContext, origins: Ints, end: int) -> Floats:
+    """A fit that ended at `end` knows nothing of a series that was not yet seen to be launched."""
+    launches = launch_columns(context.target, np.append(end, origins))
+    is_new = (launches[:, 1:] > 0) & (launches[:, :1] == 0)
+    if not is_new.any():
+        return knots
+    before_first_sale = context.target.largest[:, 1:] == 0
+    since = context.with_target(np.where(before_first_sale, np.nan, context.panel.target))
+    naive = SeasonalNaive().predict(since, origins)
+    return np.where(is_new[:, :, None, None], naive[..., None], knots)
 
 
 def shortest_history(panel: Panel) -> int:

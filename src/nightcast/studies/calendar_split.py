@@ -42,7 +42,9 @@ class CalendarPlan(BacktestPlan):
         self.origins, block = np.unique(origin, return_inverse=True)
         self.index = series, block, column - origin
         horizon = int((column - origin).max()) + 1
-        self.blanked = FeatureContext.of(_blanked(panel, train, horizon), job.data.country)
+        self.blanked = FeatureContext.of(
+            _blanked(panel, train, horizon), job.data.country, job.data.direction
+        )
         self.rows = scored_rows(self.blanked, self.origins, self.index, self.blanked.panel.target)
         self.rows["actual"] = panel.target[series, column]
         later = (train & present)[:, column.min() :].any()

@@ -32,6 +32,8 @@ class Hierarchy:
         is_additive = job.data.kind == "amount" and len(panel.times) == 1
         if not (job.forecast.totals and is_additive and len(panel.series) > 1):
             return None
+        if job.data.direction:  # Reconciling could move a series against its column.
+            return None
         groups = Groups.of(panel.attributes, len(panel.series), job.forecast.totals)
         active = panel.active & ~np.isnan(panel.target).all(axis=1)
         context = FeatureContext.of(_summed(panel, groups, active), job.data.country)

@@ -119,7 +119,7 @@ def test_trees_grow_with_plenty_of_data_unless_their_size_is_given(monkeypatch):
     panel = panel_of(noisy(np.full((3, 200), 100.0)))
 
     def rounds(**params):
-        return fit(panel, **params)[0].model_.trees_.num_boosted_rounds()
+        return fit(panel, **params)[0].model_.model.trees_.num_boosted_rounds()
 
     assert rounds() == 110
     monkeypatch.setattr("nightcast.models.hybrid.model._LARGE_DATA", 600)

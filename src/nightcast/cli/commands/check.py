@@ -1,5 +1,5 @@
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 import click
@@ -21,6 +21,8 @@ def command(job: str, as_of: str | None, as_json: bool) -> None:
     from nightcast.config.load import load_job
     from nightcast.data.load import load
     from nightcast.data.panel import Panel
+    from nightcast.features.cleaning import describe_shocks
+    from nightcast.features.context import FeatureContext
     from nightcast.io.sinks.destinations import check_destinations
     from nightcast.overrides import Overrides
     from nightcast.servers.schedule import check_schedule
@@ -31,10 +33,14 @@ def command(job: str, as_of: str | None, as_json: bool) -> None:
     checked = load(settings, as_of=as_of, forecasting=True)
     if checked.future_error:
         raise checked.future_error
+    summary = checked.summary
+    if isinstance(checked.data, Panel):
+        shocks = describe_shocks(FeatureContext.of(checked.data, settings.data.country))
+        summary = replace(summary, notes=(*summary.notes, *shocks))
     if as_json:
-        click.echo(json.dumps(asdict(checked.summary), indent=2))
+        click.echo(json.dumps(asdict(summary), indent=2))
     else:
-        _print(checked.summary)
+        _print(summary)
     if settings.forecast.overrides and isinstance(checked.data, Panel):
         click.echo(Overrides.read(settings, checked.data).checked().summary, err=as_json)
     check_destinations(settings)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from nightcast.arrays import Floats
+from nightcast.features.launches import is_launch
 from nightcast.models.decomposition.averages import average
 
 _OUTLIER = 4.0
 """Mean absolute changes by which a value must stand out from its neighbours to be clipped."""
-_LAUNCH_CHANCE = 1e-4
 
 
 def since_launch(actual: Floats) -> Floats:
@@ -17,9 +17,7 @@ def since_launch(actual: Floats) -> Floats:
         flags.sum(axis=-1, keepdims=True)
         for flags in (zero & ~started, zero & started, started & ~np.isnan(actual))
     )
-    # Three more zeros, so that one late sale of a slow item is not taken for a launch.
-    launched = ((after + 3) / (steps + 3)) ** before < _LAUNCH_CHANCE
-    return np.where(launched & ~started & (steps > 2 * after + 2), np.nan, actual)
+    return np.where(is_launch(before, after, steps) & ~started, np.nan, actual)
 
 
 def without_outliers(values: Floats) -> Floats:

@@ -1,0 +1,53 @@
+"""The actuals that are learned from: all but outliers and the zeros before a launch."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from nightcast.features.context import FeatureContext
+from nightcast.features.launches import launch_columns
+from nightcast.features.level_shifts import find_level_shifts
+from nightcast.features.outliers import find_outliers, find_outliers_since
+
+_NAMED = 5
+
+
+def cleaned(context: FeatureContext, origin: int) -> FeatureContext:
+    """`context` with those values missing.
+
+    The steps before `origin` are judged together, and each later one on its arrival. So no
+    forecast from `origin` on depends on a later actual.
+    """
+    panel, past = context.panel, context.target
+    launches = launch_columns(past, np.array([origin]))[:, 0]
+    outliers = find_outliers(panel, past, origin), find_outliers_since(panel, past, origin)
+    rows, columns = np.concatenate(outliers, axis=1)
+    if not len(changed := np.union1d(rows, np.flatnonzero(launches))):
+        return context
+    values = np.where(np.arange(panel.end) < launches[changed, None], np.nan, past.values[changed])
+    values[np.searchsorted(changed, rows), columns] = np.nan
+    past = past.with_rows(changed, values)
+    return replace(context, panel=replace(panel, target=past.values), target=past)
+
+
+def describe_shocks(context: FeatureContext) -> Iterator[str]:
+    """One counted sentence for each kind that the data has, with the latest few."""
+    panel, past = context.panel, context.target
+    launches = launch_columns(past, np.array([panel.end]))[:, 0]
+    shifts = find_level_shifts(cleaned(context, panel.end), panel.end)
+    kinds = {
+        "Outliers, left out of the fit": zip(*find_outliers(panel, past, panel.end), strict=True),
+        "Series that start at their launch, after zeros": (
+            (r, c) for r, c in enumerate(launches) if c
+        ),
+        "Recent shifts of level": ((shift.row, shift.start) for shift in shifts),
+    }
+    for kind, found in kinds.items():
+        if cells := sorted(found, key=lambda cell: -cell[1]):
+            shown = [
+                f"{panel.series[row]!r} on {panel.time_text(row, column)} "
+                f"({panel.target[row, column]:,.10g})"
+                for row, column in cells[:_NAMED]
+            ]
+            yield f"{kind}: {len(cells):,}. {', '.join(shown)}{', ...' * (len(cells) > _NAMED)}."
