@@ -111,6 +111,7 @@ class Up:
         with page.expect_response(re.compile("/(set_state|resume)$")) as answered:
             page.get_by_role("button", name=re.compile(f"^{action} Flow Run|^Resume$")).click()
         assert answered.value.ok
+        page.goto("about:blank")  # Without a GPU, the run's graph keeps a core busy.
 
 
 def answers(url):

@@ -244,7 +244,8 @@ def test_a_retrain_from_the_dashboard_is_ranked_in_mlflow(up, api, page, client)
         expect(cells.first).to_be_in_viewport(timeout=PATIENCE)
         shown = [float(text) for text in cells.all_inner_texts()]
         assert shown == pytest.approx([run.data.metrics[metric] for run in runs])
-    expect(column(page, "tags.`champion`")).to_have_text(["yes", "-"])
+    page.reload()
+    expect(column(page, "tags.`champion`")).to_have_text(["yes", "-"], timeout=PATIENCE)
     expect(column(page, "tags.`champion`").first).to_be_in_viewport()
     where = {"run_uuid": runs[0].info.run_id, "path": "latest.csv"}
     file = httpx.get(f"{up.mlflow}/get-artifact", params=where, auth=tuple(up.login.values()))

@@ -12,6 +12,19 @@ from nightcast.tracking.database import artifact_root, tracking_uri
 from nightcast.tracking.mlflow_private import index_page, server_app
 from nightcast.workspace import Workspace
 
+_SCRIPT = """
+const [route, query] = location.hash.split("?");
+const view = new URLSearchParams(query).get("viewStateShareKey");
+if (!route) history.replaceState(null, "", landing);
+// MLflow adds a view's filter to the address, and then drops the view's columns on a reload.
+else if (view) {
+  const kept = new URLSearchParams({workflowType: "machine_learning", viewStateShareKey: view});
+  history.replaceState(null, "", `${route}?${kept}`);
+}
+// Otherwise the assistant, which is not served, opens over a third of the page.
+localStorage["mlflow.assistant.fab.autoOpenedOnFirstLoad_v1"] = true;
+"""
+
 
 def main(port: int, landing: str) -> None:
     workspace, login = Workspace.current(), os.environ.pop("NIGHTCAST_LOGIN")
@@ -22,11 +35,7 @@ def main(port: int, landing: str) -> None:
 
 def _landing_on(path: str, app: ASGIApp) -> ASGIApp:
     """Open the bare address on `path`. It takes a script, as a server never sees a URL's `#`."""
-    script = (
-        f"if (!location.hash) history.replaceState(null, '', {json.dumps(path)});"
-        # Otherwise the assistant, which is not served, opens over a third of the page.
-        "localStorage['mlflow.assistant.fab.autoOpenedOnFirstLoad_v1'] = true"
-    )
+    script = f"{{ const landing = {json.dumps(path)}; {_SCRIPT} }}"
     page = index_page().replace("</head>", f"<script>{script}</script></head>")
 
     async def routed(scope: Scope, receive: Receive, send: Send) -> None:
