@@ -1,6 +1,6 @@
 """The suite's panels, and how forecasts of them are scored."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +10,8 @@ import pandas as pd
 QUANTILES = {"lower": 0.1, "forecast": 0.5, "upper": 0.9}
 CAP = 10
 """No series' scaled error counts for more, so that one series cannot decide a task."""
+LEVELS_OF_TRIPS = [[], ["purpose"], ["state"], ["state", "purpose"], ["state", "region"]]
+"""The groupings of domestic_trips, as in Hyndman and Athanasopoulos's textbook."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,16 @@ class Task:
         scales = history.diff(self.season).abs().mean()
         return scales[scales > 0]
 
+    def summed(self, rows: pd.DataFrame, groupings: Sequence[Sequence[str]]) -> pd.DataFrame:
+        """The sums of `target` in `rows`, by groupings of static columns, as series."""
+        static = self.frame.groupby("series")[list(self.static)].first()
+        sums = []
+        for by in groupings:
+            names = static.assign(total="total")[["total", *by]].agg("/".join, axis=1)
+            groups = rows["series"].map(names)
+            sums.append(rows.groupby([groups, "timestamp"])["target"].sum().reset_index())
+        return pd.concat(sums, ignore_index=True)
+
     def score(self, forecasts: pd.DataFrame) -> dict[str, float]:
         """`forecasts` has `series`, `timestamp`, the keys of `QUANTILES` and optionally `mean`.
 
@@ -67,7 +79,7 @@ class Task:
             return float((loss.groupby(rows["series"]).mean() / scales).clip(upper=CAP).mean())
 
         actual = rows["target"]
-        losses = [_pinball(actual - rows[name], level) for name, level in QUANTILES.items()]
+        losses = [pinball(actual - rows[name], level) for name, level in QUANTILES.items()]
         return {
             "mase": scaled((actual - rows["forecast"]).abs()),
             "quantile_loss": scaled(2 * sum(losses) / len(losses)),
@@ -84,5 +96,5 @@ def tasks(folder: Path) -> Iterator[Task]:
         yield Task(row.task, frame, row.frequency, row.horizon, row.origins, row.season, *columns)
 
 
-def _pinball(error: pd.Series, level: float) -> pd.Series:
+def pinball(error: pd.Series, level: float) -> pd.Series:
     return np.maximum(level * error, (level - 1) * error)

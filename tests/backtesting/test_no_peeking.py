@@ -20,7 +20,7 @@ SPECS = [
     {"name": "imported", "model": "sklearn.linear_model.Ridge", "features": {"lags": [1, 2, 9]}},
 ]
 NAMES = [spec["name"] for spec in SPECS]
-PUBLISHED = ["forecast", "lower", "upper"]
+PUBLISHED = ["forecast", "lower", "upper", "mean"]
 FRAMES = {"daily": shop_frame(900), "hourly": shop_frame(24 * 36, "h")}
 JOBS = {
     "daily": shop_job(7, origins=56, refit_every=28, models=SPECS),

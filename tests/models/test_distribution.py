@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from nightcast.models.distribution import LEVELS, Distribution
+from nightcast.models.distribution import LEVELS, Distribution, mean_of
 
 
 def of(frozen, floor=-np.inf, is_count=False):
@@ -30,3 +30,8 @@ def test_quantiles_never_cross_stay_within_limits_and_are_whole_for_counts(seed,
     quantiles = np.array([found.quantile(level) for level in sorted(levels)])
     assert (np.diff(quantiles, axis=0) >= 0).all()
     assert set(quantiles.ravel()) <= set(range(9))
+
+
+@pytest.mark.parametrize("law", [stats.lognorm(0.8), stats.gamma(1.5), stats.laplace(5)])
+def test_the_mean_of_the_knots_is_close_to_the_true_one(law):
+    assert mean_of(law.ppf(LEVELS), -np.inf, np.inf) == pytest.approx(law.mean(), rel=0.02)

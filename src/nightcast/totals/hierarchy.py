@@ -13,7 +13,7 @@ from nightcast.models.pipeline import Pipeline
 from nightcast.totals.groups import Groups
 from nightcast.totals.reconciliation import MinTrace
 
-MODELS = ("smoothing",)
+MODELS = ("ets", "theta")
 """The mean of these forecasts the groups, whatever model forecasts the series. They are cheap."""
 _RECENT_STEPS = 8
 

@@ -1,0 +1,113 @@
+"""The published distribution and mean, on panels whose law is known."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from nightcast import Forecaster
+from nightcast.backtesting.cache import BacktestCache
+from nightcast.backtesting.candidates import candidates
+from nightcast.backtesting.planning import make_plan
+from nightcast.data.load import load
+from nightcast.models.members import HYBRIDS
+
+COLUMNS = ["forecast", "lower", "upper", "mean", "q0.95"]
+
+
+def frame_of(target, frequency="MS", **known):
+    times = pd.date_range("2015-01-01", periods=target.shape[1], freq=frequency)
+    names = [f"item {number:03}" for number in range(len(target))]
+    index = pd.MultiIndex.from_product([names, times], names=["item", "time"])
+    columns = {name: values.ravel() for name, values in {"sold": target, **known}.items()}
+    return pd.DataFrame(columns, index).reset_index()
+
+
+def forecaster(model="ensemble", origins=2, horizon=3, **keys):
+    keys |= {"backtest": {"origins": origins, "refit_every": 2}, "quantiles": [0.95]}
+    return Forecaster(model, time="time", target="sold", series="item", horizon=horizon, **keys)
+
+
+def lumpy(series=80, steps=40):
+    random = np.random.default_rng(0)
+    return 1.0 * random.negative_binomial(
+        random.uniform(0.1, 0.5, (series, 1)), 0.3, (series, steps)
+    )
+
+
+@pytest.mark.parametrize("model", ["ensemble", "xgboost", "ets"])
+def test_intermittent_demand_gets_a_median_of_zero_and_a_mean_that_adds_up(model):
+    rows = forecaster(model, origins=4).backtest(frame_of(lumpy())).forecasts()
+    assert rows["forecast"].median() < 0.25
+    assert rows["mean"].sum() == pytest.approx(rows["actual"].sum(), rel=0.12)
+    assert 0.93 < (rows["actual"] <= rows["q0.95"]).mean() < 0.98
+
+
+def test_rare_sales_get_the_quantile_of_their_poisson_distribution():
+    sold = 1.0 * np.random.default_rng(0).poisson(0.3, (1, 200))
+    forecast = forecaster("linear", 10, 2).fit(frame_of(sold, "D")).predict()
+    assert np.abs(forecast.quantile(0.95) - stats.poisson(0.3).ppf(0.95)).max() <= 1
+
+
+def test_a_closed_step_of_intermittent_demand_has_no_mean():
+    is_open = 1.0 * (np.random.default_rng(1).random((80, 40)) > 0.2)
+    frame = frame_of(lumpy() * is_open, open=is_open)
+    rows = forecaster("xgboost", known=["open"]).backtest(frame).forecasts().merge(frame)
+    assert not rows.loc[rows["open"] == 0, COLUMNS].to_numpy().any()
+    assert rows.loc[rows["open"] == 1, "mean"].mean() > 0.3
+
+
+def test_a_young_series_is_forecast_by_the_ensemble_with_a_wider_interval():
+    sold = np.random.default_rng(0).normal(100, 10, (20, 36))
+    sold[:5, :-2] = np.nan
+    rows = forecaster().fit(frame_of(sold).dropna()).predict().to_frame()
+    width, is_young = rows["upper"] - rows["lower"], rows["series"] < "item 005"
+    assert set(rows["model"]) == {"ensemble"}
+    assert width[is_young].mean() > 1.3 * width[~is_young].mean()
+
+
+def test_the_default_field_holds_the_models_that_suit_the_data():
+    job = forecaster(None).job
+    monthly = load(job, frame_of(lumpy(3))).data
+    hourly = load(job, frame_of(lumpy(1, 5_000), "h")).data
+    assert {spec.name for spec in candidates(job, data=monthly)}.symmetric_difference(
+        spec.name for spec in candidates(job, data=hourly)
+    ) == {"ets", "theta", "global", "hybrid"}
+    assert [spec.name for spec in candidates(job, ["hybrid"], monthly)] == ["hybrid"]
+
+
+def test_the_backtest_is_what_is_published_while_the_members_change():
+    """At four years of days, the global model leaves the ensemble."""
+    sold = np.random.default_rng(0).normal(100, 10, (1, 1_560))
+    frame, model = frame_of(sold, "D"), forecaster(origins=4, horizon=50)
+    board = model.backtest(frame)
+    rows = board.forecasts()
+    first = rows[rows["origin"] == rows["origin"].min()]
+    model.fit(frame[frame["time"] < first["origin"].iloc[0]])
+    assert "global" in {member.name for member in model.fits_[()].model.members}
+    assert [member.name for member in board["ensemble"].calibration.members] == list(HYBRIDS)
+    np.testing.assert_allclose(model.predict().to_frame()[COLUMNS], first[COLUMNS], rtol=1e-6)
+
+
+def test_learned_quantiles_come_back_from_the_cache(tmp_path):
+    job = forecaster().job
+    plan = make_plan(job, candidates(job), load(job, frame_of(lumpy(10))).data)
+    cache = BacktestCache(plan, tmp_path)
+    fresh = plan.rank(cache.complete(plan.run_folds(cache.pending)))
+    again = BacktestCache(plan, tmp_path)
+    assert not again.pending
+    pd.testing.assert_frame_equal(plan.rank(again.complete([])).forecasts(), fresh.forecasts())
+
+
+def test_an_ensemble_stored_by_the_first_release_keeps_its_members(tmp_path):
+    frame = frame_of(np.random.default_rng(0).normal(100, 10, (2, 40)))
+    forecaster().fit(frame).save(tmp_path)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    del manifest["chooses_members"]
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    hybrids = forecaster({"model": "ensemble", "params": {"members": list(HYBRIDS)}}).fit(frame)
+    np.testing.assert_array_equal(
+        Forecaster.load(tmp_path).predict().point, hybrids.predict().point
+    )
