@@ -72,6 +72,7 @@ class Calibration:
         actuals = _without_gaps(actuals, past, origins)
         members, intermittent = tuple(spec for spec, _ in priors), IntermittentSeries.of(past)
         points = np.array([point_of(knots) for knots in forecasts])
+        actuals = _after_first_season(actuals, past, origins)
         by_series = _priors_by_series(priors, forecasts, past, intermittent)
         weights = member_weights(points, actuals, by_series, squared=job.wants_mean)
         predictors = _predictors(points, weights, past, origins, job)
@@ -145,7 +146,7 @@ class Calibration:
         rows = _sample(np.setdiff1d(np.arange(len(point)), self.intermittent.rows), actuals)
         history = past.target.count(rows[:, None, None], origins[None, :, None])
         own = None if learned is None else learned[rows]
-        offsets = offsets_of(self.sizes.predict(predictors)[rows], history, own)
+        offsets = offsets_of(self.sizes.predict(predictors, usual=True)[rows], history, own)
         found = replace(self, stretch=stretch_factors(offsets, (actuals - point)[rows]))
         if not self._point_is_mean:
             means = mean_of(found._knots(point[rows], offsets), floor[rows], ceiling)
@@ -173,6 +174,13 @@ def table_distribution(point: Floats, offsets: Floats, target: Floats, job: Job)
     floor, ceiling = limits_of((point < 0) | (np.nanmin(target) < 0), job.data.bounds)
     found = Distribution.of(point[:, None] + offsets, floor, ceiling, False)
     return replace(found, stated_mean=found.median)
+
+
+def _after_first_season(actuals: Floats, past: FeatureContext, origins: Ints) -> Floats:
+    """Errors made before a series had shown its season say little of it once it has."""
+    is_seasoned = past.target.counts[:, origins, None] >= past.panel.seasons[-1]
+    has_later = (is_seasoned & ~np.isnan(actuals)).any(axis=(1, 2), keepdims=True)
+    return np.where(has_later & ~is_seasoned, np.nan, actuals)
 
 
 def _priors_by_series(

@@ -26,7 +26,8 @@ _WIDENING = 1.03
 _LAPLACE = -np.sign(LEVELS - 0.5) * np.log(1 - np.abs(2 * LEVELS - 1))
 _ANCHOR = 0.8
 """The coverage at which the Laplace distribution is fitted to the errors."""
-_LEARNED_SHARE = 0.75
+_LEARNED_SHARE, _LEARNED_SHARE_ALONE = 0.85, 0.45
+"""The weight of a model's own quantiles: given very many series, and given one."""
 _YOUTH = 4.0
 """With this many actuals, a series' errors are taken to have twice the variance."""
 _PRIOR_ORIGINS = 5
@@ -62,6 +63,8 @@ class ErrorSizes:
     exponents: Floats
     scale: Floats
     """[series]: the recent size of its normalised errors."""
+    usual_scale: Floats
+    """[series]: the same over all the earlier origins alike."""
 
     @classmethod
     def of(cls, inputs: ErrorPredictors, actual: Floats) -> "ErrorSizes":
@@ -75,7 +78,7 @@ class ErrorSizes:
             inputs.predictors.reshape(len(inputs.predictors), -1)[:, seen],
         )
         if not len(seen):
-            return cls(_EXPONENTS[: len(predictors)], np.zeros(count))
+            return cls(_EXPONENTS[: len(predictors)], np.zeros(count), np.zeros(count))
         series, origin = np.divmod(seen // horizon, origins)
         exponents = _fit_exponents(np.abs(errors), predictors, series, count)
         errors = errors / np.exp(exponents @ predictors)
@@ -87,12 +90,13 @@ class ErrorSizes:
         bound = conformal_quantile(np.abs(errors) / scale[series], _ANCHOR)
         # Where most errors are exactly zero, the few others must still count.
         unit = max(bound / -np.log(1 - _ANCHOR), 0.5)
-        return cls(exponents, recent * ~exact * unit)
+        return cls(exponents, recent * ~exact * unit, scale * ~exact * unit)
 
-    def predict(self, inputs: ErrorPredictors) -> Floats:
+    def predict(self, inputs: ErrorPredictors, usual: bool = False) -> Floats:
         """[series, origin, step]: the scale of a Laplace distribution of each error."""
         growth = np.exp(np.tensordot(self.exponents, inputs.predictors, axes=1))
-        return np.asarray(self.scale[:, None, None] * inputs.level * growth)
+        scale = self.usual_scale if usual else self.scale
+        return np.asarray(scale[:, None, None] * inputs.level * growth)
 
 
 def offsets_of(size: Floats, history: Ints, learned: Floats | None = None) -> Floats:
@@ -102,9 +106,10 @@ def offsets_of(size: Floats, history: Ints, learned: Floats | None = None) -> Fl
     """
     offsets = (size * np.sqrt(1 + _YOUTH / np.maximum(history, 1)))[..., None] * _LAPLACE
     if learned is not None:
+        share = _LEARNED_SHARE - (_LEARNED_SHARE - _LEARNED_SHARE_ALONE) / np.sqrt(max(len(size), 1))
         own = learned - learned[..., MEDIAN, None]
         # A model that had nothing to learn from gives a single point.
-        offsets += _LEARNED_SHARE * own.any() * (own - offsets)
+        offsets += share * own.any() * (own - offsets)
     return np.asarray(offsets)
 
 

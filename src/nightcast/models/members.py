@@ -6,7 +6,7 @@ from nightcast.arrays import Ints
 from nightcast.data.panel import Panel
 
 HYBRIDS = {"hybrid": 4.0, "neural": 3.0, "neural_smoothing": 2.0, "smoothing": 1.0}
-_POOLED = {"global": 3.0, "ets": 1.0, "theta": 0.5}
+_POOLED = {"global": 4.0, "ets": 1.0, "theta": 0.5}
 POSSIBLE_MEMBERS = (*HYBRIDS, *_POOLED)
 
 _FEW_SERIES, _MANY_SERIES = 5, 100
