@@ -78,17 +78,18 @@ def test_the_default_field_holds_the_models_that_suit_the_data():
     assert [spec.name for spec in candidates(job, ["hybrid"], monthly)] == ["hybrid"]
 
 
-def test_the_backtest_is_what_is_published_while_the_members_change():
-    """At four years of days, the global model leaves the ensemble."""
-    sold = np.random.default_rng(0).normal(100, 10, (1, 1_560))
-    frame, model = frame_of(sold, "D"), forecaster(origins=4, horizon=50)
-    board = model.backtest(frame)
-    rows = board.forecasts()
-    first = rows[rows["origin"] == rows["origin"].min()]
-    model.fit(frame[frame["time"] < first["origin"].iloc[0]])
-    assert "global" in {member.name for member in model.fits_[()].model.members}
-    assert [member.name for member in board["ensemble"].calibration.members] == list(HYBRIDS)
-    np.testing.assert_allclose(model.predict().to_frame()[COLUMNS], first[COLUMNS], rtol=1e-6)
+def test_the_backtest_is_what_is_published_while_the_members_change(monkeypatch):
+    def members_for(steps_per_day, actuals):
+        return {"ets": 1.0} if actuals[0] < 190 else {"theta": 2.0, "smoothing": 1.0}
+
+    monkeypatch.setattr("nightcast.models.members.members_for", members_for)
+    frame = frame_of(np.random.default_rng(0).normal(100, 10, (16, 200)))
+    model = forecaster(origins=4)
+    published = model.backtest(frame).forecasts().groupby("origin")
+    for (origin, rows), first in zip(list(published)[::2], ["ets", "theta"], strict=True):
+        model.fit(frame[frame["time"] < origin])
+        assert model.fits_[()].model.members[0].name == first
+        np.testing.assert_allclose(model.predict().to_frame()[COLUMNS], rows[COLUMNS], rtol=1e-6)
 
 
 def test_learned_quantiles_come_back_from_the_cache(tmp_path):

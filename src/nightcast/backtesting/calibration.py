@@ -127,9 +127,10 @@ class Calibration:
 
     def _counts(self, knots: Floats, mean: Floats, are_learned: bool) -> Floats:
         """The knots of intermittent whole numbers, which errors of a median describe badly."""
-        if are_learned:
-            return _around(np.rint(knots[..., MEDIAN]), knots)
         counts = count_quantiles(mean, self.intermittent.dispersion[:, None, None])
+        if are_learned:
+            # Learned tails alone imply far more than the mean, which sums of steps then inherit.
+            return _around(np.rint(knots[..., MEDIAN]), (knots + counts) / 2)
         return _around(knots[..., MEDIAN], counts) if self.keeps_median else counts
 
     def _adjusted(
@@ -157,8 +158,6 @@ class Calibration:
             return found
         total = point[rows][~np.isnan(actuals[rows])].sum()
         found = replace(found, keeps_median=total < _MEAN_LIKE * np.nansum(actuals[rows]))
-        if self._point_is_mean:
-            return found
         own, rates = _own_mean(point, learned, rows, floor, ceiling), self.intermittent.rates
         return replace(found, mixing=mixing_weights(rates(past, origins), own, actuals[rows]))
 

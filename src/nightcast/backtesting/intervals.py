@@ -106,7 +106,9 @@ def offsets_of(size: Floats, history: Ints, learned: Floats | None = None) -> Fl
     """
     offsets = (size * np.sqrt(1 + _YOUTH / np.maximum(history, 1)))[..., None] * _LAPLACE
     if learned is not None:
-        share = _LEARNED_SHARE - (_LEARNED_SHARE - _LEARNED_SHARE_ALONE) / np.sqrt(max(len(size), 1))
+        share = _LEARNED_SHARE - (_LEARNED_SHARE - _LEARNED_SHARE_ALONE) / np.sqrt(
+            max(len(size), 1)
+        )
         own = learned - learned[..., MEDIAN, None]
         # A model that had nothing to learn from gives a single point.
         offsets += share * own.any() * (own - offsets)

@@ -4,12 +4,12 @@ import numpy as np
 
 from nightcast.arrays import Floats
 
-_SHARPNESS = 6
-"""Given many origins, a member that erred 12% more than another gets half its weight."""
+_SHARPNESS = 8
+"""Given many origins, a member that erred 9% more than another gets half its weight."""
 _HALF_TRUSTED = 6
 """The number of independent origins at which errors count half."""
 _MOST_SERIES = 100
-_SHARED_ORIGINS = 16
+_SHARED_ORIGINS = 8
 """What all series say of a member counts as this many origins of each series' own."""
 
 

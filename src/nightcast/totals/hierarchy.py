@@ -16,6 +16,10 @@ from nightcast.totals.reconciliation import MinTrace
 MODELS = ("ets", "theta")
 """The mean of these forecasts the groups, whatever model forecasts the series. They are cheap."""
 _RECENT_STEPS = 8
+_HALF_TRUSTED = 3
+"""A covariance from few origins is noisy: from this many, half of MinT's adjustment is made."""
+_NOISE = 0.02
+"""In `_gain`, which is pessimistic: each half of the origins teaches less than all of them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +55,7 @@ class Hierarchy:
     def reconciler(
         self, totals: Floats, series: Floats, actuals: Floats, origins: Ints
     ) -> MinTrace | None:
-        """From earlier means of the groups and the series. None where bottom-up did better.
+        """From earlier means of the groups and the series. None where bottom-up did clearly better.
 
         Each half of the origins is reconciled with what the other half taught.
         """
@@ -60,7 +64,8 @@ class Hierarchy:
         errors = np.concatenate([panel.target[:, panel.steps(origins)] - totals, actuals - series])
 
         def fitted(at: Ints) -> MinTrace:
-            return MinTrace.fit(members, errors[:, at].reshape(len(errors), -1))
+            found = MinTrace.fit(members, errors[:, at].reshape(len(errors), -1))
+            return replace(found, share=len(origins) / (len(origins) + _HALF_TRUSTED))
 
         def loss(means: Floats, at: Ints) -> Floats:
             """[group + series], on the actuals that are present."""
@@ -76,7 +81,7 @@ class Hierarchy:
             floor = np.where(np.nanmin(actuals, axis=(1, 2), initial=0) < 0, -np.inf, 0)[:, None]
             before += loss(own, judged)
             after += loss(fitted(taught).reconcile(summed, own, floor, 1.0 * self.active), judged)
-        return fitted(every) if _gain(before, after, len(totals)) > 0 else None
+        return fitted(every) if _gain(before, after, len(totals)) > -_NOISE else None
 
 
 def _gain(before: Floats, after: Floats, groups: int) -> float:

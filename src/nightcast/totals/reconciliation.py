@@ -25,6 +25,8 @@ class MinTrace:
     """[group + series]: of the base forecasts' errors."""
     errors: Floats
     """[group + series, sample], scaled so that their products are the covariance's dense part."""
+    share: float = 1.0
+    """Of MinT's adjustment, to make."""
 
     @classmethod
     def fit(cls, members: sparse.csr_array, errors: Floats) -> "MinTrace":
@@ -62,7 +64,7 @@ class MinTrace:
             solved = linalg.lstsq(dense / scale / scale.T, gaps / scale, lapack_driver="gelsy")[0]
             solved = solved / scale
             change = spread @ solved - self.errors[count:] @ (incoherence.T @ solved)
-        return np.asarray(np.maximum(series + change, floor))
+        return np.asarray(np.maximum(series + self.share * change, floor))
 
 
 def _shrinkage(standardised: Floats) -> float:
