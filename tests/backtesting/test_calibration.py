@@ -51,10 +51,11 @@ def test_rare_sales_get_the_quantile_of_their_poisson_distribution():
     assert np.abs(forecast.quantile(0.95) - stats.poisson(0.3).ppf(0.95)).max() <= 1
 
 
-def test_a_closed_step_of_intermittent_demand_has_no_mean():
+@pytest.mark.parametrize("always_sold", [0, 20])
+def test_a_closed_step_is_certain_to_be_zero(always_sold):
     is_open = 1.0 * (np.random.default_rng(1).random((80, 40)) > 0.2)
-    frame = frame_of(lumpy() * is_open, open=is_open)
-    rows = forecaster("xgboost", known=["open"]).backtest(frame).forecasts().merge(frame)
+    frame = frame_of((always_sold + lumpy()) * is_open, open=is_open)
+    rows = forecaster("ets", known=["open"]).backtest(frame).forecasts().merge(frame)
     assert not rows.loc[rows["open"] == 0, COLUMNS].to_numpy().any()
     assert rows.loc[rows["open"] == 1, "mean"].mean() > 0.3
 

@@ -8,7 +8,8 @@ from nightcast.models.members import members_for
     "steps_per_day, series, actuals, has_global, has_hybrid",
     [
         (1 / 30, 400, 100, True, False),
-        (1 / 7, 1, 2_000, True, False),
+        (1 / 7, 1, 60, True, False),
+        (1 / 7, 1, 2_000, True, True),
         (1, 1, 3_000, False, True),
         (1, 1, 500, True, True),
         (1, 50, 3_000, True, True),

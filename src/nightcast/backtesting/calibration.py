@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from nightcast.arrays import Floats, Ints
+from nightcast.arrays import Flags, Floats, Ints
 from nightcast.backtesting.intervals import (
     ErrorPredictors,
     ErrorSizes,
@@ -21,9 +21,10 @@ from nightcast.features.context import FeatureContext
 from nightcast.features.launches import launch_columns
 from nightcast.models.bounds import limits_of, was_negative
 from nightcast.models.catalog import estimates_mean, kind_of
+from nightcast.models.closures import closed_steps, find_closures
 from nightcast.models.contract import point_of
-from nightcast.models.distribution import LEVELS, MEDIAN, Distribution, mean_of
-from nightcast.models.intermittent import IntermittentSeries, count_quantiles, mixing_weights
+from nightcast.models.distribution import LEVELS, Distribution, mean_of
+from nightcast.models.intermittent import IntermittentSeries
 from nightcast.models.pipeline import too_short
 from nightcast.models.weights import member_weights
 from nightcast.totals.dependence import Dependence
@@ -31,8 +32,6 @@ from nightcast.totals.hierarchy import Hierarchy
 from nightcast.totals.reconciliation import MinTrace
 
 _SAMPLED_CELLS = 60_000
-_MEAN_LIKE = 0.75
-"""Points that sum to this share of intermittent demand are no medians."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +45,6 @@ class Calibration:
     stretch: Floats | float = 1.0
     """[level]: of each quantile's distance from the median."""
     mean_factor: float = 1.0
-    mixing: Floats | None = None
-    """For intermittent series: the weights of the recent rate and of the model's own mean."""
-    keeps_median: bool = True
-    """For those: false where the model's point has been their mean rather than their median."""
     dependence: Dependence = field(default_factory=Dependence)
     reconciler: MinTrace | None = None
 
@@ -73,6 +68,7 @@ class Calibration:
         members, intermittent = tuple(spec for spec, _ in priors), IntermittentSeries.of(past)
         points = np.array([point_of(knots) for knots in forecasts])
         actuals = _after_first_season(actuals, past, origins)
+        actuals = np.where(_is_closed(points, past, origins), np.nan, actuals)
         by_series = _priors_by_series(priors, forecasts, past, intermittent)
         weights = member_weights(points, actuals, by_series, squared=job.wants_mean)
         predictors = _predictors(points, weights, past, origins, job)
@@ -94,14 +90,14 @@ class Calibration:
         mean = point.copy() if self._point_is_mean else mean_of(knots, floor, ceiling)
         mean *= np.where(floor >= 0, self.mean_factor, 1)
         if len(rows := self.intermittent.rows):
-            if self.mixing is not None:
-                own = _own_mean(point, learned, rows, floor, ceiling)
-                mean[rows] = self.mixing[0] * self.intermittent.rates(context, origins)
-                mean[rows] += self.mixing[1] * own
-            if learned is not None:
-                knots[rows] = learned[rows]
-            counts = self._counts(knots[rows], mean[rows], learned is not None)
-            knots[rows] = np.where(is_count[rows, ..., None], counts, knots[rows])
+            own = _own_mean(point, learned, rows, floor, ceiling)
+            mean[rows] = self.intermittent.mean(own, context, origins)
+            given = None if learned is None else learned[rows]
+            counts = self.intermittent.counts(point[rows], mean[rows], given)
+            amounts = knots[rows] if given is None else given
+            knots[rows] = np.where(is_count[rows, ..., None], counts, amounts)
+        is_closed = _is_closed(points, context, origins)
+        knots[is_closed], mean[is_closed] = 0, 0
         found = Distribution.of(knots, floor, ceiling, is_count)
         return replace(found, stated_mean=np.clip(mean, floor, ceiling).ravel())
 
@@ -124,14 +120,6 @@ class Calibration:
 
     def _knots(self, point: Floats, offsets: Floats) -> Floats:
         return np.sort(point[..., None] + offsets * self.stretch)
-
-    def _counts(self, knots: Floats, mean: Floats, are_learned: bool) -> Floats:
-        """The knots of intermittent whole numbers, which errors of a median describe badly."""
-        counts = count_quantiles(mean, self.intermittent.dispersion[:, None, None])
-        if are_learned:
-            # Learned tails alone imply far more than the mean, which sums of steps then inherit.
-            return _around(np.rint(knots[..., MEDIAN]), (knots + counts) / 2)
-        return _around(knots[..., MEDIAN], counts) if self.keeps_median else counts
 
     def _adjusted(
         self,
@@ -156,10 +144,9 @@ class Calibration:
         rows = self.intermittent.rows
         if not len(rows) or all(spec.model == "naive" for spec in self.members):
             return found
-        total = point[rows][~np.isnan(actuals[rows])].sum()
-        found = replace(found, keeps_median=total < _MEAN_LIKE * np.nansum(actuals[rows]))
-        own, rates = _own_mean(point, learned, rows, floor, ceiling), self.intermittent.rates
-        return replace(found, mixing=mixing_weights(rates(past, origins), own, actuals[rows]))
+        own = _own_mean(point, learned, rows, floor, ceiling)
+        fitted = self.intermittent.fitted(point[rows], own, actuals[rows], past, origins)
+        return replace(found, intermittent=fitted)
 
 
 def table_offsets(errors: Floats) -> Floats:
@@ -212,11 +199,14 @@ def _own_mean(
     return point[rows] if learned is None else mean_of(learned[rows], floor[rows], ceiling)
 
 
-def _around(median: Floats, knots: Floats) -> Floats:
-    """`knots` with that median, and the others moved only as far as their order needs."""
-    below, above = knots[..., :MEDIAN], knots[..., MEDIAN + 1 :]
-    median = median[..., None]
-    return np.concatenate([np.minimum(below, median), median, np.maximum(above, median)], axis=-1)
+def _is_closed(points: Floats, context: FeatureContext, origins: Ints) -> Flags:
+    """[series, origin, step]: the steps that all members have taken as closed."""
+    is_zero = np.asarray(~points.any(axis=0))
+    if not is_zero.any():
+        return is_zero
+    panel = context.panel
+    closures = list(find_closures(panel.known_at(origins[0]), list(panel.known)))
+    return np.asarray(is_zero & closed_steps(panel, closures)[:, panel.steps(origins)])
 
 
 def _sample(rows: Ints, actuals: Floats) -> Ints:

@@ -3,21 +3,23 @@
 Its median is mostly zero and says little about its mean, so the mean starts from the recent rate.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nightcast.arrays import Flags, Floats, Ints
 from nightcast.features.context import FeatureContext
-from nightcast.models.closures import Closure, closed_steps, find_closures
-from nightcast.models.distribution import LEVELS
+from nightcast.models.distribution import LEVELS, MEDIAN
 
 _FEWEST_ZEROS = 0.3
 _RECENT_STEPS = 104
 _RATE_WINDOWS = (1, 2, 4, 8)
+"""In weeks of shorter steps than days, in fortnights of days, and else in sevens of steps."""
 _PRIOR_MIX = np.array([0.8, 0.2])
 _PRIOR_ERRORS = 200
 _PRIOR_SALES = 5
+_MEAN_LIKE = 0.75
+"""Points that sum to this share of the demand are no medians."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,31 +27,46 @@ class IntermittentSeries:
     rows: Ints
     dispersion: Floats
     """[row]: the ratio of variance to mean."""
-    closures: tuple[Closure, ...]
+    mixing: tuple[float, float] = (0.0, 1.0)
+    """The weights of the recent rate and of the model's own mean."""
+    keeps_median: bool = True
+    """False where the model's point has been their mean rather than their median."""
 
     @classmethod
     def of(cls, past: FeatureContext) -> "IntermittentSeries":
         panel = past.panel
         recent = panel.target[:, -max(_RECENT_STEPS, 4 * panel.seasons[-1]) :]
         rows = np.flatnonzero(_is_intermittent(recent, panel.seasons))
-        if not len(rows):
-            return cls(rows, np.empty(0), ())
-        return cls(rows, dispersion(recent[rows]), tuple(find_closures(panel, list(panel.known))))
+        return cls(rows, dispersion(recent[rows]))
 
-    def is_open(self, context: FeatureContext, origins: Ints) -> Flags:
-        """[row, origin, step]."""
-        panel = context.panel
-        closed = closed_steps(panel, self.closures)[:, panel.steps(origins)]
-        return ~np.broadcast_to(closed, (len(panel.series), *closed.shape[1:]))[self.rows]
+    def fitted(
+        self, point: Floats, mean: Floats, actuals: Floats, past: FeatureContext, origins: Ints
+    ) -> "IntermittentSeries":
+        """To a model's points and means at earlier `origins`. Arrays are [row, origin, step]."""
+        rates = np.broadcast_to(self._rates(past, origins), mean.shape)
+        of_rate, of_mean = mixing_weights(rates, mean, actuals)
+        is_median = point[~np.isnan(actuals)].sum() < _MEAN_LIKE * np.nansum(actuals)
+        return replace(self, mixing=(of_rate, of_mean), keeps_median=is_median)
 
-    def rates(self, context: FeatureContext, origins: Ints) -> Floats:
-        """[row, origin, step]: the recent mean, with more weight on the latest steps."""
-        at = self.rows[:, None, None], origins[None, :, None]
-        unit = context.panel.seasons[-1] if context.panel.is_sub_daily else 7
+    def mean(self, own: Floats, context: FeatureContext, origins: Ints) -> Floats:
+        """From a model's `own` mean."""
+        return self.mixing[0] * self._rates(context, origins) + self.mixing[1] * own
+
+    def counts(self, point: Floats, mean: Floats, learned: Floats | None) -> Floats:
+        """[row, origin, step, level], for whole numbers."""
+        counts = count_quantiles(mean, self.dispersion[:, None, None])
+        if learned is not None:
+            # Learned tails alone imply far more than the mean, which sums of steps then inherit.
+            return _around(np.rint(point), (learned + counts) / 2)
+        return _around(point, counts) if self.keeps_median else counts
+
+    def _rates(self, context: FeatureContext, origins: Ints) -> Floats:
+        """[row, origin, 1]: the recent mean, with more weight on the latest steps."""
+        panel, at = context.panel, (self.rows[:, None, None], origins[None, :, None])
+        unit = panel.seasons[-1] if panel.is_sub_daily else 14 if panel.frequency == "D" else 7
         overall = np.nan_to_num(context.target.mean(*at, at[1]))
         means = np.array([context.target.mean(*at, unit * size) for size in _RATE_WINDOWS])
-        rate = np.where(np.isnan(means), overall, means).mean(axis=0)
-        return np.asarray(rate * self.is_open(context, origins))
+        return np.asarray(np.where(np.isnan(means), overall, means).mean(axis=0))
 
 
 def mixing_weights(rates: Floats, means: Floats, actuals: Floats) -> Floats:
@@ -85,6 +102,13 @@ def dispersion(history: Floats) -> Floats:
     shared = np.median(own[sales > 0]) if sales.any() else 1.0
     ratio = (sales * own + _PRIOR_SALES * shared) / (sales + _PRIOR_SALES)
     return np.asarray(np.maximum(ratio, 1.01))
+
+
+def _around(median: Floats, knots: Floats) -> Floats:
+    """`knots` with that median, and the others moved only as far as their order needs."""
+    below, above = knots[..., :MEDIAN], knots[..., MEDIAN + 1 :]
+    median = median[..., None]
+    return np.concatenate([np.minimum(below, median), median, np.maximum(above, median)], axis=-1)
 
 
 def _is_intermittent(history: Floats, seasons: tuple[int, ...]) -> Flags:

@@ -10,7 +10,7 @@ _POOLED = {"global": 4.0, "ets": 1.0, "theta": 0.5}
 POSSIBLE_MEMBERS = (*HYBRIDS, *_POOLED)
 
 _FEW_SERIES, _MANY_SERIES = 5, 100
-_LONG_DAYS, _LONG_SUB_DAILY_DAYS = 4 * 365, 182
+_LONG_STEPS, _LONG_DAYS, _LONG_SUB_DAILY_DAYS = 100, 4 * 365, 182
 
 
 def default_members(past: Panel) -> dict[str, float]:
@@ -23,12 +23,13 @@ def default_members(past: Panel) -> dict[str, float]:
 def members_for(steps_per_day: float, actuals: Ints) -> dict[str, float]:
     """`actuals` is how many each series has.
 
-    The hybrids learn each series' own calendar and known effects, which takes a long history of
-    days or shorter steps and costs by the series. The global model's cost hardly grows. ETS
-    and Theta take a holiday for a new level, so they join only for steps longer than a day.
+    The hybrids learn each series' own calendar and known effects, which takes a long history and
+    costs by the series. The global model's cost hardly grows. ETS and Theta take a holiday for a
+    new level, so they join only for steps longer than a day.
     """
     if steps_per_day < 0.4:
-        return dict(_POOLED)
+        is_long = len(actuals) <= _FEW_SERIES and np.median(actuals) >= _LONG_STEPS
+        return _POOLED | ({"hybrid": 2.0, "neural": 1.0} if is_long else {})
     days, sub_daily = float(np.median(actuals)) / steps_per_day, steps_per_day > 1.2
     if sub_daily and days >= _LONG_SUB_DAILY_DAYS:
         return dict(HYBRIDS)
