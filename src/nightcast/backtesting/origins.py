@@ -55,9 +55,10 @@ class Origins:
         count = settings.origins or usual
         if len(possible) <= count + lag:
             needed = shortest_history(panel) + (count + lag) * spacing + horizon
+            gap = f", with its gap of {panel.gap}," if panel.gap else ""
             raise InputError(
                 f"Too little history: {int(actuals[-1]):,} actuals, where a backtest of {count} "
-                f"origins with a horizon of {horizon} needs {needed:,}. "
+                f"origins with a horizon of {horizon}{gap} needs {needed:,}. "
                 "Lower `backtest.origins` or `forecast.horizon`, or bring more data."
             )
         refit_every = settings.refit_every or max(1, usual // 2)
