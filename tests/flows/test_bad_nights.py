@@ -77,7 +77,8 @@ def test_damaged_files_are_set_aside_and_named_once_and_the_night_goes_on(tmp_pa
         nightcast.run(job := write_job(tmp_path, rides(days)))
     damaged = [
         *(home / ".nightcast/jobs/rides").iterdir(),
-        *home.glob("forecasts/rides/**/*.csv"),
+        *home.glob("forecasts/rides/history/*.csv"),
+        home / "forecasts/rides/latest.csv",
         home / "mlruns/mlflow.db",
     ]
     assert {"status.json", "notify.json", "trusted.npz"} < {file.name for file in damaged}
