@@ -16,7 +16,7 @@ from nightcast.backtesting.intervals import (
 )
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
-from nightcast.features.cleaning import cleaned
+from nightcast.features.cleaning import cleaned_past
 from nightcast.features.context import FeatureContext
 from nightcast.features.launches import launch_columns
 from nightcast.models.bounds import limits_of, was_negative
@@ -63,7 +63,7 @@ class Calibration:
         `forecasts` are their `Pipeline.knots` at the earlier `origins`.
         """
         actuals = _since_launch(actuals, past, origins)
-        past = cleaned(past, past.panel.end)
+        past = cleaned_past(past, past.panel.end)
         actuals = _without_gaps(actuals, past, origins)
         members, intermittent = tuple(spec for spec, _ in priors), IntermittentSeries.of(past)
         points = np.array([point_of(knots) for knots in forecasts])
@@ -81,7 +81,7 @@ class Calibration:
         """With its rows in the order of [series, origin, step]."""
         points = np.array([point_of(knots) for knots in forecasts])
         floor, ceiling = _limits(context, origins, job)
-        context = cleaned(context.known_at(origins[-1]), origins[-1])
+        context = cleaned_past(context, origins[-1])
         predictors = _predictors(points, self.weights, context, origins, job)
         point, learned, index = predictors.forecast, _learned(forecasts), context.index(origins)
         history = context.target.count(index.series, index.origin)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from nightcast.arrays import Ints
 from nightcast.features.context import FeatureContext
 from nightcast.features.launches import launch_columns
 from nightcast.features.level_shifts import find_level_shifts
@@ -22,7 +23,18 @@ def cleaned(context: FeatureContext, origin: int) -> FeatureContext:
     panel, past = context.panel, context.target
     launches = launch_columns(past, np.array([origin]))[:, 0]
     outliers = find_outliers(panel, past, origin), find_outliers_since(panel, past, origin)
-    rows, columns = np.concatenate(outliers, axis=1)
+    return _without(context, launches, *np.concatenate(outliers, axis=1))
+
+
+def cleaned_past(context: FeatureContext, origin: int) -> FeatureContext:
+    """`cleaned(context.known_at(origin), origin)`, from running arrays that all origins share."""
+    launches = launch_columns(context.target, np.array([origin]))[:, 0]
+    outliers = find_outliers(context.panel, context.target, origin)
+    return _without(context.known_at(origin), launches, *outliers)
+
+
+def _without(context: FeatureContext, launches: Ints, rows: Ints, columns: Ints) -> FeatureContext:
+    panel, past = context.panel, context.target
     if not len(changed := np.union1d(rows, np.flatnonzero(launches))):
         return context
     values = np.where(np.arange(panel.end) < launches[changed, None], np.nan, past.values[changed])
@@ -35,7 +47,7 @@ def describe_shocks(context: FeatureContext) -> Iterator[str]:
     """One counted sentence for each kind that the data has, with the latest few."""
     panel, past = context.panel, context.target
     launches = launch_columns(past, np.array([panel.end]))[:, 0]
-    shifts = find_level_shifts(cleaned(context, panel.end), panel.end)
+    shifts = find_level_shifts(cleaned_past(context, panel.end), panel.end)
     kinds = {
         "Outliers, left out of the fit": zip(*find_outliers(panel, past, panel.end), strict=True),
         "Series that start at their launch, after zeros": (

@@ -75,7 +75,7 @@ class AdditiveModel:
 
 
 def _stack(terms: list[Term]) -> Floats:
-    """[series or 1, column, feature]."""
+    """[series or 1, column, feature]. Single precision halves the time of the fit."""
     count = max(term.values.shape[1] for term in terms)
     blocks = [np.broadcast_to(t.values, (len(t.values), count, t.values.shape[2])) for t in terms]
-    return np.moveaxis(np.concatenate(blocks, dtype=float), 0, -1)
+    return np.moveaxis(np.concatenate(blocks, dtype=np.float32), 0, -1)

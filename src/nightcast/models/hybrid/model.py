@@ -17,6 +17,7 @@ from nightcast.models.hybrid.timeframe import Resolution
 
 _ROWS = 18_000
 """Training rows for one series. A thousand series get about ten times as many."""
+_BINNED_ROWS = 1_500
 _ACTUALS_FOR_HALF_WEIGHT = 800
 _LOSSES = ("auto", "huber", "poisson")
 _FOR_TREES = FeatureSet(
@@ -86,8 +87,11 @@ class Hybrid(Smoothing):
         )
         size = 1.0 if self.counts_ else _mean_absolute(target)
         self.output_scale_ = size * _shrinkage(context)
+        # Finding the bins on all rows would take as long as growing the trees.
+        binning: dict[str, Any] = {"max_bin": 32, "nthread": 1}
+        binning["ref"] = xgboost.QuantileDMatrix(_rows_for_bins(inputs, self.seed), **binning)
         data = xgboost.QuantileDMatrix(
-            inputs, target / size, weight=weights, base_margin=margin, max_bin=32, nthread=1
+            inputs, target / size, weight=weights, base_margin=margin, **binning
         )
         objective = {"objective": "count:poisson" if self.counts_ else "reg:pseudohubererror"}
         rounds = int(trees.pop("n_estimators"))
@@ -170,6 +174,12 @@ def _scaled_errors(batch: Batch, linear: LinearForecast) -> tuple[Floats, Floats
 def _log_rate(linear: LinearForecast) -> Floats:
     """The Poisson base margin. The offset lifts a robust fit, which is too low near zero."""
     return np.asarray(np.log(np.sinh(np.clip(linear.forecast, 0, 20)) + 0.2))
+
+
+def _rows_for_bins(inputs: Floats, seed: int) -> Floats:
+    """A sample, with each feature's extremes, so that a rare flag keeps a bin of its own."""
+    sample = inputs[np.random.default_rng(seed).permutation(len(inputs))[:_BINNED_ROWS]]
+    return np.vstack([sample, np.fmin.reduce(inputs), np.fmax.reduce(inputs)])
 
 
 def _shrinkage(context: FeatureContext) -> float:

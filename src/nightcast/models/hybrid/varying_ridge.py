@@ -71,7 +71,9 @@ class VaryingRidge:
 
     def _solve(self, rows: "_Rows", target: Floats, weights: Floats, pooling: float) -> Floats:
         """Only neighbouring slots are coupled, so the normal equations are banded."""
-        width, root = len(self.ridge), np.sqrt(weights)
+        precision = rows.features.dtype
+        width, root = len(self.ridge), np.sqrt(weights).astype(precision)
+        target = target.astype(precision)
         # Writing rows of 2·width and reading rows one longer gives LAPACK's banded layout.
         flat = np.zeros((self.slots, width * (2 * width + 1)))
         blocks = flat[:, : 2 * width * width].reshape(self.slots, width, 2 * width)
@@ -81,7 +83,10 @@ class VaryingRidge:
             blocks[slot, :, :width] = weighted.T @ weighted
             moments[slot] = (target[at] * root[at]) @ weighted
         band = flat.reshape(self.slots, width, -1)[:, :, : width + 1].copy()
-        band[:, :, 0] = band[:, :, 0] * (1 + 1e-10) + self.ridge + pooling
+        # The diagonal is raised by more than rounding can take from the smallest eigenvalue.
+        band[:, :, 0] = (
+            band[:, :, 0] * (1 + max(1e-10, 50 * np.finfo(precision).eps)) + self.ridge + pooling
+        )
         band[:-1, :, 0] += self.smoothness
         band[1:, :, 0] += self.smoothness
         band[:-1, :, width] = -self.smoothness
@@ -116,8 +121,11 @@ class _Rows:
         spans = [
             slice(*edges) for edges in pairwise(np.searchsorted(slot[order], range(slots + 1)))
         ]
-        return cls(features[order], target[order], weights[order], slot[order], spans)
+        # Each feature is contiguous in memory, so rows are gathered one feature at a time.
+        features = features.T.take(order, axis=1).T
+        return cls(features, target[order], weights[order], slot[order], spans)
 
     def errors(self, fit: Floats) -> Floats:
+        fit = fit.astype(self.features.dtype)
         fitted = [self.features[at] @ own for at, own in zip(self.spans, fit, strict=True)]
         return np.asarray(self.target - np.concatenate(fitted))
