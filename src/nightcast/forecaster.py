@@ -37,6 +37,7 @@ from nightcast.models.distribution import Distribution
 from nightcast.models.ensemble import Ensemble
 from nightcast.models.new_series import forecast_new_series, is_new, labels_of
 from nightcast.models.pipeline import FALLBACK
+from nightcast.models.usual_values import UsualValues
 from nightcast.overrides import with_overrides
 from nightcast.scenarios import Scenario
 
@@ -220,7 +221,7 @@ class Forecaster:
         new = is_new(data, self.job) | data.active & ~np.isin(
             data.series, forecast.index["series"].unique()
         )
-        return _with_new_series(forecast, data, np.flatnonzero(new)) if new.any() else forecast
+        return self._with_new_series(forecast, data, np.flatnonzero(new)) if new.any() else forecast
 
     def model_for(self, panel: Panel) -> tuple[Ensemble, FeatureContext]:
         """The fitted model behind `predict_from(panel)`, and its features, for explanations."""
@@ -292,6 +293,22 @@ class Forecaster:
         dependence = fits[0].calibration.dependence
         return replace(forecast, attributes=attributes_of(panel), dependence=dependence)
 
+    def _with_new_series(self, forecast: Forecast, panel: Panel, new: Ints) -> Forecast:
+        """With the series at those rows forecast from the others, in place of their own rows."""
+        is_other = ~forecast.index["series"].isin([panel.series[row] for row in new]).to_numpy()
+        others, job = forecast.take(is_other), self.job
+        rows, steps = panel.rows_of(others.index["series"].unique()), np.flatnonzero(panel.due)
+        if not len(rows):
+            raise NightcastError("No series of the data is one that the model was fitted on.")
+        if usual := UsualValues.of(panel, job):
+            at_usual = self._forecast_panel(self._aligned(usual.panel)).distribution.take(is_other)
+            distribution = usual.forecast_new(job, at_usual, rows, steps, new)
+        else:
+            distribution = forecast_new_series(panel, job, others.distribution, rows, steps, new)
+        index = _index(panel, np.repeat(new, len(steps)), np.tile(steps, len(new)))
+        labels = np.repeat(labels_of(panel, job, new), len(steps))
+        return others.append(Forecast(job, index, distribution, labels, attributes_of(panel)))
+
     def _aligned(self, panel: Panel) -> Panel:
         """Later data, with the series, codes and first step of the fit."""
         own = cast(Panel, self.data_)
@@ -321,20 +338,6 @@ def _has_start_and_codes_of(panel: Panel, fitted: Panel) -> bool:
         and panel.attributes == fitted.attributes
         and all(panel.categories[n][: len(own)] == own for n, own in fitted.categories.items())
     )
-
-
-def _with_new_series(forecast: Forecast, panel: Panel, new: Ints) -> Forecast:
-    """With the series at those rows forecast from the others, in place of any rows they have."""
-    others = forecast.take(
-        ~forecast.index["series"].isin([panel.series[r] for r in new]).to_numpy()
-    )
-    rows, steps = panel.rows_of(others.index["series"].unique()), np.flatnonzero(panel.due)
-    if not len(rows):
-        raise NightcastError("No series of the data is one that the model was fitted on.")
-    distribution = forecast_new_series(panel, forecast.job, others.distribution, rows, steps, new)
-    index = _index(panel, np.repeat(new, len(steps)), np.tile(steps, len(new)))
-    labels = np.repeat(labels_of(panel, forecast.job, new), len(steps))
-    return others.append(Forecast(forecast.job, index, distribution, labels, attributes_of(panel)))
 
 
 def _index(panel: Panel, series: Ints, step: Ints) -> pd.DataFrame:

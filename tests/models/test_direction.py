@@ -50,6 +50,21 @@ def test_nothing_published_goes_against_a_direction(model):
         assert (rising[-1].loc["a"] > rising[0].loc["a"]).all(axis=None)
 
 
+def test_a_new_series_keeps_to_it_too():
+    frame = sales().query("item in ['a', 'b', 'odd']")
+    planned = frame.query("item == 'b' and sold.isna()").assign(item="new")
+    frame = pd.concat([frame, planned])
+    frame["brand"] = frame["item"].map({"a": "x", "b": "x", "odd": "y", "new": "x"})
+    keys = KEYS | {"horizon": 3, "quantiles": [0.02, 0.99], "static": ["brand"]}
+    forecaster = Forecaster("linear", direction=DIRECTION, **keys).fit(frame)
+    by_price = [
+        forecaster.predict(scale={"price": scale}).to_frame().query("series == 'new'")[COLUMNS]
+        for scale in (100, 1.1, 1, 0.9)
+    ]
+    assert np.diff(by_price, axis=0).min() >= 0
+    assert (by_price[3]["mean"] > 1.05 * by_price[2]["mean"]).all()
+
+
 def test_the_effect_has_the_size_that_the_data_shows():
     forecaster = fitted("linear")
     dear, cheap = (scenario(forecaster, price=price).loc["a", "mean"] for price in (2.4, 1.6))

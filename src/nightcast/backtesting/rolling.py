@@ -28,6 +28,7 @@ from nightcast.models.ensemble import Ensemble, series_groups, weights_table
 from nightcast.models.naive import SeasonalNaive
 from nightcast.models.new_series import forecast_new_series, has_relatives, is_new, most_new
 from nightcast.models.pipeline import Pipeline
+from nightcast.models.usual_values import UsualValues
 from nightcast.totals.dependence import Dependence
 from nightcast.totals.hierarchy import Hierarchy
 
@@ -187,7 +188,10 @@ class RollingPlan(BacktestPlan):
         steps = np.flatnonzero(self.context.panel.delivered(np.array([origin]))[0])
         positions = np.arange(len(found)).reshape(len(panel.series), -1)
         others = found.take(positions[rows][:, steps].ravel())
-        own = forecast_new_series(panel, self.job, others, rows, steps, new)
+        if usual := UsualValues.of(panel, self.job):
+            own = usual.forecast_new(self.job, usual.removed(others, rows, steps), rows, steps, new)
+        else:
+            own = forecast_new_series(panel, self.job, others, rows, steps, new)
         positions[np.ix_(new, steps)] = len(found) + np.arange(len(own)).reshape(len(new), -1)
         return Distribution.concatenate([found, own]).take(positions.ravel())
 

@@ -1,7 +1,6 @@
 """Exponentially weighted means along time. Column `c` of a result reads columns up to `c`."""
 
 import numpy as np
-from scipy.signal import lfilter
 
 from nightcast.arrays import Floats
 
@@ -19,6 +18,8 @@ def smooth(
 
     `half_life` counts seasons. Where little weight is left, as in a gap, it fades to `prior`.
     """
+    from scipy.signal import lfilter  # Slow to import, and only the hybrids need it.
+
     (count, length), keep = values.shape, 0.5 ** (1 / half_life)
     pair = np.zeros((2, count, length + -length % season))
     pair[0, :, :length], pair[1, :, :length] = values * weights, weights

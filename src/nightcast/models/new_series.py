@@ -16,6 +16,7 @@ from scipy.special import ndtri
 from nightcast.arrays import Flags, Floats, Ints
 from nightcast.config.job import Job
 from nightcast.data.panel import Panel
+from nightcast.features.smoothing import mean_of
 from nightcast.models.bounds import limits_of
 from nightcast.models.distribution import LEVELS, MEDIAN, Distribution
 
@@ -51,6 +52,17 @@ def most_new(panel: Panel) -> int:
 def labels_of(panel: Panel, job: Job, rows: Ints) -> list[str]:
     donors = _donors(panel, job)[rows]
     return [NEW_SERIES if row < 0 else f"like {panel.series[row]} (new)" for row in donors]
+
+
+def past_means(panel: Panel, job: Job, name: str) -> Floats:
+    """[series or 1]: of a known column. A series without past values gets that of similar ones."""
+    past = panel.known[name][:, : panel.end]
+    means, is_blank = mean_of(past), np.isnan(past).all(axis=1)
+    if is_blank.any() and not is_blank.all():
+        regression = _Regression.of(panel, job, np.flatnonzero(~is_blank), np.flatnonzero(is_blank))
+        seen = means[~is_blank]
+        means[is_blank] = np.clip(regression.fit(seen)[1], seen.min(), seen.max())
+    return means[:, 0]
 
 
 def forecast_new_series(

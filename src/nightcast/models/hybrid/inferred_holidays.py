@@ -1,6 +1,7 @@
 """Holidays inferred from how the same day behaved in other years."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -21,14 +22,21 @@ def inferred_holidays(scores: Floats, first_day: int) -> Floats:
     Each day gets the largest score over the recurrence rules, or 0 if all are within the noise.
     Its own year is left out, so that the regression sees out-of-sample scores in training too.
     """
-    days = first_day + np.arange(scores.shape[1] + 366 * _YEARS_AHEAD)
-    dates = pd.DatetimeIndex(days.astype("datetime64[D]"))
-    year, rules = dates.year.to_numpy() - dates.year[0], list(_recurrences(dates))
+    count = scores.shape[1] + 366 * _YEARS_AHEAD
+    # Rounded up, so that the refits of a backtest share one table.
+    year, *rules = _years_and_rules(first_day, count + -count % 1024)[:, :count]
     found = np.array(
         [[_score_from_other_years(score, keys, year) for keys in rules] for score in scores],
         np.float32,
     )
     return np.take_along_axis(found, np.abs(found).argmax(axis=1, keepdims=True), axis=1)[:, 0]
+
+
+@lru_cache(maxsize=8)
+def _years_and_rules(first_day: int, count: int) -> Ints:
+    """[1 + rule, day], with years counted from 0."""
+    dates = pd.DatetimeIndex((first_day + np.arange(count)).astype("datetime64[D]"))
+    return np.array([dates.year - dates.year[0], *_recurrences(dates)])
 
 
 def _recurrences(dates: pd.DatetimeIndex) -> Iterator[Ints]:

@@ -95,7 +95,9 @@ class Hybrid(Smoothing):
         )
         objective = {"objective": "count:poisson" if self.counts_ else "reg:pseudohubererror"}
         rounds = int(trees.pop("n_estimators"))
-        self.trees_ = xgboost.train(self.params | trees | objective, data, rounds)
+        self.trees_ = xgboost.train(
+            self.params | trees | objective, data, rounds, verbose_eval=False
+        )
         return self
 
     def _counts(self, target: Floats) -> bool:

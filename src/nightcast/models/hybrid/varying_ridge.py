@@ -85,7 +85,9 @@ class VaryingRidge:
         band = flat.reshape(self.slots, width, -1)[:, :, : width + 1].copy()
         # The diagonal is raised by more than rounding can take from the smallest eigenvalue.
         band[:, :, 0] = (
-            band[:, :, 0] * (1 + max(1e-10, 50 * np.finfo(precision).eps)) + self.ridge + pooling
+            band[:, :, 0] * (1 + max(1e-10, 50 * float(np.finfo(precision).eps)))
+            + self.ridge
+            + pooling
         )
         band[:-1, :, 0] += self.smoothness
         band[1:, :, 0] += self.smoothness
