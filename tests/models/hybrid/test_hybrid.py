@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -99,6 +101,8 @@ def test_awkward_series_side_by_side_are_each_forecast_on_their_own_scale(model,
 def test_any_frequency_and_horizon(frequency, seasons, steps, horizon):
     mean = 100 + 40 * np.sin(np.arange(steps + horizon) * 2 * np.pi / seasons[0])
     panel = panel_of(noisy(mean[:steps]), "2001-01-01", frequency, seasons, horizon)
+    if frequency == "B":  # As it is read: days, of which five a week occur.
+        panel = replace(panel, frequency="D", open_steps=tuple(range(5)))
     assert np.abs(forecast(panel)[0] / mean[steps:] - 1).mean() < 0.05
 
 
