@@ -49,6 +49,29 @@ def test_the_headline_of_a_notification_is_that_of_the_page(stores):
     assert figure.caption.startswith(interval) and interval.startswith("Likely between")
 
 
+def test_series_with_their_own_ends_are_summed_by_step_ahead():
+    frame = store_sales(3).dropna()
+    frame["Date"] -= pd.to_timedelta(frame["Store"] * 400, "D")
+    report = report_of(stores_job(known=[]), frame)
+    total, *alone = forecasts.expectations(report, report.outlook)
+    assert total.headline.endswith("in the 7 days after each one's last actual")
+    assert headline_of(report.forecast, report.run.totals).startswith(total.headline)
+    actual, line = total.charts[0].marks
+    assert line["x"][0] - actual["x"][-1] == pd.Timedelta(days=1)
+    assert actual["y"][-1] == pytest.approx(frame.groupby("Store")["sales"].last().sum())
+    first = next(figure for figure in alone if figure.title == "Store 1")
+    assert "from Sun 16 Apr to Sat 22 Apr 2023" in first.headline
+
+
+def test_a_total_has_actuals_before_a_series_began_but_not_where_one_is_missing():
+    frame = store_sales(3)
+    young = (frame["Store"] == 1) & (frame["Date"] < "2024-05-10")
+    missing = (frame["Store"] == 2) & (frame["Date"] == "2024-05-15")
+    report = report_of(stores_job(), frame[~young & ~missing])
+    actual = next(forecasts.expectations(report, report.outlook)).charts[0].marks[0]
+    assert list(pd.DatetimeIndex(actual["x"][pd.isna(actual["y"])])) == [pd.Timestamp("2024-05-15")]
+
+
 def test_levels_are_averaged():
     report = report_of(stores_job(kind="level"), store_sales(3))
     mean = report.run.forecast["mean"].mean()

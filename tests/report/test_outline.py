@@ -44,6 +44,10 @@ AWKWARD = {
         across_a_clock_change(),
     ),
     "delivery gap": lambda: (job(delay="3h") | {"forecast": {"horizon": 6}}, demand()),
+    "running totals": lambda: (
+        stores_job() | {"forecast": {"cumulative": True, "totals": [["region"]]}},
+        store_sales(4),
+    ),
     "only negative levels": lambda: (
         stores_job(kind="level"),
         store_sales(3).eval("sales = -sales"),

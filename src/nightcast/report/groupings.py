@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightcast.arrays import Floats
+from nightcast.arrays import Floats, Ints
+from nightcast.data.panel import pick
 from nightcast.numerals import number
 from nightcast.report.data import ReportData
 
@@ -34,15 +35,18 @@ class Grouping:
         return {codes[at]: labels[at] for at in order}, title
 
 
-def by_calendar(report: ReportData, times: pd.DatetimeIndex) -> Iterator[Grouping]:
-    def grouping(name: str, codes: pd.Index, labels: list[str]) -> Grouping:
-        return Grouping(name, codes.to_numpy(float), labels, ordered=True)
+def by_calendar(report: ReportData, series: Ints, columns: Ints) -> Iterator[Grouping]:
+    """Of those cells of the panel."""
+
+    def grouping(name: str, term: str, labels: list[str]) -> Grouping:
+        codes = pick(report.context.calendar[term], series, columns)
+        return Grouping(name, codes, labels, ordered=True)
 
     if report.hours:
-        yield grouping("Hour of the day", times.hour, [str(hour) for hour in range(24)])
+        yield grouping("Hour of the day", "hour", [str(hour) for hour in range(24)])
     if report.hours or report.step == "day":
-        yield grouping("Day of the week", times.day_of_week, list(calendar.day_abbr))
-    yield grouping("Month of the year", times.month, list(calendar.month_abbr))
+        yield grouping("Day of the week", "weekday", list(calendar.day_abbr))
+    yield grouping("Month of the year", "month", list(calendar.month_abbr))
 
 
 def by_column(report: ReportData, name: str, values: Floats) -> Grouping | None:

@@ -21,6 +21,7 @@ from nightcast.report.wording import (
     target_noun,
     wall_clock,
 )
+from nightcast.totals.groups import TOTAL
 
 
 def headline_of(forecast: Forecast, totals: pd.DataFrame | None) -> str:
@@ -31,9 +32,7 @@ def headline_of(forecast: Forecast, totals: pd.DataFrame | None) -> str:
         return (
             f"Predicted {target_noun(job)} for {counted(len(index), 'row')}: {average} on average."
         )
-    total = totals[totals["group"] == "total"].sort_values(
-        ["time", "start"], ascending=[False, True]
-    )
+    total = totals[totals["group"] == TOTAL].sort_values(["time", "start"], ascending=[False, True])
     mean, lower, upper = total[["mean", "lower", "upper"]].iloc[0]
     times = wall_clock(index["time"].drop_duplicates().sort_values()).to_numpy()
     steps, count = int(index["series"].value_counts().max()), index["series"].nunique()

@@ -13,10 +13,12 @@ from nightcast.data.panel import Panel, pick
 from nightcast.forecast import Forecast
 from nightcast.report.selections import Selection, Selections
 from nightcast.report.wording import wall_clock
+from nightcast.totals.groups import TOTAL
 from nightcast.totals.summing import ForecastGrid, TotalsRequest, sum_forecast
 
 _MOST_SAMPLED = 50_000
 """Beyond this many rows, groups have only the ranges that the job publishes anyway."""
+_SAMPLED_OF_SERIES = 1_000_000
 _BOUNDS = ["lower", "upper"]
 
 
@@ -24,7 +26,7 @@ _BOUNDS = ["lower", "upper"]
 class SelectionForecast:
     selection: Selection
     times: Times
-    """On the local clock."""
+    """On the local clock. A group has its largest series'."""
     values: dict[str, Floats]
     """By step, as in `latest.csv`. A group's `forecast` is its `mean`. Bounds may be NaN."""
     total: float
@@ -53,6 +55,13 @@ class Outlook:
         """[series, step]: the latest actuals, up to that many."""
         actuals = self.history.target[self.panel_rows, max(self.end - steps, 0) : self.end]
         return np.where(self.panel_rows[:, None] >= 0, actuals, np.nan)
+
+    def reporting(self, steps: int) -> Floats:
+        """[selection, step]: of its series that had begun, the share with an actual there."""
+        present = ~np.isnan(self.history.target[self.panel_rows, : self.end])
+        columns = np.arange(self.end)[-steps:]
+        has_begun = (columns >= present.argmax(axis=1)[:, None]) & (self.panel_rows >= 0)[:, None]
+        return self.selections.by_step(np.where(has_begun, present[:, columns], np.nan), True)
 
     def recent_times(self, steps: int) -> Times:
         """[selection, step]: their times on the local clock. A group has its largest series'."""
@@ -90,7 +99,8 @@ class Outlook:
         means, totals = self.selections.by_step(mean), self.selections.in_all(mean)
         of_groups, of_series = _Ranges(self._group_totals()), _Ranges(self._series_totals())
         for at, selection in enumerate(self.selections.shown):
-            rows = self.grid.rows[selection.members].max(axis=0)[self.present[at]]
+            rows = self.grid.rows[selection.members]
+            rows = np.where(rows[0] >= 0, rows[0], rows.max(axis=0))[self.present[at]]
             if selection.by is None:
                 values = {name: column[rows] for name, column in self.forecast.values.items()}
                 bounds = of_series.in_all(selection.name)
@@ -107,12 +117,14 @@ class Outlook:
             return self.totals
         return sum_forecast(self.forecast, TotalsRequest(groupings, groupings))
 
-    def _series_totals(self) -> pd.DataFrame:
+    def _series_totals(self) -> pd.DataFrame | None:
+        if self.forecast.job.forecast.cumulative:
+            return self.totals
         if len(self.grid.series) == 1 and self.totals is not None:
-            whole = self.totals[self.totals["group"] == self.totals["group"].iloc[0]]
-            return whole.assign(group=self.grid.series[0])
+            return self.totals[self.totals["group"] == TOTAL].assign(group=self.grid.series[0])
         shown = self.forecast.index["series"].isin(self.selections.positions).to_numpy()
-        return sum_forecast(self.forecast.take(shown), TotalsRequest(each_series=True))
+        request = TotalsRequest(each_series=True, sampled_values=_SAMPLED_OF_SERIES)
+        return sum_forecast(self.forecast.take(shown), request)
 
 
 class _Ranges:

@@ -81,18 +81,14 @@ class Selections:
         shape = len(self.shown), len(self.series)
         return sparse.csr_array((np.ones(len(columns)), columns, starts), shape)
 
-    def by_step(self, values: Floats) -> Floats:
+    def by_step(self, values: Floats, averaged: bool = False) -> Floats:
         """From [series, step] to [selection, step], over the values that are not NaN."""
-        return self._combined(*self._sums_and_counts(values), self.averaged)
+        return self._combined(*self._sums_and_counts(values), averaged or self.averaged)
 
     def in_all(self, values: Floats, averaged: bool = False) -> Floats:
         """From [series, step] to [selection]."""
         sums, counts = (each.sum(axis=1) for each in self._sums_and_counts(values))
         return self._combined(sums, counts, averaged or self.averaged)
-
-    def share_present(self, values: Floats) -> Floats:
-        """[selection, step]: the share of its series that have a value."""
-        return np.asarray(self._sums_and_counts(values)[1] / self.members.sum(axis=1)[:, None])
 
     def _sums_and_counts(self, values: Floats) -> tuple[Floats, Floats]:
         return self.members @ np.nan_to_num(values), self.members @ (1.0 * ~np.isnan(values))

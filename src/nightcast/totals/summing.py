@@ -29,6 +29,8 @@ class TotalsRequest:
     """Running sums of every series too."""
     whole_horizon: bool = False
     """The total of all series and steps too."""
+    sampled_values: int = _VALUES_IN_ALL
+    """Rows times sample paths, within the limits on paths."""
 
     @classmethod
     def of(
@@ -49,7 +51,7 @@ def sum_forecast(
     forecast: "Forecast", request: TotalsRequest, actual: Floats | None = None
 ) -> pd.DataFrame:
     """With `actual`, which follows the forecast's rows, the totals have that column too."""
-    grid = ForecastGrid(forecast)
+    grid = ForecastGrid(forecast, request.sampled_values)
     wanted = [
         (request.per_step, False, slice(None)),
         (request.running, True, slice(None)),
@@ -76,7 +78,7 @@ def sum_forecast(
 class ForecastGrid:
     """A forecast's rows as [series, step]. A position without a row adds nothing."""
 
-    def __init__(self, forecast: "Forecast") -> None:
+    def __init__(self, forecast: "Forecast", sampled_values: int = _VALUES_IN_ALL) -> None:
         self.forecast, index = forecast, forecast.index
         row, series = pd.factorize(index["series"])
         self.series, self.times = tuple(series), pd.DatetimeIndex(index["time"])
@@ -91,7 +93,7 @@ class ForecastGrid:
             n: own.reindex(series).fillna("").tolist() for n, own in forecast.attributes.items()
         }
         self.draws = 2 * int(
-            np.clip(_VALUES_IN_ALL / self.rows.size, _FEWEST_DRAWS, _MOST_DRAWS) / 2
+            np.clip(sampled_values / self.rows.size, _FEWEST_DRAWS, _MOST_DRAWS) / 2
         )
 
     def paths(self) -> Iterator[tuple[slice, Floats]]:

@@ -27,10 +27,12 @@ def expectations(report: ReportData, outlook: Outlook) -> Iterator[Figure]:
     steps, selections = outlook.grid.steps, report.selections
     recent = min(max(3 * steps, 20), max(_MOST_ACTUALS // len(selections.shown), 1))
     values, times = outlook.recent(recent), outlook.recent_times(recent)
-    reporting = selections.share_present(values)
+    reporting = outlook.reporting(recent)
     actuals = np.where(reporting >= _NEARLY_ALL, selections.by_step(values), np.nan)
     earlier = selections.by_step(_last_forecast(report, outlook, values.shape[1]))
     y = charts.axis(report.step_unit, zero=not selections.averaged)
+    partial = f"Some actuals lack a few {plural(report.series)}."
+    staggered = f"Dates differ between {plural(report.series)}. These are the largest one's."
     for at, own in enumerate(outlook.each):
         drawn = [marks.line(times[at], actuals[at], "Actual", style.ACTUAL)]
         if not np.isnan(earlier[at]).all():
@@ -51,7 +53,7 @@ def expectations(report: ReportData, outlook: Outlook) -> Iterator[Figure]:
             [Chart(drawn, x, y, 270)],
             title=own.selection.label if report.many else "",
             headline=expectation(report.job, own.total, _period(report, outlook, own)),
-            notes=[f"Some actuals lack a few {plural(report.series)}."] * bool(is_partial),
+            notes=[partial] * bool(is_partial) + [staggered] * _is_staggered(outlook, own),
         )
 
 
@@ -75,8 +77,9 @@ def tables(report: ReportData, outlook: Outlook) -> Iterator[Figure]:
         names = _step_names(
             own.times[:_MOST_STEPS].tobytes(), own.times.dtype, report.step, report.hours
         )
-        sums = dict(zip(("lower", "upper"), column(own.bounds, like), strict=True))
-        sums["mean" if "mean" in values else "forecast"] = number(own.total, like)
+        summed = "mean" if "mean" in values else "forecast", "lower", "upper"
+        totals = column(np.array([own.total, *own.bounds]), abs(own.total) or 1)
+        sums = dict(zip(summed, totals, strict=True))
         if len(own.times) > _MOST_STEPS:
             notes.append(f"The first {_MOST_STEPS:,} of {counted(len(own.times), report.step)}.")
         if np.isnan(own.values["lower"]).any():
@@ -109,7 +112,9 @@ def breakdowns(report: ReportData, outlook: Outlook) -> Iterator[Figure]:
     def listing(title: str, positions: list[int]) -> Listing:
         positions = positions[:_MOST_LISTED]
         return Listing(
-            [title, "Forecast", "Change"], [rows[at] for at in positions], opens=positions
+            [title[:1].upper() + title[1:], "Forecast", "Change"],
+            [rows[at] for at in positions],
+            opens=positions,
         )
 
     sums = [at for at, each in enumerate(shown) if each.by is not None]
@@ -147,8 +152,12 @@ def _steps(report: ReportData, outlook: Outlook) -> str:
     return counted(outlook.grid.steps, report.step) if outlook.grid.steps > 1 else report.step
 
 
+def _is_staggered(outlook: Outlook, own: SelectionForecast) -> bool:
+    return own.selection.by is not None and len(outlook.history.times) > 1
+
+
 def _period(report: ReportData, outlook: Outlook, own: SelectionForecast) -> str:
-    if own.selection.by is not None and len(outlook.history.times) > 1:
+    if _is_staggered(outlook, own):
         return ahead(len(own.times), report.panel.frequency)
     return period(own.times, report.panel.frequency)
 
@@ -194,6 +203,6 @@ def _last_forecast(report: ReportData, outlook: Outlook, steps: int) -> Floats:
 def _step_names(times: bytes, kind: np.dtype, noun: str, hours: bool) -> list[str]:
     """Cached, as most selections have the same times."""
     stamps = pd.DatetimeIndex(np.frombuffer(times, kind))
-    if hours:
-        return [f"{time:%a} {time.day} {time:%b %H:%M}" for time in stamps]
-    return [step_name(time, noun) for time in stamps]
+    if hours and stamps[-1] - stamps[0] < 6 * DAY:
+        return list(stamps.strftime("%a %H:%M"))
+    return [step_name(time, noun, hours) for time in stamps]

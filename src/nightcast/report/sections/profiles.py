@@ -7,16 +7,15 @@ from nightcast.report.charts import Chart
 from nightcast.report.data import ReportData, label_of, sample_note
 from nightcast.report.figure import Figure, Picker
 from nightcast.report.groupings import Grouping, by_calendar, by_column
-from nightcast.report.wording import wall_clock
 
 _FEWEST_ROWS = 5
 _STATISTICS = {"mean": "Mean", "median": "Median", "var": "Variance"}
 
 
 def profiles(report: ReportData) -> Figure | None:
-    rows = report.sample
-    groupings = list(by_calendar(report, wall_clock(rows["time"]))) if report.timed else []
-    columns = report.inputs(*report.locate(rows))
+    cells = report.locate(report.sample)
+    groupings = list(by_calendar(report, *cells)) if report.timed else []
+    columns = report.inputs(*cells)
     groupings += filter(None, (by_column(report, *column) for column in columns.items()))
     choices = {g.name: drawn for g in groupings if (drawn := _charts(report, g))}
     if not choices:

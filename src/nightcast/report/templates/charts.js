@@ -19,7 +19,7 @@ function pointsOf(chart) {
   return chart.marks.map((mark) => Array.from(mark.x, (x, at) => {
     const point = { mark, x, y: mark.y[at], lower: mark.lower?.[at], upper: mark.upper?.[at], label: mark.labels?.[at] };
     if (mark.kind !== "bars") return point;
-    const key = `${x} ${point.y < 0}`, base = stacks.get(key) ?? 0;
+    const key = `${at} ${point.y < 0}`, base = stacks.get(key) ?? 0;
     if (chart.stacked) stacks.set(key, base + (point.y || 0));
     return { ...point, base, top: base + point.y };
   }));
