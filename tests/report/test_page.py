@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from browser import browser, visit  # noqa: F401
-from nightcast.report import charts, marks, outline
+from nightcast.report import charts, marks, outline, selections
 from nightcast.report.figure import Figure
 from nightcast.report.outline import Slot
 from nightcast.report.page import render
@@ -143,6 +143,18 @@ def test_text_chart_table_and_why_follow_a_search(opened, stores):
     assert list(pd.to_datetime(line["x"], unit="ms")) == list(rows["time"])
     assert cells == [f"{value:,.0f}" for value in rows["forecast"]]
     assert why.startswith("Store 17:") and "“offer”, which adds" in why
+
+
+def test_a_search_for_a_series_that_is_left_out_says_so(opened, stores, monkeypatch):
+    monkeypatch.setattr(selections, "MOST_SERIES", 10)
+    only(monkeypatch)
+    report = replace(stores)
+    absent = next(
+        name for name in report.selections.series if name not in report.selections.positions
+    )
+    with opened(report) as seen:
+        seen.page.get_by_role("searchbox").fill(absent)
+        assert "can open 10 of the 30 stores" in seen.page.locator("#matches").inner_text()
 
 
 def test_it_drills_down_from_the_total_to_a_group_and_its_series(opened, stores):

@@ -64,8 +64,10 @@ function search(text) {
   });
   matches.replaceChildren();
   for (const { at } of found.sort((a, b) => a.rank - b.rank).slice(0, MOST_MATCHES)) element(matches, "button", "", labels[at]).dataset.opens = at;
-  if (!found.length) element(matches, "p", "note", `No match. ${document.getElementById("left-out")?.textContent ?? ""}`);
+  if (!found.length) element(matches, "p", "note", "No match.");
   if (found.length > MOST_MATCHES) element(matches, "p", "note", `and ${numberText(found.length - MOST_MATCHES)} more`);
+  const leftOut = document.getElementById("left-out");
+  if (leftOut && !found.some(({ rank }) => rank < 0)) element(matches, "p", "note", leftOut.textContent);
   matches.hidden = false;
 }
 
