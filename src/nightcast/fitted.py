@@ -6,6 +6,7 @@ import numpy as np
 
 from nightcast.arrays import Floats
 from nightcast.backtesting.calibration import Calibration, table_distribution
+from nightcast.backtesting.series_state import SeriesState
 from nightcast.backtesting.threads import one_thread_each
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
@@ -42,7 +43,7 @@ class PanelFit:
         context, origin = FeatureContext.of(panel, job.data.country), np.array([panel.end])
         with one_thread_each():
             members = self.model.predict_members(context, origin)
-            forecast = self.calibration.apply(members, context, origin, job)
+            forecast = self.calibration.apply(members, SeriesState.of(context, origin, job), job)
             if self.of_totals and (hierarchy := Hierarchy.of(panel, job)):
                 totals = hierarchy.predict(self.of_totals, origin)[:, 0]
                 return self.calibration.reconciled(forecast, totals, hierarchy)

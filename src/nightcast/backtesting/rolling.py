@@ -15,6 +15,7 @@ from nightcast.backtesting.metrics import rms_change, seasonal_change
 from nightcast.backtesting.origins import Origins
 from nightcast.backtesting.plan import BacktestPlan, Fold, FoldResult, first_error
 from nightcast.backtesting.result import BacktestResult, Method, ModelResult
+from nightcast.backtesting.series_state import CalibrationData, SeriesState
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
 from nightcast.data.known import as_observed
@@ -59,6 +60,7 @@ class RollingPlan(BacktestPlan):
         self.origins = Origins.of(context, job.backtest)
         self.remembered = remembered.at(context.panel, self.origins.columns) if remembered else {}
         self.groups = series_groups(len(context.panel.series), job.compute.series_per_group)
+        self._data_by_origin: dict[int, CalibrationData] = {}
         self.hierarchy = Hierarchy.of(context.panel, job)
         index = context.index(self.origins.columns)
         started = context.target.count(index.series, index.origin) > 0
@@ -166,7 +168,7 @@ class RollingPlan(BacktestPlan):
             calibration = self._calibration(spec, members, at)
             if self.hierarchy and (at == warm_up or self.origins.is_refit(at)):
                 reconciler = self._with_totals(calibration, members, at).reconciler
-            found = self._applied(calibration, members, slice(at, at + 1))
+            found = self._applied(calibration, members, slice(at, at + 1), self._data(at).now)
             if self.hierarchy:
                 calibration = replace(calibration, reconciler=reconciler)
                 found = calibration.reconciled(found, self._totals[:, at], self.hierarchy)
@@ -210,17 +212,22 @@ class RollingPlan(BacktestPlan):
     def _calibration(self, spec: ModelSpec, members: MemberForecasts, at: int) -> Calibration:
         """For the origin at that position, from the errors of earlier origins only."""
         window = self.origins.before(at)
-        past = self._known_at(at)
-        priors = Ensemble.of(spec).priors(past)
+        priors = Ensemble.of(spec).priors(self._known_at(at))
         earlier = [members[member.name][:, window] for member, _ in priors]
-        origins = self.origins.columns[window]
-        return Calibration.fit(earlier, self.actuals[:, window], past, origins, self.job, priors)
+        return Calibration.fit(earlier, self.actuals[:, window], self._data(at), self.job, priors)
 
     def _applied(
-        self, calibration: Calibration, members: MemberForecasts, at: slice
+        self, calibration: Calibration, members: MemberForecasts, at: slice, state: SeriesState
     ) -> Distribution:
         forecasts = [members[member.name][:, at] for member in calibration.members]
-        return calibration.apply(forecasts, self.context, self.origins.columns[at], self.job)
+        return calibration.apply(forecasts, state, self.job)
+
+    def _data(self, at: int) -> CalibrationData:
+        if at not in self._data_by_origin:
+            origins = self.origins.columns[self.origins.before(at)]
+            end = self._known_at(at).panel.end
+            self._data_by_origin[at] = CalibrationData.of(self.context, end, origins, self.job)
+        return self._data_by_origin[at]
 
     def _known_at(self, at: int) -> FeatureContext:
         return self.context.known_at(np.append(self.origins.columns, self.origins.pending)[at])
@@ -236,7 +243,7 @@ class RollingPlan(BacktestPlan):
         """With the errors' dependence and the reconciliation, from the same earlier origins."""
         window = self.origins.before(at)
         origins, actuals = self.origins.columns[window], self.actuals[:, window]
-        earlier = self._applied(calibration, members, window)
+        earlier = self._applied(calibration, members, window, self._data(at).earlier)
         dependence = Dependence.fit(earlier, actuals, self.context.panel.attributes)
         if self.hierarchy is None:
             return replace(calibration, dependence=dependence)

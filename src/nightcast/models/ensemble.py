@@ -46,7 +46,8 @@ class Ensemble:
         if not self.is_default:
             return list(zip(self.members, range(len(self.members), 0, -1), strict=True))
         named = {member.name: member for member in self.members}
-        return [(named[name], prior) for name, prior in default_members(past.panel).items()]
+        chosen = default_members(past.panel, past.target.counts[:, -1])
+        return [(named[name], prior) for name, prior in chosen.items()]
 
     @property
     def falls_back(self) -> Flags:

@@ -40,17 +40,17 @@ class IntermittentSeries:
         return cls(rows, dispersion(recent[rows]))
 
     def fitted(
-        self, point: Floats, mean: Floats, actuals: Floats, past: FeatureContext, origins: Ints
+        self, point: Floats, mean: Floats, rates: Floats, actuals: Floats
     ) -> "IntermittentSeries":
-        """To a model's points and means at earlier `origins`. Arrays are [row, origin, step]."""
-        rates = np.broadcast_to(self._rates(past, origins), mean.shape)
+        """To a model's points and means at earlier origins. Arrays are [row, origin, step]."""
+        rates = np.broadcast_to(rates, mean.shape)
         of_rate, of_mean = mixing_weights(rates, mean, actuals)
         is_median = point[~np.isnan(actuals)].sum() < _MEAN_LIKE * np.nansum(actuals)
         return replace(self, mixing=(of_rate, of_mean), keeps_median=is_median)
 
-    def mean(self, own: Floats, context: FeatureContext, origins: Ints) -> Floats:
+    def mean(self, own: Floats, rates: Floats) -> Floats:
         """From a model's `own` mean."""
-        return self.mixing[0] * self._rates(context, origins) + self.mixing[1] * own
+        return self.mixing[0] * rates + self.mixing[1] * own
 
     def counts(self, point: Floats, mean: Floats, learned: Floats | None) -> Floats:
         """[row, origin, step, level], for whole numbers."""
@@ -60,13 +60,15 @@ class IntermittentSeries:
             return _around(np.rint(point), (learned + counts) / 2)
         return _around(point, counts) if self.keeps_median else counts
 
-    def _rates(self, context: FeatureContext, origins: Ints) -> Floats:
-        """[row, origin, 1]: the recent mean, with more weight on the latest steps."""
-        panel, at = context.panel, (self.rows[:, None, None], origins[None, :, None])
-        unit = panel.seasons[-1] if panel.is_sub_daily else 14 if panel.frequency == "D" else 7
-        overall = np.nan_to_num(context.target.mean(*at, at[1]))
-        means = np.array([context.target.mean(*at, unit * size) for size in _RATE_WINDOWS])
-        return np.asarray(np.where(np.isnan(means), overall, means).mean(axis=0))
+
+def recent_rates(context: FeatureContext, origins: Ints) -> Floats:
+    """[series, origin, 1]: the recent mean, with more weight on the latest steps."""
+    panel, index = context.panel, context.index(origins)
+    unit = panel.seasons[-1] if panel.is_sub_daily else 14 if panel.frequency == "D" else 7
+    windows = unit * np.array(_RATE_WINDOWS)[:, None, None, None]
+    means = context.target.mean(index.series, index.origin, windows)
+    overall = np.nan_to_num(context.target.mean(index.series, index.origin, index.origin))
+    return np.asarray(np.where(np.isnan(means), overall, means).mean(axis=0))
 
 
 def mixing_weights(rates: Floats, means: Floats, actuals: Floats) -> Floats:

@@ -13,11 +13,15 @@ _FEW_SERIES, _MANY_SERIES = 5, 100
 _LONG_STEPS, _LONG_DAYS, _LONG_SUB_DAILY_DAYS = 100, 4 * 365, 182
 
 
-def default_members(past: Panel) -> dict[str, float]:
-    """Each member's prior weight, for a forecast from the end of `past`."""
+def default_members(past: Panel, actuals: Ints | None = None) -> dict[str, float]:
+    """Each member's prior weight, for a forecast from the end of `past`.
+
+    `actuals` is how many each series has, where that is at hand.
+    """
+    actuals = (~np.isnan(past.target)).sum(axis=1) if actuals is None else actuals
     times = past.times[0]
     days = (times[-1] - times[0]) / np.timedelta64(1, "D")
-    return members_for((len(times) - 1) / max(days, 1e-9), (~np.isnan(past.target)).sum(axis=1))
+    return members_for((len(times) - 1) / max(days, 1e-9), actuals)
 
 
 def members_for(steps_per_day: float, actuals: Ints) -> dict[str, float]:
