@@ -92,3 +92,13 @@ def test_the_report_written_last_is_kept_whatever_its_name(workspace, add_nights
         os.utime(file, (modified, modified))
     prune("own", "--yes")
     assert {file.stem for file in workspace.reports("own").iterdir()} == {"20240101T0200", "latest"}
+
+
+def test_a_pruned_leaderboard_loses_its_saved_view(client, add_nights):
+    add_nights("own", 4)
+    experiment = client.get_experiment_by_name("own").experiment_id
+    for key in ("1", "4", "board"):
+        client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{key}", "{}")
+    prune("own", "--yes")
+    views = {tag.rpartition(".")[2] for tag in client.get_experiment(experiment).tags}
+    assert views == {"4", "board"}
