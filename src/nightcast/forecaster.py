@@ -218,9 +218,8 @@ class Forecaster:
         if isinstance(data, Table):
             return self._predict_table(data, np.flatnonzero(np.isnan(data.target)))
         forecast = replace(self._forecast_panel(self._aligned(data)), history=data)
-        new = is_new(data, self.job) | data.active & ~np.isin(
-            data.series, forecast.index["series"].unique()
-        )
+        is_forecast = pd.Index(data.series).isin(forecast.index["series"])
+        new = is_new(data, self.job) | data.active & ~is_forecast
         return self._with_new_series(forecast, data, np.flatnonzero(new)) if new.any() else forecast
 
     def model_for(self, panel: Panel) -> tuple[Ensemble, FeatureContext]:
