@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nightcast import Forecaster, backtest
 from nightcast.backtesting.candidates import candidates
 from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext
 from nightcast.models.chronos import Chronos
-from shops import panel_of, shop_job
+from shops import panel_of, shop_frame, shop_job
 
 INSTALLED = find_spec("chronos") is not None
 
@@ -36,3 +37,18 @@ def test_it_forecasts_as_chronos_does_from_a_frame_that_ends_at_the_origin():
         frame[:80].assign(target=sold[0, :80]), frame[80:87], prediction_length=7
     )
     np.testing.assert_allclose(forecast[0, 0], expected["0.5"], rtol=1e-4)
+
+
+@pytest.mark.skipif(not INSTALLED, reason="needs the chronos extra")
+def test_it_is_a_member_of_an_ensemble_that_can_be_saved(tmp_path):
+    pair = {"name": "pair", "model": "ensemble", "params": {"members": ["chronos", "linear"]}}
+    job, frame = shop_job(origins=2, models=[pair, "chronos", "linear"]), shop_frame(70)
+    board = backtest(job, data=frame)
+    both, *alone = (board.forecasts(name)["forecast"] for name in ("pair", "chronos", "linear"))
+    assert both.between(np.minimum(*alone) - 1e-6, np.maximum(*alone) + 1e-6).all()
+    assert not any(np.allclose(both, member) for member in alone)
+
+    fitted = Forecaster.from_job(job, "pair").fit(frame)
+    fitted.save(tmp_path)
+    loaded = Forecaster.load(tmp_path)
+    pd.testing.assert_frame_equal(loaded.predict().to_frame(), fitted.predict().to_frame())
