@@ -45,6 +45,12 @@ def test_intermittent_demand_gets_a_median_of_zero_and_a_mean_that_adds_up(model
     assert 0.93 < (rows["actual"] <= rows["q0.95"]).mean() < 0.98
 
 
+@pytest.mark.parametrize("unit", [1_000, 1_000.37])
+def test_the_interval_of_large_rare_orders_starts_at_zero(unit):
+    rows = forecaster().backtest(frame_of(unit * lumpy(10))).forecasts()
+    assert (rows["lower"] == 0).mean() > 0.95
+
+
 def test_rare_sales_get_the_quantile_of_their_poisson_distribution():
     sold = 1.0 * np.random.default_rng(0).poisson(0.3, (1, 200))
     forecast = forecaster("linear", 10, 2).fit(frame_of(sold, "D")).predict()

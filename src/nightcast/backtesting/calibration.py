@@ -75,10 +75,10 @@ class Calibration:
         if len(rows := self.intermittent.rows):
             own = _own_mean(point, learned, rows, state)
             mean[rows] = self.intermittent.mean(own, state.rate[rows])
-            given = None if learned is None else learned[rows]
-            counts = self.intermittent.counts(point[rows], mean[rows], given)
-            amounts = knots[rows] if given is None else given
-            knots[rows] = np.where(state.is_whole[rows, ..., None], counts, amounts)
+            given = (knots if learned is None else learned)[rows]
+            knots[rows] = self.intermittent.knots(
+                given, mean[rows], state.is_whole[rows], is_learned=learned is not None
+            )
         is_closed = state.is_closed(points)
         knots[is_closed], mean[is_closed] = 0, 0
         found = Distribution.of(knots, state.floor, state.ceiling, state.is_whole)

@@ -9,6 +9,7 @@ import numpy as np
 
 from nightcast.arrays import Flags, Floats, Ints
 from nightcast.features.context import FeatureContext
+from nightcast.models.decomposition.averages import TINY, average, zero_share
 from nightcast.models.distribution import LEVELS, MEDIAN
 
 _FEWEST_ZEROS = 0.3
@@ -27,6 +28,8 @@ class IntermittentSeries:
     rows: Ints
     dispersion: Floats
     """[row]: the ratio of variance to mean."""
+    sales_per_unit: Floats
+    """[row]: a step is without demand with a chance of `exp(-sales_per_unit * mean)`."""
     mixing: tuple[float, float] = (0.0, 1.0)
     """The weights of the recent rate and of the model's own mean."""
     keeps_median: bool = True
@@ -37,7 +40,9 @@ class IntermittentSeries:
         panel = past.panel
         recent = panel.target[:, -max(_RECENT_STEPS, 4 * panel.seasons[-1]) :]
         rows = np.flatnonzero(_is_intermittent(recent, panel.seasons))
-        return cls(rows, dispersion(recent[rows]))
+        recent = recent[rows]
+        per_step = -np.log(np.maximum(zero_share(recent), TINY))
+        return cls(rows, dispersion(recent), (per_step / (average(recent) + TINY))[:, 0])
 
     def fitted(
         self, point: Floats, mean: Floats, rates: Floats, actuals: Floats
@@ -52,13 +57,19 @@ class IntermittentSeries:
         """From a model's `own` mean."""
         return self.mixing[0] * rates + self.mixing[1] * own
 
-    def counts(self, point: Floats, mean: Floats, learned: Floats | None) -> Floats:
-        """[row, origin, step, level], for whole numbers."""
-        counts = count_quantiles(mean, self.dispersion[:, None, None])
-        if learned is not None:
+    def knots(self, own: Floats, mean: Floats, is_whole: Flags, is_learned: bool) -> Floats:
+        """[row, origin, step, level], from a model's `own`."""
+        counts, point = count_quantiles(mean, self.dispersion[:, None, None]), own[..., MEDIAN]
+        # In large units a negative binomial has too few zeros, and a lower bound would miss them.
+        is_zero = np.exp(-self.sales_per_unit[:, None, None] * mean)[..., None] > LEVELS
+        counts[is_zero & (LEVELS <= 0.5)] = 0
+        if is_learned:
             # Learned tails alone imply far more than the mean, which sums of steps then inherit.
-            return _around(np.rint(point), (learned + counts) / 2)
-        return _around(point, counts) if self.keeps_median else counts
+            whole = _around(np.rint(point), (own + counts) / 2)
+        else:
+            whole = _around(point, counts) if self.keeps_median else counts
+        found = np.where(is_whole[..., None], whole, own)
+        return np.where(is_zero & (LEVELS < 0.5), np.minimum(found, 0), found)
 
 
 def recent_rates(context: FeatureContext, origins: Ints) -> Floats:
