@@ -11,25 +11,25 @@ from rides import web_server
 
 
 def ago(hours):
-    return (datetime.now(UTC) - timedelta(hours=hours)).isoformat()
+    return None if hours is None else (datetime.now(UTC) - timedelta(hours=hours)).isoformat()
 
 
 @pytest.mark.parametrize(
-    ("due", "last", "sent"),
+    ("hours_late", "last", "sent"),
     [
-        (ago(3), {"last_retrain": ago(27)}, 1),
-        (ago(3), {}, 1),
-        (ago(3), {"last_retrain": ago(27), "last_run": ago(1)}, 1),  # Only `forecast` has run.
-        (ago(1), {"last_retrain": ago(25)}, 0),
-        (ago(3), {"last_retrain": ago(2)}, 0),
-        (ago(3), {"last_retrain": ago(27), "last_run": ago(2), "failure": "Announced."}, 0),
+        (3, {"last_retrain": ago(27)}, 1),
+        (3, {}, 1),
+        (3, {"last_retrain": ago(27), "last_run": ago(1)}, 1),  # Only `forecast` has run.
+        (1, {"last_retrain": ago(25)}, 0),
+        (3, {"last_retrain": ago(2)}, 0),
+        (3, {"last_retrain": ago(27), "last_run": ago(2), "failure": "Announced."}, 0),
         (None, {"last_retrain": ago(99)}, 0),
     ],
 )
-def test_a_night_that_is_late_is_announced_once(home, due, last, sent):
+def test_a_night_that_is_late_is_announced_once(home, hours_late, last, sent):
     records = JobRecords(Workspace(home), "rides")
     records.save_result(RunResult("rides", **last))
-    ScheduleRecord(due=due).save(records)
+    ScheduleRecord(due=ago(hours_late)).save(records)
     with web_server() as (address, posted):
         records.save_contact([f"json://{address}"], "")
         for _ in range(2):
