@@ -78,6 +78,7 @@ def test_damaged_files_are_set_aside_and_named_once_and_the_night_goes_on(tmp_pa
     damaged = [
         *(home / ".nightcast/jobs/rides").iterdir(),
         *home.glob("forecasts/rides/history/*.csv"),
+        *home.glob("forecasts/rides/known/*.npz"),
         home / "forecasts/rides/latest.csv",
         home / "mlruns/mlflow.db",
     ]

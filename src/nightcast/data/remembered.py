@@ -30,7 +30,12 @@ HorizonValues = Mapping[str, Floats]
 class RememberedValues:
     """A folder with a snapshot of the horizon for each origin."""
 
-    folder: Path
+    workspace: Workspace
+    job: str
+
+    @property
+    def folder(self) -> Path:
+        return self.workspace.known_values(self.job)
 
     def path(self, panel: Panel, origin: int) -> Path:
         return self.folder / f"{pd.Timestamp(panel.times[:, origin].max()):%Y%m%dT%H%M%S}.npz"
@@ -53,6 +58,7 @@ class RememberedValues:
                 try:
                     night = cast(Panel, load_snapshot(files[count - 1])[0])
                 except DamagedFileError:  # That origin is then scored, and counted, as recorded.
+                    self.workspace.set_aside(files.pop(count - 1))
                     continue
                 if values := _differing(night, panel, origin):
                     found[int(origin)] = values
@@ -65,7 +71,7 @@ class RememberedValues:
 
 def remembered_by(job: Job) -> RememberedValues:
     """Those of the current workspace."""
-    return RememberedValues(Workspace.current().known_values(job.name))
+    return RememberedValues(Workspace.current(), job.name)
 
 
 def with_horizon_values(panel: Panel, values: HorizonValues) -> Panel:

@@ -33,7 +33,7 @@ class JobState:
         self.records = JobRecords(workspace, job.name)
         self.registry = Registry(workspace, job.name)
         self.forecasts = PublishedForecasts(workspace, job.name)
-        self.remembered = RememberedValues(workspace.known_values(job.name))
+        self.remembered = RememberedValues(workspace, job.name)
         self.good_data_file = workspace.state(job.name) / "trusted.npz"
         self.alerts: list[Alert] = []
         """About what was found damaged."""
