@@ -52,7 +52,10 @@ def test_status_leaderboard_predict_serving_rollback_and_the_next_night(
         then = json.loads(command(home, name, job, "--json", **release).stdout)
         now = json.loads(invoke(name, job, "--json"))
         assert {key: now[key] for key in then} == then
-    np.testing.assert_allclose(nightcast.predict(job)[NUMBERS], published[NUMBERS])
+    # The version is fitted again: to the same forecast, with today's method for its interval.
+    expected = nightcast.Forecaster.from_job(job, "linear").fit().predict().to_frame()[NUMBERS]
+    np.testing.assert_allclose(expected.forecast, published.forecast)
+    np.testing.assert_allclose(nightcast.predict(job)[NUMBERS], expected)
     assert len(list(home.glob(".nightcast/cache/rides/rebuilt/*"))) == 1
 
     import mlflow
@@ -63,7 +66,7 @@ def test_status_leaderboard_predict_serving_rollback_and_the_next_night(
     finally:
         mlflow.set_tracking_uri(None)
     answer = served.predict(published[["time"]])
-    np.testing.assert_allclose(answer[NUMBERS], published[NUMBERS])
+    np.testing.assert_allclose(answer[NUMBERS], expected)
 
     assert "version 1 (naive)" in invoke("rollback", job)
     invoke("rollback", job, "--release")
