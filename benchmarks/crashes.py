@@ -99,6 +99,8 @@ def main(home: Path, stops: int) -> None:
 
 
 if __name__ == "__main__":
+    # A shell's background jobs ignore SIGINT, and the runs would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["NIGHTCAST_HOME"] = folder
         main(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 30)
