@@ -64,8 +64,9 @@ def small_disk(home):
     subprocess.run(["umount", "--lazy", home], check=True)
 
 
-@pytest.mark.parametrize("free", [0, 300_000, 3_000_000])
-def test_a_full_disk_loses_nothing(small_disk, tmp_path, served_home, free):
+@pytest.mark.parametrize(("free", "version"), [(0, "1"), (300_000, "1"), (1_000_000, "2")])
+def test_a_full_disk_loses_nothing(small_disk, tmp_path, served_home, free, version):
+    """A megabyte is room to publish the night, and not to back up MLflow's database."""
     nightcast.run(job := write_job(tmp_path))
     with suppress(OSError):
         (served_home / "filler").write_bytes(bytes(32 << 20))
@@ -73,7 +74,7 @@ def test_a_full_disk_loses_nothing(small_disk, tmp_path, served_home, free):
     write_job(tmp_path, rides(41))
     *progress, message = command(served_home, "run", job, status=1).stderr.splitlines()
     assert len(progress) < 6
-    assert set(visible_versions(served_home).values()) == {"1"}
+    assert set(visible_versions(served_home).values()) == {version}
     assert "out of space" in message
     assert_whole(served_home, job)
     (served_home / "filler").unlink()
