@@ -1,6 +1,6 @@
 """Time and memory of every interface, beside its baselines. Run it on an idle machine.
 
-    python benchmarks/speed.py DATA [nights] [commands] [sizes] [peer]
+    python benchmarks/speed.py DATA [nights] [commands] [sizes] [planning] [peer]
 
 DATA holds `washington.csv`, `ohio.csv`, `seoul.csv` and `hour.csv`. `peer` needs mlforecast.
 """
@@ -14,7 +14,7 @@ from pathlib import Path
 
 import httpx
 import pandas as pd
-from speed_inputs import many_series, washington
+from speed_inputs import many_series, washington, weekly_items
 from speed_meter import NIGHTCAST, Cost, measure, resident_megabytes, up
 
 from nightcast.servers.child import Child, free_port
@@ -87,6 +87,16 @@ def sizes(data: Path, scratch: Path) -> None:
             show(f"predict, {label}", measure(home, *NIGHTCAST, "predict", job))
 
 
+def planning(data: Path, scratch: Path) -> None:
+    forecast = {"quantiles": [0.5, 0.95], "totals": [["brand"], ["store"], []], "cumulative": True}
+    for count in (2_000, 20_000):
+        plain = None
+        for label, settings in ("plain", {}), ("with quantiles and totals", forecast):
+            job = weekly_items(home := scratch / f"{count}-{len(settings)}", count, settings)
+            cost = measure(home, *NIGHTCAST, "run", job)
+            plain = show(f"run, {count:,} weekly series, {label}", cost, plain)
+
+
 def peer(data: Path, scratch: Path) -> None:
     file, first = many_series(data, scratch / "peer", 1000).with_name("data.parquet"), None
     for name in ("mlforecast", "hybrid"):
@@ -138,7 +148,7 @@ def _request(workspace: Workspace, table: Path) -> float:
 
 
 if __name__ == "__main__":
-    suites = {suite.__name__: suite for suite in (nights, commands, sizes, peer)}
+    suites = {suite.__name__: suite for suite in (nights, commands, sizes, planning, peer)}
     print("| | Wall s | CPU s | Peak MB | Ratio of wall times |\n|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[2:] or suites:

@@ -1,4 +1,4 @@
-"""Jobs of every size, made from the public benchmark tables."""
+"""Jobs of every size, generated or made from the public benchmark tables."""
 
 from pathlib import Path
 
@@ -61,3 +61,19 @@ def many_series(data: Path, folder: Path, count: int) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     frame.to_parquet(folder / "data.parquet")
     return write_job(folder, folder / "data.parquet", [], series="series")
+
+
+def weekly_items(folder: Path, count: int, forecast: dict[str, object]) -> Path:
+    """Two years of weekly counts of 100 items a store, each at its own size and season."""
+    random, weeks = np.random.default_rng(0), pd.date_range("2023-01-02", periods=104, freq="7D")
+    season = np.sin(np.arange(104) * np.pi / 26 + random.uniform(0, 2 * np.pi, (count, 1)))
+    rates = random.lognormal(2, 1, (count, 1)) * (1 + season / 3)
+    store, item = np.divmod(np.repeat(np.arange(count), len(weeks)), 100)
+    keys = {"store": store, "item": item, "brand": item % 10, "week": np.tile(weeks, count)}
+    folder.mkdir(parents=True)
+    pd.DataFrame(keys).assign(units=random.poisson(rates).ravel()).to_parquet(folder / "d.parquet")
+    data = {"source": "d.parquet", "time": "week", "target": "units", "series": ["store", "item"]}
+    job = {"name": "job", "data": data | {"static": ["brand"]}, "schedule": None}
+    job["forecast"] = {"horizon": 4, **forecast}
+    (folder / "job.yaml").write_text(yaml.safe_dump(job))
+    return folder / "job.yaml"
