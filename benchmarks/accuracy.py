@@ -18,7 +18,7 @@ from pathlib import Path
 import click
 import pandas as pd
 from accuracy_cases import Case, held_out, m4_hourly, recorded, tables
-from accuracy_contestants import PEERS, Scores, run_nightcast
+from accuracy_models import PEERS, Scores, run_nightcast
 from scipy.stats import gmean
 
 SUITES = {"tables": tables, "held-out": held_out, "m4": m4_hourly}

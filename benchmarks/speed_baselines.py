@@ -66,7 +66,7 @@ def obvious_script(hours: str) -> None:
     obvious()
 
 
-def last_day(contestant: str, file: str) -> None:
+def last_day(name: str, file: str) -> None:
     """One fit and one forecast of many series' last 24 hours. Prints its seconds and MAE."""
     import time
 
@@ -76,7 +76,7 @@ def last_day(contestant: str, file: str) -> None:
     frame = pd.read_parquet(file)
     tested = frame["timestamp"] > frame["timestamp"].max() - pd.Timedelta(hours=24)
     actual, frame = frame.loc[tested, "target"].to_numpy(), frame[~tested]
-    if contestant == "mlforecast":
+    if name == "mlforecast":
         from accuracy_cases import Case
         from accuracy_mlforecast import COLUMNS, forecaster
 
@@ -85,7 +85,7 @@ def last_day(contestant: str, file: str) -> None:
         forecast = model.fit(frame, static_features=[], **COLUMNS).predict(24)["forecast"]
     else:
         model = nightcast.Forecaster(
-            contestant, time="timestamp", series="series", target="target", horizon=24
+            name, time="timestamp", series="series", target="target", horizon=24
         )
         started = time.perf_counter()
         forecast = model.fit(frame).predict().point

@@ -1,4 +1,4 @@
-"""Run one contestant on one case, on one thread, and score it."""
+"""Run one model on one case, on one thread, and score it."""
 
 import time
 from collections.abc import Callable
@@ -88,7 +88,7 @@ def _measure(case: Case, forecasts: Callable[[], pd.DataFrame]) -> Scores:
 
 
 def _score(case: Case, forecasts: pd.DataFrame) -> Scores:
-    """Against the case's own test rows, so that no contestant chooses what it is scored on."""
+    """Against the case's own test rows, so that no model chooses what it is scored on."""
     history, test = case.split()
     rows = test[["series", "timestamp", "target"]].astype({"series": str})
     rows = rows.merge(forecasts.astype({"series": str}), "left", validate="1:1")
