@@ -25,4 +25,5 @@ def test_fiscal_periods_pass_the_gate_and_are_published_across_a_53rd_week(tmp_p
         assert (night.outcome, list(night.alerts)) == ("published", [])
         assert night.forecast.time.tolist() == ENDS[periods : periods + 3].tolist() * 3
     assert len(night.live_rows) == 3
-    assert "next 3 periods" in (home / "reports/plan/latest.html").read_text()
+    page = (home / "reports/plan/latest.html").read_text()
+    assert "in the 3 periods from 2 Mar to 4 May 2024" in page

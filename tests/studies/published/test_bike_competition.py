@@ -16,7 +16,7 @@ def board(study):
 def test_the_split_is_the_competition_s_and_is_labelled(board):
     assert len(board.rows) == 6_493
     assert "(10,886 rows)" in board.method.description
-    assert (board.method.optimistic, board.contenders) == ("interpolation", ())
+    assert (board.method.optimistic, board.promotable) == ("interpolation", ())
 
 
 @pytest.mark.parametrize(

@@ -51,4 +51,4 @@ def test_xgboost_keeps_its_own_score(board):
 
 def test_the_winner_is_under_3_2_by_5x2_cross_validation(board):
     assert board.rows["origin"].nunique() == 10
-    assert board.contenders[0].metrics["rmse"] <= 3.2
+    assert board.promotable[0].metrics["rmse"] <= 3.2
