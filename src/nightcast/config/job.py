@@ -74,11 +74,16 @@ class ForecastSettings(Section):
 
 class Compute(Section):
     engine: Literal["threads", "dask"] = "threads"
-    """Where models are fitted. `dask` needs the extra of that name."""
+    """Where folds and partitions run. `dask` needs the extra of that name."""
     workers: PositiveInt | None = None
-    """Models fitted at once. Default: one per core."""
+    """Folds or partitions at once. Default: one per core."""
     scheduler: str | None = None
     """The address of an existing Dask scheduler. Implies `engine: dask`."""
+    memory_limit: str | None = Field(None, pattern=r"^\d+(\.\d+)? ?[MG]i?B$")
+    """Of each process of a local Dask cluster, such as `2GB`. Default: its share of the machine."""
+    scratch: str | None = None
+    """The folder for a large job's partitions while it runs, which Dask workers must share.
+    Default: one in the workspace."""
     series_per_group: PositiveInt | None = None
     """Split the series into groups of this size, each with its own fit of every model."""
 

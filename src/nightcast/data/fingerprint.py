@@ -15,6 +15,7 @@ def fingerprint(data: Panel | Table) -> str:
         arrays += [("times", data.times.view(np.int64)), *sorted(data.observed.items())]
         labels += [data.series, data.frequency, data.timezone, sorted(data.ended)]
         labels += [sorted(data.attributes.items())]
+        labels += [(file.path.name, file.series) for file in data.archive.files]
     digest = hashlib.sha256(repr(labels).encode())
     for name, values in arrays:
         digest.update(f"{name}{values.shape}".encode())

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Flags, Floats, Ints, Times
+from nightcast.data.archive import Archive
 from nightcast.data.grid import Grid
 from nightcast.data.horizon import Horizon
+from nightcast.data.partitioning import is_large
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,8 @@ class Panel:
     """For a job with issue times. The horizon is then a gap, followed by the delivered steps."""
     excluded: Mapping[str, tuple[int, str]] = field(default_factory=dict)
     """By series, how many actuals arrived and were excluded, and the time of the last."""
+    archive: Archive = field(default_factory=Archive)
+    """A large job's steps before these, on disk. `restore.with_history` reads them."""
 
     @property
     def end(self) -> int:
@@ -120,12 +124,39 @@ class Panel:
         """Whether any series share a label."""
         return any(len(set(labels)) < len(labels) for labels in self.attributes.values())
 
+    @cached_property
+    def counts(self) -> Ints:
+        """[series]: of its actuals, archived ones too."""
+        counts: Ints = (~np.isnan(self.target)).sum(axis=1)
+        if self.archive:
+            counts += self.archive.find(self.series)["count"].clip(lower=0).to_numpy()
+        return counts
+
+    @cached_property
+    def lengths(self) -> Ints:
+        """[series]: the steps from its first actual, archived or not, to the origin; or 0."""
+        present = ~np.isnan(self.target)
+        lengths: Ints = (self.end - present.argmax(axis=1)) * present.any(axis=1)
+        if not self.archive:
+            return lengths
+        older, stops = self.archive.find(self.series)[["length", "stop"]].to_numpy().T
+        since = self.end - self.columns_of(np.arange(len(stops)), stops.astype(self.times.dtype))
+        return np.where(older > 0, older + since, lengths)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it is backtested, fitted and forecast through a sample and partitions."""
+        return bool(self.archive) or is_large(self.lengths)
+
     def last_actuals(self) -> Times:
         """[series]: the time of each one's last actual, or NaT. An excluded one has arrived too."""
         present = ~np.isnan(self.target)
         columns = self.end - 1 - present[:, ::-1].argmax(axis=1)
         times = pick(self.times, np.arange(len(columns)), columns)
         times = np.where(present.any(axis=1), times, np.datetime64("NaT"))
+        if self.archive:
+            counts, lasts = self.archive.find(self.series)[["count", "last"]].to_numpy().T
+            times = np.where(counts > 0, np.fmax(times, lasts.astype(times.dtype)), times)
         excluded = [self.excluded.get(name, (0, "NaT"))[1] for name in self.series]
         return np.asarray(np.fmax(times, np.array(excluded, "datetime64[us]")))
 
@@ -169,16 +200,22 @@ class Panel:
             observed={name: values[:, :origin] for name, values in self.observed.items()},
         )
 
-    def take(self, rows: slice) -> "Panel":
-        """Some of the series, as views."""
+    def take(self, rows: slice | Ints) -> "Panel":
+        """Some of the series; as views, for a slice."""
+
+        def of(labels: tuple[str, ...]) -> tuple[str, ...]:
+            return labels[rows] if isinstance(rows, slice) else tuple(labels[row] for row in rows)
+
+        series = of(self.series)
         return replace(
             self,
-            series=self.series[rows],
+            series=series,
             times=self.times if len(self.times) == 1 else self.times[rows],
             target=self.target[rows],
             known={name: v if len(v) == 1 else v[rows] for name, v in self.known.items()},
             observed={name: values[rows] for name, values in self.observed.items()},
-            attributes={name: labels[rows] for name, labels in self.attributes.items()},
+            attributes={name: of(labels) for name, labels in self.attributes.items()},
+            archive=self.archive.of_series(series) if self.archive else self.archive,
         )
 
     def steps(self, origins: Ints) -> Ints:

@@ -30,6 +30,8 @@ def save_snapshot(data: Panel | Table, path: Path, notes: Mapping[str, Any] | No
         elif field.name in _COLUMN_GROUPS:
             facts[field.name] = list(value)
             arrays |= {f"{field.name}.{i}": column for i, column in enumerate(value.values())}
+        elif field.name == "archive":
+            assert not value
         elif isinstance(value, Horizon):
             facts[field.name] = asdict(value)
         else:
