@@ -34,6 +34,7 @@ class DamagedFileError(NightcastError):
 
     def __init__(self, file: Path) -> None:
         super().__init__(f"{file} is missing or damaged.")
+        self.file = file
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """Writing files so that a reader, or a crash, never meets half of one."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,6 +32,15 @@ def write_text(path: Path, text: str, mode: int = 0o666) -> None:
     with replacing(path) as temporary:
         temporary.touch(mode)
         temporary.write_text(text, encoding="utf-8")
+
+
+def link_or_copy(source: Path, path: Path) -> None:
+    """Two names for one file take the space once. Not every file system has hard links."""
+    with replacing(path) as temporary:
+        try:
+            temporary.hardlink_to(source)
+        except OSError:
+            shutil.copyfile(source, temporary)
 
 
 def write_csv(frame: "pd.DataFrame", path: Path) -> None:

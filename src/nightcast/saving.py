@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import joblib
 
 from nightcast.config.load import load_job, load_spec
-from nightcast.data.snapshot import load_snapshot, save_snapshot
+from nightcast.data.snapshot import delete_unused_blocks, load_snapshot, save_snapshot
 from nightcast.errors import InputError
 from nightcast.files import replacing, write_text
 from nightcast.manifest import FILE, Manifest
@@ -38,6 +38,7 @@ def save(forecaster: "Forecaster", folder: Path) -> None:
     write_text(folder / FILE, json.dumps(vars(manifest), indent=2))
     if earlier.fingerprint != manifest.fingerprint:
         earlier.snapshot(folder).unlink(missing_ok=True)
+    delete_unused_blocks(manifest.snapshot(folder))
 
 
 def load(cls: type["Forecaster"], folder: Path, rebuilt: Path | None = None) -> "Forecaster":

@@ -76,7 +76,7 @@ def test_damaged_files_are_set_aside_and_named_once_and_the_night_goes_on(tmp_pa
     for days in (39, 40):
         nightcast.run(job := write_job(tmp_path, rides(days)))
     damaged = [
-        *(home / ".nightcast/jobs/rides").iterdir(),
+        *home.glob(".nightcast/jobs/rides/*.*"),
         *home.glob("forecasts/rides/history/*.csv"),
         *home.glob("forecasts/rides/known/*.npz"),
         home / "forecasts/rides/latest.csv",
@@ -93,10 +93,10 @@ def test_damaged_files_are_set_aside_and_named_once_and_the_night_goes_on(tmp_pa
     assert nightcast.run(job).alerts == ()
 
 
-@pytest.mark.parametrize("pattern", ["data-*.npz", "manifest.json"])
+@pytest.mark.parametrize("pattern", ["data-*.npz", "manifest.json", "blocks/*"])
 def test_a_damaged_champion_is_named_and_replaced(tmp_path, home, pattern):
     nightcast.run(job := write_job(tmp_path))
-    [file] = home.glob(f"mlruns/**/bundle/{pattern}")
+    file = min(home.glob(f"mlruns/**/bundle/{pattern}"))
     file.write_bytes(file.read_bytes()[:100])
     result = nightcast.run(job)
     assert (result.version, str(file) in result.alerts[0].message) == ("2", True)

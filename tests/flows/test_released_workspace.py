@@ -52,6 +52,7 @@ def test_status_leaderboard_predict_serving_rollback_and_the_next_night(
         then = json.loads(command(home, name, job, "--json", **release).stdout)
         now = json.loads(invoke(name, job, "--json"))
         assert {key: now[key] for key in then} == then
+    assert (home / ".nightcast/format").read_text() == "1\n"
     # The version is fitted again: to the same forecast, with today's method for its interval.
     expected = nightcast.Forecaster.from_job(job, "linear").fit().predict().to_frame()[NUMBERS]
     np.testing.assert_allclose(expected.forecast, published.forecast)
@@ -77,3 +78,5 @@ def test_status_leaderboard_predict_serving_rollback_and_the_next_night(
     assert "linear-tuned" in set(result.leaderboard.scores().model)
     assert set(visible_versions(home).values()) == {"3"}
     assert {file: file.read_bytes() for file in history} == history
+    refusal = command(home, "status", job, status=1, **release)
+    assert "has format 2" in refusal.stderr

@@ -68,8 +68,8 @@ def test_credentials_written_in_plain_are_not_stored():
 
 def test_a_workspace_of_a_later_format_is_refused(home):
     Workspace.current().lock("any")
-    assert (home / ".nightcast/format").read_text() == "1\n"
-    (home / ".nightcast/format").write_text("2\n")
+    assert (home / ".nightcast/format").read_text() == "2\n"
+    (home / ".nightcast/format").write_text("3\n")
     with pytest.raises(NightcastError, match="Upgrade nightcast"):
         Workspace.current()
 

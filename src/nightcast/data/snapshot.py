@@ -1,15 +1,20 @@
-"""A panel or table on disk, as plain arrays and JSON, so that any later release can read it."""
+"""A panel or table on disk, as plain arrays and JSON, so that any later release can read it.
+
+A snapshot is one `.npz` file. That of a panel with history lists blocks, which hold its steps.
+"""
 
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 
+from nightcast.data.blocks import FOLDER, delete_blocks, read_blocks, write_blocks
 from nightcast.data.horizon import Horizon
 from nightcast.data.panel import Panel
 from nightcast.data.table import Table
@@ -36,30 +41,61 @@ def save_snapshot(data: Panel | Table, path: Path, notes: Mapping[str, Any] | No
             facts[field.name] = asdict(value)
         else:
             facts[field.name] = sorted(value) if isinstance(value, frozenset) else value
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, json=json.dumps([facts, notes]).encode(), **arrays)
+    if isinstance(data, Panel) and data.end:
+        facts["blocks"], arrays = write_blocks(data, arrays, path.parent / FOLDER)
+    _write_npz(path, {"json": np.array(json.dumps([facts, notes]).encode()), **arrays})
 
 
 def load_snapshot(path: Path) -> tuple[Panel | Table, Any]:
+    """The `DamagedFileError` that it may raise names `path`, or one of its blocks."""
+    with _opened(path) as (facts, notes, stored):
+        arrays = {name: stored[name] for name in stored if name != "json"}
+        if blocks := facts.pop("blocks", None):
+            arrays = read_blocks(blocks, arrays, path.parent / FOLDER)
+        return _data(facts, arrays), notes
+
+
+def delete_unused_blocks(path: Path) -> None:
+    """Those beside that snapshot which it does not list."""
+    used = set()
+    with suppress(DamagedFileError), _opened(path) as (facts, *_):
+        used = {name for name, *_ in facts.get("blocks", ())}
+    delete_blocks(path.parent / FOLDER, keep=used)
+
+
+def _write_npz(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    """`np.savez_compressed` has only zlib's default level, which is several times slower."""
+    with (
+        replacing(path) as temporary,
+        ZipFile(temporary, "w", ZIP_DEFLATED, compresslevel=1) as npz,
+    ):
+        for name, array in arrays.items():
+            with npz.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[dict[str, Any], Any, Mapping[str, np.ndarray]]]:
+    """Yields the fields that are not arrays, the notes, and the arrays."""
     try:
-        return _read(path)
+        with path.open("rb") as file, np.load(file) as stored:
+            facts, notes = json.loads(stored["json"].item())
+            yield facts, notes, stored
     except (FileNotFoundError, BadZipFile, zlib.error, EOFError, ValueError, KeyError):
         raise DamagedFileError(path) from None
 
 
-def _read(path: Path) -> tuple[Panel | Table, Any]:
-    with path.open("rb") as file, np.load(file) as stored:
-        facts, notes = json.loads(stored["json"].item())
-        values = {name: _frozen(value) for name, value in facts.items()}
-        values |= {name: stored[name] for name in stored if name != "json" and "." not in name}
-        for group in facts.keys() & _COLUMN_GROUPS:
-            values[group] = {name: stored[f"{group}.{i}"] for i, name in enumerate(facts[group])}
+def _data(facts: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Panel | Table:
+    values = {name: _frozen(value) for name, value in facts.items()}
+    values |= {name: array for name, array in arrays.items() if "." not in name}
+    for group in facts.keys() & _COLUMN_GROUPS:
+        values[group] = {name: arrays[f"{group}.{i}"] for i, name in enumerate(facts[group])}
     if "times" not in values:
-        return Table(**values), notes
+        return Table(**values)
     values["ended"] = frozenset(values["ended"])
     if values.get("delivery"):
         values["delivery"] = Horizon(**values["delivery"])
-    return Panel(**values), notes
+    return Panel(**values)
 
 
 def _frozen(value: Any) -> Any:

@@ -7,7 +7,8 @@ import sys
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import unquote
+from urllib.parse import unquote, urlparse
+from urllib.request import url2pathname
 
 from nightcast.errors import NightcastError
 from nightcast.files import replacing
@@ -56,6 +57,12 @@ def tracking_uri(workspace: Workspace) -> str:
 
 def artifact_root(workspace: Workspace) -> str:
     return workspace.root.as_uri() + _ARTIFACTS
+
+
+def local_path(artifact_uri: str) -> Path | None:
+    """None for an artifact that a server or a cloud store keeps."""
+    parts = urlparse(artifact_uri)
+    return Path(url2pathname(parts.path)) if parts.scheme in ("", "file") else None
 
 
 def open_client(workspace: Workspace) -> "MlflowClient":

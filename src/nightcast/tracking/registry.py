@@ -9,14 +9,12 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlparse
-from urllib.request import url2pathname
 
 from nightcast.config.load import load_spec
 from nightcast.config.model import ModelSpec
 from nightcast.errors import InputError
 from nightcast.manifest import Manifest
-from nightcast.tracking.database import database_file, follow_move, is_own, open_client, repair
+from nightcast.tracking.database import database_file, follow_move, is_own, local_path, open_client, repair
 from nightcast.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -111,6 +109,7 @@ class Registry:
 
     def register(self, forecaster: "Forecaster", run_id: str, reason: str, flow_run: str) -> str:
         """Store it in that MLflow run as a new version, without the alias. Returns its number."""
+        from nightcast.data.blocks import FOLDER, share_blocks
         from nightcast.tracking.pyfunc import save_model
 
         with tempfile.TemporaryDirectory() as scratch:
@@ -120,6 +119,8 @@ class Registry:
             description = forecaster.job.public_document().get("description")
             self._client.create_registered_model(self.job, description=description)
         source = f"{self._client.get_run(run_id).info.artifact_uri}/model"
+        if local_path(source) and (champion := self.champion()):
+            share_blocks(self._fetch(source) / FOLDER, champion.folder / FOLDER)
         tags = {"model": forecaster.spec_.document()["name"], _FLOW_RUN: flow_run}
         version = self._client.create_model_version(self.job, source, run_id, tags, None, reason)
         return str(version.version)
@@ -165,8 +166,8 @@ class Registry:
 
     def _fetch(self, source: str) -> Path:
         bundle = f"{source}/artifacts/bundle"
-        if urlparse(bundle).scheme in ("", "file"):
-            return Path(url2pathname(urlparse(bundle).path))
+        if path := local_path(bundle):
+            return path
         from mlflow.artifacts import download_artifacts
 
         # A source ends in <run id>/artifacts/model, and never changes.

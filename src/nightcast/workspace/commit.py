@@ -26,6 +26,7 @@ _STAGED = ".staged"
 
 def begin(records: JobRecords, run_id: str | None) -> None:
     """Call it with the job's lock held, after `recover`. A run without a flow has no `run_id`."""
+    records.workspace.mark_format()
     _delete_leftovers(records)
     records.update("pending", {"run_id": run_id})
 

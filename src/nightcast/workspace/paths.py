@@ -16,7 +16,8 @@ from filelock import FileLock, Timeout
 from nightcast.errors import NightcastError
 from nightcast.files import write_text
 
-FORMAT = 1
+FORMAT = 2
+"""Since 2, snapshots have blocks. Those of format 1 are read as they are."""
 log = logging.getLogger(__name__)
 
 
@@ -85,10 +86,15 @@ class Workspace:
         log.warning("%s is damaged, and was moved to %s", file, moved)
         return moved
 
+    def mark_format(self) -> None:
+        """Call it before storing a night, which an earlier release could not read."""
+        if not (stamp := self.private / "format").exists() or stamp.read_text() != f"{FORMAT}\n":
+            write_text(stamp, f"{FORMAT}\n")
+
     def lock(self, name: str) -> FileLock:
         """Re-entrant in a thread. The system releases it when its process dies."""
-        if not (stamp := self.private / "format").exists():
-            write_text(stamp, f"{FORMAT}\n")
+        if not (self.private / "format").exists():
+            self.mark_format()
         return FileLock(self.private / "locks" / f"{name}.lock", is_singleton=True)
 
     @contextmanager

@@ -13,7 +13,7 @@ from nightcast.config.job import Job
 from nightcast.config.load import load_job
 from nightcast.data.panel import Panel
 from nightcast.data.remembered import RememberedValues
-from nightcast.data.snapshot import load_snapshot, save_snapshot
+from nightcast.data.snapshot import delete_unused_blocks, load_snapshot, save_snapshot
 from nightcast.data.summary import Summary
 from nightcast.data.table import Table
 from nightcast.errors import DamagedFileError
@@ -47,6 +47,11 @@ class JobState:
         return Gate(self.job, last, published, as_of, accept, self.remembered)
 
     def save_good_data(self, good: GoodData, path: Path) -> None:
+        """`path` is beside the last good data, whose blocks stay until the next night.
+
+        This command, and any that only reads, may still be using them after the commit.
+        """
+        delete_unused_blocks(self.good_data_file)
         notes = {name: value for name, value in vars(good).items() if name != "data"}
         notes |= {"summary": asdict(good.summary), "meaning": _data_settings(self.job)}
         save_snapshot(good.data, path, notes)
@@ -89,9 +94,10 @@ class JobState:
         """None also when the job now reads its data another way, which no comparison can judge."""
         try:
             data, notes = load_snapshot(self.good_data_file)
-        except DamagedFileError:
-            if self.good_data_file.exists():
-                self.workspace.set_aside(self.good_data_file)
+        except DamagedFileError as error:
+            for file in {error.file, self.good_data_file}:
+                if file.exists():
+                    self.workspace.set_aside(file)
             return self._champions_data()
         if not _is_comparable(notes["meaning"], _data_settings(self.job)):
             return None
