@@ -8,10 +8,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nightcast.config.load import load_job
+from nightcast.data.archive import archived
 from nightcast.data.blocks import share_blocks
+from nightcast.data.fingerprint import fingerprint
 from nightcast.data.panel import Panel
+from nightcast.data.restore import with_history
 from nightcast.data.snapshot import delete_unused_blocks, load_snapshot, save_snapshot
+from nightcast.data.summary import Summary
 from nightcast.errors import DamagedFileError
+from nightcast.monitoring.gate import GoodData
+from nightcast.workspace import Workspace
+from nightcast.workspace.state import JobState
+from rides import document
 
 HORIZON = 3
 
@@ -96,3 +105,31 @@ def test_a_folder_that_shares_blocks_is_whole_by_itself(tmp_path, monkeypatch, h
     assert linked == (equal - {damaged} if has_links else set())
     shutil.rmtree(old)
     assert_same(load_snapshot(new / "data.npz")[0], panel(0, 601))
+
+
+def test_an_archive_is_stored_and_outlasts_its_scratch_folder(tmp_path):
+    recent = archived(whole := panel(0, 300), 40, tmp_path / "scratch")
+    save_snapshot(recent, path := tmp_path / "data.npz")
+    shutil.rmtree(tmp_path / "scratch")
+    delete_unused_blocks(path)
+    back = load_snapshot(path)[0]
+    assert fingerprint(back) == fingerprint(recent)
+    assert_same(with_history(back), whole)
+    os.truncate(file := back.archive.files[0].path, 20)
+    with pytest.raises(DamagedFileError, match=file.name):
+        load_snapshot(path)
+
+
+def test_the_last_good_data_stays_readable_for_one_more_night_and_then_goes(tmp_path, home):
+    state, nights = JobState(Workspace(home), load_job(document())), []
+    for end in (300, 301, 302):
+        data = archived(panel(0, end), 40, tmp_path)
+        good = GoodData(data, Summary(1, 4, "D", None, None, (), ()), "2024-01-01")
+        state.save_good_data(good, state.good_data_file)
+        nights.append(state.gate().last.data)
+    assert_same(with_history(nights[1]), panel(0, 301))
+    assert not nights[0].archive.files[0].path.exists()
+
+    os.truncate(damaged := nights[2].archive.files[0].path, 20)
+    assert state.gate().last is None
+    assert damaged.name in " ".join(alert.message for alert in state.damage()[0])

@@ -16,6 +16,7 @@ import pandas as pd
 from nightcast.arrays import Floats
 from nightcast.config.job import Job
 from nightcast.data.align import recoded, values_at
+from nightcast.data.archive import Archive
 from nightcast.data.panel import Panel, one_row_if_equal
 from nightcast.data.snapshot import load_snapshot, save_snapshot
 from nightcast.data.table import Table
@@ -47,7 +48,7 @@ class RememberedValues:
         known = {name: values[:, panel.end :] for name, values in panel.known.items()}
         times, target = panel.times[:, panel.end :], panel.target[:, :0]
         horizon = replace(panel, times=times, target=target, known=known, observed={})
-        horizon = replace(horizon, attributes={}, excluded={})
+        horizon = replace(horizon, attributes={}, excluded={}, archive=Archive())
         return {self.path(panel, panel.end): partial(save_snapshot, horizon)}
 
     def at(self, panel: Panel, origins: Iterable[int]) -> dict[int, HorizonValues]:

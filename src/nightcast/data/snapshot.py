@@ -1,6 +1,7 @@
 """A panel or table on disk, as plain arrays and JSON, so that any later release can read it.
 
 A snapshot is one `.npz` file. That of a panel with history lists blocks, which hold its steps.
+The files of its archive are kept with them.
 """
 
 import json
@@ -14,7 +15,15 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 
-from nightcast.data.blocks import FOLDER, delete_blocks, read_blocks, write_blocks
+from nightcast.data.archive import Archive, ArchiveFile
+from nightcast.data.blocks import (
+    FOLDER,
+    checked,
+    copy_into,
+    delete_blocks,
+    read_blocks,
+    write_blocks,
+)
 from nightcast.data.horizon import Horizon
 from nightcast.data.panel import Panel
 from nightcast.data.table import Table
@@ -35,8 +44,8 @@ def save_snapshot(data: Panel | Table, path: Path, notes: Mapping[str, Any] | No
         elif field.name in _COLUMN_GROUPS:
             facts[field.name] = list(value)
             arrays |= {f"{field.name}.{i}": column for i, column in enumerate(value.values())}
-        elif field.name == "archive":
-            assert not value
+        elif isinstance(value, Archive):
+            facts[field.name] = [_store(file, path.parent / FOLDER) for file in value.files]
         elif isinstance(value, Horizon):
             facts[field.name] = asdict(value)
         else:
@@ -52,6 +61,8 @@ def load_snapshot(path: Path) -> tuple[Panel | Table, Any]:
         arrays = {name: stored[name] for name in stored if name != "json"}
         if blocks := facts.pop("blocks", None):
             arrays = read_blocks(blocks, arrays, path.parent / FOLDER)
+        if "archive" in facts:
+            facts["archive"] = _archive(facts["archive"], path.parent / FOLDER)
         return _data(facts, arrays), notes
 
 
@@ -60,7 +71,19 @@ def delete_unused_blocks(path: Path) -> None:
     used = set()
     with suppress(DamagedFileError), _opened(path) as (facts, *_):
         used = {name for name, *_ in facts.get("blocks", ())}
+        used |= {file["path"] for file in facts.get("archive", ())}
     delete_blocks(path.parent / FOLDER, keep=used)
+
+
+def _store(file: ArchiveFile, folder: Path) -> dict[str, Any]:
+    copy_into(folder, file.path)
+    return vars(file) | {"path": file.path.name}
+
+
+def _archive(files: list[dict[str, Any]], folder: Path) -> Archive:
+    """Its files are checked now, when something else can still stand in for the snapshot."""
+    found = (_frozen(file) | {"path": checked(folder.absolute() / file["path"])} for file in files)
+    return Archive(tuple(ArchiveFile(**file) for file in found))
 
 
 def _write_npz(path: Path, arrays: Mapping[str, np.ndarray]) -> None:

@@ -14,7 +14,14 @@ from nightcast.config.load import load_spec
 from nightcast.config.model import ModelSpec
 from nightcast.errors import InputError
 from nightcast.manifest import Manifest
-from nightcast.tracking.database import database_file, follow_move, is_own, local_path, open_client, repair
+from nightcast.tracking.database import (
+    database_file,
+    follow_move,
+    is_own,
+    local_path,
+    open_client,
+    repair,
+)
 from nightcast.workspace import Workspace
 
 if TYPE_CHECKING:
