@@ -11,8 +11,11 @@ from nightcast import Forecaster
 from nightcast.backtesting.cache import BacktestCache
 from nightcast.backtesting.candidates import candidates
 from nightcast.backtesting.planning import make_plan
+from nightcast.backtesting.series_state import SeriesState
 from nightcast.data.load import load
+from nightcast.features.context import FeatureContext
 from nightcast.models.members import HYBRIDS
+from nightcast.models.pipeline import Pipeline
 
 COLUMNS = ["forecast", "lower", "upper", "mean", "q0.95"]
 
@@ -119,3 +122,38 @@ def test_an_ensemble_stored_by_the_first_release_keeps_its_members(tmp_path):
     np.testing.assert_array_equal(
         Forecaster.load(tmp_path).predict().point, hybrids.predict().point
     )
+
+
+def shared_forecast(name, sample, others):
+    """The calibration and the forecast of `others`, from a model and a backtest of `sample`."""
+    job = forecaster(name, origins=4).job
+    plan = make_plan(job, candidates(job), load(job, frame_of(sample).dropna()).data)
+    past = FeatureContext.of(load(job, frame_of(others).dropna()).data)
+    calibration, end = plan.calibrate().for_series(past, job), np.array([past.panel.end])
+    fits = [Pipeline(m, 0).fit(past, Pipeline(m, 0).fit(plan.context)) for m in calibration.members]
+    knots = [fit.knots(past, end) for fit in fits]
+    return calibration, calibration.apply(knots, SeriesState.of(past, end, job), job)
+
+
+def test_series_without_a_backtest_get_intervals_as_wide_as_their_own_noise():
+    random = np.random.default_rng(0)
+    noise = np.exp(random.uniform(np.log(0.02), np.log(0.2), (300, 1)))
+    sold = random.lognormal(5, 1, (300, 1)) * (1 + noise * random.normal(size=(300, 63)))
+    found = shared_forecast("ets", sold[:80, :60], sold[80:, :60])[1]
+    actual, is_noisy = sold[80:, 60:].ravel(), np.repeat(noise[80:] > 0.063, 3)
+    inside = (found.quantile(0.1) <= actual) & (actual <= found.quantile(0.9))
+    assert 0.74 < inside[is_noisy].mean() < 0.88
+    assert 0.74 < inside[~is_noisy].mean() < 0.88
+
+
+def test_kinds_of_series_that_the_sample_lacks_keep_their_rules():
+    random = np.random.default_rng(0)
+    others = np.vstack([lumpy(30), np.full(40, 7.0), random.normal(100, 10, (2, 40))])
+    others[-1, :-2] = np.nan
+    members = {"model": "ensemble", "params": {"members": ["linear", "global"]}}
+    calibration, found = shared_forecast(members, random.normal(100, 10, (20, 40)), others)
+    of_linear, width = calibration.weights[0].ravel(), found.quantile(0.9) - found.quantile(0.1)
+    assert np.median(of_linear[:30]) == of_linear[-1] == 0 < of_linear[-2]
+    assert found.mean[:90].mean() == pytest.approx(others[:30].mean(), rel=0.25)
+    assert width[90:93].max() < 0.1
+    assert width[-3:].mean() > width[-6:-3].mean() > 10

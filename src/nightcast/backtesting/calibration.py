@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from nightcast.arrays import Floats, Ints
+from nightcast.arrays import Flags, Floats, Ints
+from nightcast.backtesting.error_scales import HistoryNoise, ScaleRegression
 from nightcast.backtesting.intervals import (
     ErrorPredictors,
     ErrorSizes,
@@ -17,6 +18,8 @@ from nightcast.backtesting.intervals import (
 from nightcast.backtesting.series_state import CalibrationData, SeriesState
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
+from nightcast.features.cleaning import cleaned_past
+from nightcast.features.context import FeatureContext
 from nightcast.models.bounds import limits_of
 from nightcast.models.catalog import estimates_mean, kind_of
 from nightcast.models.contract import point_of
@@ -39,6 +42,13 @@ class Calibration:
     sizes: ErrorSizes
     intermittent: IntermittentSeries
     point_is_mean: bool
+    usual_weights: Floats
+    """[member]: of a series that is neither short nor intermittent."""
+    has_knots: Flags
+    """[member]: whether it gives quantiles of its own."""
+    scales: ScaleRegression
+    series: int
+    """How many it was fitted on."""
     stretch: Floats | float = 1.0
     """[level]: of each quantile's distance from the median."""
     mean_factor: float = 1.0
@@ -57,19 +67,53 @@ class Calibration:
         """`forecasts` are the `Pipeline.knots` of the members in `priors`, at earlier origins."""
         points = np.array([point_of(knots) for knots in forecasts])
         actuals = np.where(data.is_usable & ~data.earlier.is_closed(points), actuals, np.nan)
-        by_series = _priors_by_series(priors, forecasts, data)
-        weights = member_weights(points, actuals, by_series, squared=job.wants_mean)
+        members, prior = tuple(spec for spec, _ in priors), np.array([p for _, p in priors], float)
+        has_knots = np.array([knots.shape[-1] > 1 for knots in forecasts])
+        suits = _suits(members, has_knots, data.now, data.intermittent)
+        weights = member_weights(points, actuals, prior[:, None] * suits, squared=job.wants_mean)
         predictors = _predictors(points, weights, data.earlier, job)
-        members, sizes = tuple(spec for spec, _ in priors), ErrorSizes.of(predictors, actuals)
-        found = cls(members, weights, sizes, data.intermittent, all(map(estimates_mean, members)))
+        sizes = ErrorSizes.of(predictors, actuals)
+        found = cls(
+            members,
+            weights,
+            sizes,
+            data.intermittent,
+            point_is_mean=all(map(estimates_mean, members)),
+            usual_weights=_usual_weights(weights, suits, prior),
+            has_knots=has_knots,
+            scales=ScaleRegression.of(data.noise, sizes.own_scale),
+            series=len(actuals),
+        )
         return found._adjusted(predictors, _learned(forecasts), actuals, data.earlier)
+
+    def for_series(
+        self, past: FeatureContext, job: Job, clean: FeatureContext | None = None
+    ) -> "Calibration":
+        """For other series, which have no errors of their own, from the end of `past`.
+
+        `clean` is `past`, cleaned.
+        """
+        clean = clean or cleaned_past(past, past.panel.end)
+        state = SeriesState.of(past, np.array([past.panel.end]), job, clean)
+        intermittent = self.intermittent.for_series(clean, self._is_naive)
+        suits = _suits(self.members, self.has_knots, state, intermittent)
+        weights = (self.usual_weights[:, None] * suits)[:, :, None, None]
+        scale = self.scales.predict(HistoryNoise.of(clean, state.level[:, 0, 0]))
+        return replace(
+            self,
+            weights=weights / weights.sum(axis=0),
+            sizes=replace(self.sizes, scale=scale, usual_scale=scale, own_scale=scale),
+            intermittent=intermittent,
+            reconciler=None,
+        )
 
     def apply(self, forecasts: Sequence[Floats], state: SeriesState, job: Job) -> Distribution:
         """With its rows in the order of [series, origin, step]."""
         points = np.array([point_of(knots) for knots in forecasts])
         predictors = _predictors(points, self.weights, state, job)
         point, learned = predictors.forecast, _learned(forecasts)
-        knots = self._knots(point, offsets_of(self.sizes.predict(predictors), state.count, learned))
+        offsets = offsets_of(self.sizes.predict(predictors), state.count, learned, self.series)
+        knots = self._knots(point, offsets)
         mean = point if self.point_is_mean else mean_of(knots, state.floor, state.ceiling)
         mean = mean * np.where(state.floor >= 0, self.mean_factor, 1)
         if len(rows := self.intermittent.rows):
@@ -97,6 +141,10 @@ class Calibration:
         # A step that is certain to be zero, such as a closed day, stays so.
         return series.with_mean(np.where(series.mean == 0, 0, np.minimum(moved, series.ceiling)))
 
+    @property
+    def _is_naive(self) -> bool:
+        return all(spec.model == "naive" for spec in self.members)
+
     def _knots(self, point: Floats, offsets: Floats) -> Floats:
         return np.sort(point[..., None] + offsets * self.stretch)
 
@@ -118,7 +166,7 @@ class Calibration:
             factor = mean_factor(means, np.where(floor >= 0, actuals[rows], np.nan))
             found = replace(found, mean_factor=factor)
         rows = self.intermittent.rows
-        if not len(rows) or all(spec.model == "naive" for spec in self.members):
+        if not len(rows) or self._is_naive:
             return found
         own = _own_mean(point, learned, rows, state)
         fitted = self.intermittent.fitted(point[rows], own, state.rate[rows], actuals[rows])
@@ -138,22 +186,27 @@ def table_distribution(point: Floats, offsets: Floats, target: Floats, job: Job)
     return replace(found, stated_mean=found.median)
 
 
-def _priors_by_series(
-    priors: Sequence[tuple[ModelSpec, float]],
-    forecasts: Sequence[Floats],
-    data: CalibrationData,
-) -> Floats:
+def _suits(
+    members: tuple[ModelSpec, ...],
+    has_knots: Flags,
+    state: SeriesState,
+    intermittent: IntermittentSeries,
+) -> Flags:
     """[member, series]. Some kinds of series are left to the members that are made for them."""
-    found = np.array([prior for _, prior in priors])[:, None] * np.ones(len(data.is_usable))
-    if len(priors) == 1:
-        return np.asarray(found)
-    is_pooled = np.array([kind_of(spec, timed=True).pooled for spec, _ in priors])
+    found = np.ones((len(members), len(state.count)), bool)
+    is_pooled = np.array([kind_of(spec, timed=True).pooled for spec in members])
     if is_pooled.any():
-        found[np.ix_(~is_pooled, data.is_short)] = 0
-    has_knots = np.array([knots.shape[-1] > 1 for knots in forecasts])
+        found[np.ix_(~is_pooled, state.is_short)] = False
     if has_knots.any():
-        found[np.ix_(~has_knots, data.intermittent.rows)] = 0
-    return np.asarray(found)
+        found[np.ix_(~has_knots, intermittent.rows)] = False
+    return found
+
+
+def _usual_weights(weights: Floats, suits: Flags, prior: Floats) -> Floats:
+    is_usual = suits.all(axis=0)
+    if not is_usual.any():
+        return np.asarray(prior / prior.sum())
+    return np.asarray(np.broadcast_to(weights[..., 0, 0], suits.shape)[:, is_usual].mean(axis=1))
 
 
 def _learned(forecasts: Sequence[Floats]) -> Floats | None:

@@ -65,6 +65,8 @@ class ErrorSizes:
     """[series]: the recent size of its normalised errors."""
     usual_scale: Floats
     """[series]: the same over all the earlier origins alike."""
+    own_scale: Floats
+    """[series]: `scale`, not shrunk toward that of the others. 0 without errors."""
 
     @classmethod
     def of(cls, inputs: ErrorPredictors, actual: Floats) -> "ErrorSizes":
@@ -78,7 +80,7 @@ class ErrorSizes:
             inputs.predictors.reshape(len(inputs.predictors), -1)[:, seen],
         )
         if not len(seen):
-            return cls(_EXPONENTS[: len(predictors)], np.zeros(count), np.zeros(count))
+            return cls(_EXPONENTS[: len(predictors)], *np.zeros((3, count)))
         series, origin = np.divmod(seen // horizon, origins)
         exponents = _fit_exponents(np.abs(errors), predictors, series, count)
         errors = errors / np.exp(exponents @ predictors)
@@ -90,7 +92,9 @@ class ErrorSizes:
         bound = conformal_quantile(np.abs(errors) / scale[series], _ANCHOR)
         # Where most errors are exactly zero, the few others must still count.
         unit = max(bound / -np.log(1 - _ANCHOR), 0.5)
-        return cls(exponents, recent * ~exact * unit, scale * ~exact * unit)
+        total, weight = (np.bincount(series, v, count) for v in (np.abs(errors) * recency, recency))
+        own = total / np.where(weight > 0, weight, 1)
+        return cls(exponents, recent * ~exact * unit, scale * ~exact * unit, own * unit)
 
     def predict(self, inputs: ErrorPredictors, usual: bool = False) -> Floats:
         """[series, origin, step]: the scale of a Laplace distribution of each error."""
@@ -99,15 +103,18 @@ class ErrorSizes:
         return np.asarray(scale[:, None, None] * inputs.level * growth)
 
 
-def offsets_of(size: Floats, history: Ints, learned: Floats | None = None) -> Floats:
+def offsets_of(
+    size: Floats, history: Ints, learned: Floats | None = None, series: int = 0
+) -> Floats:
     """[series, origin, step, level]: each quantile's distance from the median, before stretching.
 
     `history` is the number of actuals before each origin, and `learned` a model's own quantiles.
+    `series` is how many it learned them from, if not from these.
     """
     offsets = (size * np.sqrt(1 + _YOUTH / np.maximum(history, 1)))[..., None] * _LAPLACE
     if learned is not None:
         share = _LEARNED_SHARE - (_LEARNED_SHARE - _LEARNED_SHARE_ALONE) / np.sqrt(
-            max(len(size), 1)
+            max(series or len(size), 1)
         )
         own = learned - learned[..., MEDIAN, None]
         # A model that had nothing to learn from gives a single point.

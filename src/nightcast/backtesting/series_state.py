@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from nightcast.arrays import Flags, Floats, Ints
+from nightcast.backtesting.error_scales import HistoryNoise
 from nightcast.config.job import Job
 from nightcast.data.panel import Panel
 from nightcast.features.cleaning import cleaned_past
@@ -54,6 +55,11 @@ class SeriesState:
             ceiling,
         )
 
+    @property
+    def is_short(self) -> Flags:
+        """[series]: too short, at the last origin, for a model that learns each on its own."""
+        return self.count[:, -1, 0] < shortest_history(self.panel)
+
     def is_closed(self, points: Floats) -> Flags:
         """[series, origin, step]: the steps that all the members' `points` take as closed."""
         is_zero = np.asarray(~points.any(axis=0))
@@ -74,6 +80,7 @@ class CalibrationData:
     is_usable: Flags
     """[series, origin, step]: where an earlier error says something of the next ones."""
     intermittent: IntermittentSeries
+    noise: HistoryNoise
 
     @classmethod
     def of(cls, context: FeatureContext, end: int, origins: Ints, job: Job) -> "CalibrationData":
@@ -87,9 +94,5 @@ class CalibrationData:
         # Nor those from before a series had shown its season, once there are later ones.
         is_seasoned = earlier.count >= panel.seasons[-1]
         usable &= is_seasoned | ~(is_seasoned & usable).any(axis=(1, 2), keepdims=True)
-        return cls(now, earlier, usable, IntermittentSeries.of(clean))
-
-    @property
-    def is_short(self) -> Flags:
-        """[series]: too short for a model that learns each series on its own."""
-        return self.now.count[:, 0, 0] < shortest_history(self.now.panel)
+        noise = HistoryNoise.of(clean, now.level[:, 0, 0])
+        return cls(now, earlier, usable, IntermittentSeries.of(clean), noise)

@@ -1,6 +1,7 @@
 """A model of the target without its separately estimated effects and its recent level shifts."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Self
@@ -18,6 +19,7 @@ from nightcast.features.level_shifts import LevelShift, find_level_shifts
 from nightcast.features.screening import MANY_COLUMNS, screen_columns
 from nightcast.models.contract import (
     Findings,
+    HasSeriesState,
     Model,
     findings_of,
     knots_of,
@@ -40,19 +42,21 @@ class Adjusted:
 
     def fit(self, context: FeatureContext) -> Self:
         columns = known_columns(context, self.features)
-        direction = {name: way for name, way in context.direction.items() if name in columns}
         self.hidden_ = set(context.direction)
-        self.directed_ = DirectedEffects.of(context.panel, direction) if direction else None
-        self.calendar_ = CalendarEffects({})
-        if self.inferring:
-            adjusted = self._adjusted(context)
-            self.calendar_ = CalendarEffects.of(adjusted)
-            if len(columns) > MANY_COLUMNS and self.features.columns is None:
-                kept = screen_columns(adjusted.panel, list(adjusted.panel.known))
-                self.hidden_ |= set(columns).difference(kept)
-        adjusted = self._adjusted(context)
-        self.model.fit(_at_old_level(adjusted, self._shifts(adjusted, context.panel.end)))
+        undirected = self._fit_effects(context)
+        if self.inferring and len(columns) > MANY_COLUMNS and self.features.columns is None:
+            kept = screen_columns(undirected.panel, list(undirected.panel.known))
+            self.hidden_ |= set(columns).difference(kept)
+        self.model.fit(self._training(context))
         return self
+
+    def for_series(self, context: FeatureContext) -> "Adjusted":
+        """A copy with the effects of other series. Its model sees the same columns."""
+        other = copy(self)
+        other._fit_effects(context)
+        if isinstance(self.model, HasSeriesState):
+            other.model = self.model.for_series(other._training(context))
+        return other
 
     def predict(self, context: FeatureContext, origins: Ints) -> Floats:
         return point_of(self.knots(context, origins))
@@ -74,6 +78,21 @@ class Adjusted:
         for effect in self._effects(context):
             values = effect[:, context.panel.steps(origins), None].restore(values)
         return values
+
+    def _fit_effects(self, context: FeatureContext) -> FeatureContext:
+        """Returns `context` without the directed effects."""
+        columns = known_columns(context, self.features)
+        direction = {name: way for name, way in context.direction.items() if name in columns}
+        self.directed_ = DirectedEffects.of(context.panel, direction) if direction else None
+        self.calendar_ = CalendarEffects({})
+        undirected = self._adjusted(context)
+        if self.inferring:
+            self.calendar_ = CalendarEffects.of(undirected)
+        return undirected
+
+    def _training(self, context: FeatureContext) -> FeatureContext:
+        adjusted = self._adjusted(context)
+        return _at_old_level(adjusted, self._shifts(adjusted, context.panel.end))
 
     def _effects(self, context: FeatureContext) -> list[Adjustment]:
         """In the order in which they are restored."""

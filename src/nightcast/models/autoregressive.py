@@ -1,5 +1,6 @@
 """XGBoost one step ahead, applied recursively to its own forecasts."""
 
+from copy import copy
 from dataclasses import replace
 from typing import Self
 
@@ -12,6 +13,7 @@ from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext, ForecastIndex
 from nightcast.features.design import Design, timed_design
 from nightcast.features.recursion import Lags
+from nightcast.models.direct import series_scales
 from nightcast.models.regression import Regression
 
 _FEATURES = FeatureSet(
@@ -75,9 +77,9 @@ class Autoregressive:
         )
 
     def fit(self, context: FeatureContext) -> Self:
-        panel, end = context.panel, np.array(context.panel.end)
+        panel = context.panel
         self.lags_ = Lags(self.window, self.seasonal_lags, panel.seasons)
-        self.scale_ = context.target.level(np.arange(len(panel.series)), end, end)
+        self.scale_ = series_scales(context)
         index = self._training_index(context)
         level = self._level(context, index)
         lags = self.lags_.after(
@@ -89,6 +91,11 @@ class Autoregressive:
             None if self.log else level / self.scale_[index.series],
         )
         return self
+
+    def for_series(self, context: FeatureContext) -> Self:
+        other = copy(self)
+        other.scale_ = series_scales(context)
+        return other
 
     def predict(self, context: FeatureContext, origins: Ints) -> Floats:
         """All series and origins step forward together, so a step costs one call of the model."""

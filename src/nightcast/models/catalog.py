@@ -43,10 +43,12 @@ class ModelInfo:
     """A baseline, used unchanged: closures are not inferred for it."""
     pooled: bool = False
     """It forecasts a short series from what the others share, so it needs no fallback."""
+    shareable: bool = False
+    """One fit can forecast other series than its own, as every regressor's can."""
 
 
 MODELS = {
-    "naive": ModelInfo("nightcast.models.naive.SeasonalNaive", as_published=True),
+    "naive": ModelInfo("nightcast.models.naive.SeasonalNaive", as_published=True, shareable=True),
     "linear": ModelInfo("nightcast.models.linear.Linear", features=_FOR_LINEAR),
     "polynomial": ModelInfo(
         "nightcast.models.polynomial.Polynomial", features=_FOR_POLYNOMIAL, max_rows=60_000
@@ -93,7 +95,7 @@ MODELS = {
     "bayesian": ModelInfo(
         "nightcast.studies.bayes.regression.Bayesian", features=_FOR_LINEAR, default=False
     ),
-    "autoregressive": ModelInfo("nightcast.models.autoregressive.Autoregressive"),
+    "autoregressive": ModelInfo("nightcast.models.autoregressive.Autoregressive", shareable=True),
     "smoothing": ModelInfo(
         "nightcast.models.hybrid.smoothing.Smoothing", {"base": False}, default=False
     ),
@@ -102,10 +104,14 @@ MODELS = {
         "nightcast.models.hybrid.model.Neural", {"base": False}, default=False
     ),
     "hybrid": ModelInfo("nightcast.models.hybrid.model.Hybrid"),
-    "ets": ModelInfo("nightcast.models.ets.ETS", pooled=True),
-    "theta": ModelInfo("nightcast.models.theta.Theta", pooled=True),
-    "global": ModelInfo("nightcast.models.global_model.model.GlobalModel", pooled=True),
-    "chronos": ModelInfo("nightcast.models.chronos.Chronos", default=False, as_published=True),
+    "ets": ModelInfo("nightcast.models.ets.ETS", pooled=True, shareable=True),
+    "theta": ModelInfo("nightcast.models.theta.Theta", pooled=True, shareable=True),
+    "global": ModelInfo(
+        "nightcast.models.global_model.model.GlobalModel", pooled=True, shareable=True
+    ),
+    "chronos": ModelInfo(
+        "nightcast.models.chronos.Chronos", default=False, as_published=True, shareable=True
+    ),
     "ensemble": ModelInfo("nightcast.models.ensemble.Ensemble"),
 }
 DESCRIPTIONS = {
@@ -146,6 +152,14 @@ def estimates_mean(spec: ModelSpec) -> bool:
     is_squared = spec.model == "naive" or (info.features and "objective" not in info.params)
     other_loss = spec.params.keys() & {"loss", "objective", "criterion"} or spec.features.log_target
     return bool(is_squared and not other_loss)
+
+
+def is_shareable(spec: ModelSpec) -> bool:
+    """Whether a fit on some series of a job can forecast its other series."""
+    kind = kind_of(spec, timed=True)
+    # The calendar's trend counts from a panel's own first step.
+    has_trend = "trend" in spec.features.calendar
+    return (kind.shareable or kind.features is not None) and not (spec.parts or has_trend)
 
 
 def default_specs(timed: bool) -> tuple[ModelSpec, ...]:

@@ -31,6 +31,13 @@ def find_closures(panel: Panel, columns: Sequence[str]) -> Iterator[Closure]:
                 yield name, float(value)
 
 
+def upheld_closures(panel: Panel, closures: Sequence[Closure]) -> Iterator[Closure]:
+    """Those of other series, on which these have had no demand either."""
+    for closure in closures:
+        if not (closed_steps(panel, [closure])[:, : panel.end] & (np.abs(panel.target) > 0)).any():
+            yield closure
+
+
 def closed_steps(panel: Panel, closures: Sequence[Closure]) -> Flags:
     """[series or 1, column], to the end of the horizon."""
     closed = np.zeros((1, panel.times.shape[1]), bool)

@@ -44,6 +44,12 @@ class HasKnots(Protocol):
 
 
 @runtime_checkable
+class HasSeriesState(Protocol):
+    def for_series(self, context: FeatureContext) -> Model:
+        """A copy for other series, which learns from them only what belongs to each one."""
+
+
+@runtime_checkable
 class HasFindings(Protocol):
     def findings(self) -> Findings: ...
 
@@ -53,6 +59,11 @@ def knots_of(model: Model, context: FeatureContext, origins: Ints) -> Floats:
     if isinstance(model, HasKnots):
         return model.knots(context, origins)
     return model.predict(context, origins)[..., None]
+
+
+def model_for_series(model: Model, context: FeatureContext) -> Model:
+    """A shareable model that was fitted on other series, for those of `context`."""
+    return model.for_series(context) if isinstance(model, HasSeriesState) else model
 
 
 def point_of(knots: Floats) -> Floats:

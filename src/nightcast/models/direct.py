@@ -1,5 +1,6 @@
 """Any regressor as a forecaster: one fit for all series and all steps of the horizon."""
 
+from copy import copy
 from typing import Self
 
 import numpy as np
@@ -21,8 +22,9 @@ class Direct:
 
     def fit(self, context: FeatureContext) -> Self:
         panel, features = context.panel, self.regression.features
-        rows, end = np.arange(len(panel.series)), np.array(panel.end)
-        self.scale_ = context.target.level(rows, end, end)
+        self.scale_ = series_scales(context)
+        # A single series is learned in its own units.
+        self.unit_ = self.scale_[0] if len(self.scale_) == 1 else 1.0
         index = training_index(context, self.max_rows, self.seed)
         level = self._level(context, index)
         self.regression.fit(
@@ -31,6 +33,11 @@ class Direct:
             level / self.scale_[index.series] if features.relative else None,
         )
         return self
+
+    def for_series(self, context: FeatureContext) -> Self:
+        other = copy(self)
+        other.scale_ = series_scales(context)
+        return other
 
     def predict(self, context: FeatureContext, origins: Ints) -> Floats:
         index = context.index(origins)
@@ -47,7 +54,13 @@ class Direct:
     def _level(self, context: FeatureContext, index: ForecastIndex) -> Floats:
         if self.regression.features.relative:
             return context.recent_level(index)
-        return self.scale_[index.series] if len(self.scale_) > 1 else np.ones(1)
+        return self.scale_[index.series] / self.unit_
+
+
+def series_scales(context: FeatureContext) -> Floats:
+    """[series]: the mean magnitude of each whole history."""
+    end = np.array(context.panel.end)
+    return context.target.level(np.arange(len(context.panel.series)), end, end)
 
 
 def training_index(context: FeatureContext, max_rows: int, seed: int) -> ForecastIndex:

@@ -55,11 +55,23 @@ class Ensemble:
         short = [np.concatenate([fit.short_ for _, fit in fits]) for fits in self.fits_]
         return np.asarray(np.all(short, axis=0))
 
-    def fit(self, context: FeatureContext, weights: Floats, seed: int, groups: list[slice]) -> Self:
-        """`weights` are learned beforehand, from the members' backtest errors."""
+    def fit(
+        self,
+        context: FeatureContext,
+        weights: Floats,
+        seed: int,
+        groups: list[slice],
+        shared: Sequence[Pipeline | None] = (),
+    ) -> Self:
+        """`weights` are learned beforehand, from the members' backtest errors.
+
+        `shared` holds each member's fit on other series, as `Pipeline.fit` takes it.
+        """
         fits = [
-            [(group, Pipeline(member, seed).fit(context.take(group))) for group in groups]
-            for member in self.members
+            [(group, Pipeline(member, seed).fit(context.take(group), other)) for group in groups]
+            for member, other in zip(
+                self.members, shared or [None] * len(self.members), strict=True
+            )
         ]
         return self.with_fits(fits, weights)
 

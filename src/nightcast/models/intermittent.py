@@ -53,6 +53,11 @@ class IntermittentSeries:
         is_median = point[~np.isnan(actuals)].sum() < _MEAN_LIKE * np.nansum(actuals)
         return replace(self, mixing=(of_rate, of_mean), keeps_median=is_median)
 
+    def for_series(self, past: FeatureContext, is_naive: bool) -> "IntermittentSeries":
+        """Those among other series, with what was learned of the model on these."""
+        mixing = self.mixing if len(self.rows) or is_naive else (_PRIOR_MIX[0], _PRIOR_MIX[1])
+        return replace(self.of(past), mixing=mixing, keeps_median=self.keeps_median)
+
     def mean(self, own: Floats, rates: Floats) -> Floats:
         """From a model's `own` mean."""
         return self.mixing[0] * rates + self.mixing[1] * own

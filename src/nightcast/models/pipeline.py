@@ -14,9 +14,22 @@ from nightcast.features.design import known_columns, table_design
 from nightcast.features.launches import launch_columns
 from nightcast.models.adjusted import Adjusted
 from nightcast.models.bounds import floor_at_zero, was_negative
-from nightcast.models.catalog import instantiate, kind_of, settings_of
-from nightcast.models.closures import Closure, closed_steps, find_closures, mask_closed
-from nightcast.models.contract import Findings, Model, findings_of, knots_of, point_of
+from nightcast.models.catalog import instantiate, is_shareable, kind_of, settings_of
+from nightcast.models.closures import (
+    Closure,
+    closed_steps,
+    find_closures,
+    mask_closed,
+    upheld_closures,
+)
+from nightcast.models.contract import (
+    Findings,
+    Model,
+    findings_of,
+    knots_of,
+    model_for_series,
+    point_of,
+)
 from nightcast.models.naive import SeasonalNaive
 from nightcast.models.parts import SumOfParts
 
@@ -35,16 +48,36 @@ class Pipeline:
         self.spec = spec
         self.seed = seed
 
-    def fit(self, context: FeatureContext) -> Self:
+    @property
+    def is_shareable(self) -> bool:
+        return is_shareable(self.spec)
+
+    def fit(self, context: FeatureContext, shared: "Pipeline | None" = None) -> Self:
+        """`shared` is the same spec, fitted on other series of the job up to the same origin.
+
+        Where it `is_shareable`, its model is kept, and only what belongs to each series is learned.
+        """
+        if shared and not (self.is_shareable and shared.has_learned_):
+            shared = None
         self.end_ = context.panel.end
         context = self._cleaned(context)
-        self.short_ = too_short(context.panel) & (not kind_of(self.spec, True).pooled)
+        short = too_short(context.panel)
+        self.has_learned_: bool = not short.all()
+        self.short_ = short & (not kind_of(self.spec, True).pooled)
         self.closures_: list[Closure] = []
         if not (self.short_.all() or self.spec.parts or kind_of(self.spec, True).as_published):
             columns = known_columns(context, self.spec.features)
             self.closures_ = list(find_closures(context.panel, columns))
-        self.model_ = SeasonalNaive() if self.short_.all() else self._model()
-        self.model_.fit(mask_closed(context, self.closures_))
+            if shared:  # Its model never saw those steps, and few series cannot show a closure.
+                upheld = upheld_closures(context.panel, shared.closures_)
+                self.closures_ = list(dict.fromkeys([*self.closures_, *upheld]))
+        context = mask_closed(context, self.closures_)
+        if self.short_.all():
+            self.model_: Model = SeasonalNaive()
+        elif shared:
+            self.model_ = model_for_series(shared.model_, context)
+        else:
+            self.model_ = self._model().fit(context)
         return self
 
     def predict(self, context: FeatureContext, origins: Ints) -> Floats:

@@ -22,10 +22,16 @@ def static_attributes(panel: Panel) -> dict[str, Floats]:
 
 def static_groups(panel: Panel, rows: Ints) -> dict[str, Ints]:
     """The calendar groups, split by each attribute whose values several series share."""
-    groups: dict[str, Ints] = {}
-    for name, values in static_attributes(panel).items():
-        labels, codes = np.unique(values, return_inverse=True)
-        if 1 < len(labels) <= len(values) // 2:
-            pairs = calendar_groups(panel, rows) * len(labels) + codes[rows]
-            groups[name] = np.unique(pairs, return_inverse=True)[1]
-    return groups
+    shared = static_attributes(panel).items()
+    return {name: groups_by(panel, rows, name) for name, values in shared if forms_groups(values)}
+
+
+def forms_groups(values: Floats) -> bool:
+    return 1 < len(np.unique(values)) <= len(values) // 2
+
+
+def groups_by(panel: Panel, rows: Ints, attribute: str) -> Ints:
+    """The calendar groups, split by that attribute."""
+    labels, codes = np.unique(panel.static[attribute], return_inverse=True)
+    pairs = calendar_groups(panel, rows) * len(labels) + codes[rows]
+    return np.unique(pairs, return_inverse=True)[1]

@@ -43,8 +43,6 @@ class Decomposition:
     rows: Ints
     origins: Ints
     groups: Ints
-    subgroups: dict[str, Ints]
-    """`groups`, split by each static attribute."""
     size: Floats
     knee: Floats
     actual: Floats
@@ -90,7 +88,6 @@ class Decomposition:
             rows,
             origins,
             groups,
-            subgroups,
             size,
             knee,
             actual,

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from nightcast.arrays import Floats
+from nightcast.arrays import Floats, Ints
 from nightcast.models.decomposition.averages import (
     TINY,
     average,
@@ -19,26 +19,29 @@ from nightcast.models.decomposition.averages import (
     zero_share,
 )
 from nightcast.models.decomposition.effects import KnownTerm
-from nightcast.models.decomposition.groups import static_attributes
+from nightcast.models.decomposition.groups import groups_by
 from nightcast.models.ets import linear_slope
 from nightcast.models.global_model.baseline import Baseline
 from nightcast.models.global_model.earlier_dates import SAME_DATE, SAME_WEEKDAY
+from nightcast.models.global_model.inputs import GlobalInputs, StaticTerm
 
 CALENDAR = "calendar_"
 Features = Iterator[tuple[str, Floats]]
 
-_MOST_LABELS, _MOST_GROUPED_TERMS = 12, 3
+_MOST_GROUPED_TERMS = 3
 _CYCLES = 7
 
 
-def features_of(baseline: Baseline, terms: tuple[KnownTerm, ...]) -> Features:
-    """Each broadcasts to [series, origin, step]. The names depend on the panel's columns alone."""
+def features_of(baseline: Baseline, inputs: GlobalInputs) -> Features:
+    """Each broadcasts to [series, origin, step]. The names do not depend on the series."""
+    panel, rows = baseline.context.panel, baseline.parts.rows
+    subgroups = {t.name: groups_by(panel, rows, t.name) for t in inputs.static if t.forms_groups}
     for name, values in (*_level(baseline), *_seasons(baseline), *_earlier_dates(baseline)):
         yield name, np.arcsinh(values / baseline.noise)
     yield from _summary(baseline)
-    yield from _static(baseline)
-    for number, term in enumerate(terms):
-        yield from _known(baseline, term, number)
+    yield from _static(baseline, inputs.static, subgroups)
+    for number, term in enumerate(inputs.known):
+        yield from _known(baseline, term, number, subgroups)
     yield from _calendar(baseline)
 
 
@@ -141,22 +144,23 @@ def _summary(baseline: Baseline) -> Features:
     yield "since_demand", np.log1p(np.argmax(sold, axis=-1, keepdims=True))
 
 
-def _static(baseline: Baseline) -> Features:
+def _static(
+    baseline: Baseline, terms: tuple[StaticTerm, ...], subgroups: dict[str, Ints]
+) -> Features:
     """Each attribute, and the seasonal shape of the series that share its value."""
     parts = baseline.parts
-    for name, values in static_attributes(baseline.context.panel).items():
-        own, labels = values[parts.rows, None, None], np.unique(values)
-        if len(labels) > _MOST_LABELS:
-            yield f"static_{name}", own
-        else:
-            yield from ((f"static_{name}_{label}", 1.0 * (own == label)) for label in labels)
+    for term in terms:
+        for name, values in term.features(baseline.context.panel):
+            yield name, values[parts.rows, None, None]
     seasonal = parts.seasonal[..., parts.length :]
-    for name, groups in parts.subgroups.items():
+    for name, groups in subgroups.items():
         difference = group_mean(seasonal, groups) - seasonal
         yield f"seasonal_by_{name}", np.arcsinh(difference / baseline.noise)
 
 
-def _known(baseline: Baseline, term: KnownTerm, number: int) -> Features:
+def _known(
+    baseline: Baseline, term: KnownTerm, number: int, subgroups: dict[str, Ints]
+) -> Features:
     parts, panel = baseline.parts, baseline.context.panel
     columns = np.maximum(parts.origins[:, None] + np.arange(-parts.length, parts.horizon), 0)
     values = term.values(panel, parts.rows, columns)
@@ -170,7 +174,7 @@ def _known(baseline: Baseline, term: KnownTerm, number: int) -> Features:
     # A rival's promotion in the same store takes demand away.
     if term.by_series and number < _MOST_GROUPED_TERMS:
         change = np.broadcast_to(ahead - lately, baseline.forecast.shape)
-        for name, groups in parts.subgroups.items():
+        for name, groups in subgroups.items():
             yield f"known_{number}_by_{name}", group_mean(change, groups)
 
 

@@ -8,11 +8,11 @@ from nightcast.arrays import Floats, Ints
 from nightcast.config.model import FeatureSet
 from nightcast.features.context import FeatureContext
 from nightcast.features.design import known_columns
-from nightcast.models.decomposition.effects import select_terms
 from nightcast.models.decomposition.windows import decompose
 from nightcast.models.distribution import LEVELS, MEDIAN
 from nightcast.models.global_model.baseline import Baseline
 from nightcast.models.global_model.features import CALENDAR, as_matrix, features_of
+from nightcast.models.global_model.inputs import GlobalInputs
 from nightcast.models.global_model.network import QuantileNetwork
 from nightcast.models.global_model.training import TrainingRows
 from nightcast.models.global_model.trees import MedianTrees
@@ -44,8 +44,8 @@ class GlobalModel:
         self.seed = seed
 
     def fit(self, context: FeatureContext) -> Self:
-        self.terms_ = select_terms(context.panel, known_columns(context, self.features))
-        rows = TrainingRows.of(context, self.terms_, self.max_rows, self.seed)
+        self.inputs_ = GlobalInputs.of(context.panel, known_columns(context, self.features))
+        rows = TrainingRows.of(context, self.inputs_, self.max_rows, self.seed)
         self.trust_ = rows.trust if np.any(np.abs(rows.errors) > 1e-3) else 0.0
         if self.trust_:
             data = rows.features, rows.errors, rows.weights
@@ -60,7 +60,7 @@ class GlobalModel:
     def knots(self, context: FeatureContext, origins: Ints) -> Floats:
         """[series, origin, step, level], ascending, at `LEVELS`. They are not calibrated."""
         rows = np.arange(len(context.panel.series))
-        batches = decompose(context.panel, rows, origins, self.terms_)
+        batches = decompose(context.panel, rows, origins, self.inputs_.known)
         baselines = (Baseline(context, parts) for parts in batches)
         forecasts = [baseline.corrected(self._errors(baseline)) for baseline in baselines]
         return np.moveaxis(np.concatenate(forecasts, axis=2), 0, -1)
@@ -71,7 +71,7 @@ class GlobalModel:
         if not self.trust_:
             return np.zeros((len(LEVELS), *shape))
         features = as_matrix(
-            np.broadcast_to(v, shape) for _, v in features_of(baseline, self.terms_)
+            np.broadcast_to(v, shape) for _, v in features_of(baseline, self.inputs_)
         )
         errors = self.network_.predict(features).T.reshape(-1, *shape)
         middle = (self.trees_.predict(features).reshape(shape) + errors[MEDIAN]) / 2

@@ -6,10 +6,10 @@ import numpy as np
 
 from nightcast.arrays import Floats, Ints
 from nightcast.features.context import FeatureContext
-from nightcast.models.decomposition.effects import KnownTerm
 from nightcast.models.decomposition.windows import decompose, window_length
 from nightcast.models.global_model.baseline import Baseline
 from nightcast.models.global_model.features import as_matrix, features_of
+from nightcast.models.global_model.inputs import GlobalInputs
 
 _WINDOW_CELLS_PER_ROW = 20
 """Decomposing a window is the main cost, so long windows give more of their steps each."""
@@ -30,17 +30,17 @@ class TrainingRows:
 
     @classmethod
     def of(
-        cls, context: FeatureContext, terms: tuple[KnownTerm, ...], most: int, seed: int
+        cls, context: FeatureContext, inputs: GlobalInputs, most: int, seed: int
     ) -> "TrainingRows":
         panel, rng = context.panel, np.random.default_rng(seed)
         rows, origins = _windows(context, most, rng)
         share = most / (len(rows) * len(origins) * panel.horizon)
         batches = []
-        for parts in decompose(panel, rows, origins, terms):
+        for parts in decompose(panel, rows, origins, inputs.known):
             baseline = Baseline(context, parts)
             errors = baseline.errors()
             cells = np.nonzero(~np.isnan(errors) & (rng.random(errors.shape) < share))
-            named = dict(features_of(baseline, terms))
+            named = dict(features_of(baseline, inputs))
             matrix = as_matrix(np.broadcast_to(v, errors.shape)[cells] for v in named.values())
             batches.append((matrix, errors[cells], baseline.weights()[cells]))
         features, errors, weights = map(np.concatenate, zip(*batches, strict=True))
