@@ -4,14 +4,12 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @contextmanager
@@ -49,23 +47,9 @@ def write_csv(frame: "pd.DataFrame", path: Path) -> None:
 
 
 def print_csv(frame: "pd.DataFrame", to: Path | IO[str]) -> None:
-    """Times are ISO 8601, and text that a spreadsheet would run as a formula stays text."""
-    frame = with_iso_times(frame).rename(columns=as_text)
-    for name in frame.select_dtypes(exclude=["number", "bool"]):
-        frame[name] = frame[name].astype("category").map(as_text, na_action="ignore")
-    frame.to_csv(to, index=False, lineterminator="\n")
+    # Imported here, so that `status` starts without pandas.
+    from nightcast.csv_text import csv_text
 
-
-def with_iso_times(frame: "pd.DataFrame") -> "pd.DataFrame":
-    import numpy as np
-
-    frame = frame.copy(deep=False)
-    for name in frame.select_dtypes(["datetime", "datetimetz"]):
-        codes, times = frame[name].factorize()
-        texts = np.array([time.isoformat() for time in times.to_pydatetime()] + [""], object)
-        frame[name] = texts[codes]
-    return frame
-
-
-def as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    opened = to.open("w", encoding="utf-8", newline="") if isinstance(to, Path) else nullcontext(to)
+    with opened as file:
+        file.writelines(csv_text(frame))

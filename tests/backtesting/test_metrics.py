@@ -4,7 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from nightcast.backtesting.metrics import HIGHER_IS_BETTER, losses, score, score_interval
+from nightcast.backtesting.metrics import (
+    HIGHER_IS_BETTER,
+    losses,
+    score,
+    score_by_group,
+    score_interval,
+)
 
 seeds = st.integers(0, 2**32)
 
@@ -70,3 +76,15 @@ def test_mean_losses_rank_models_as_their_metric_does(metric):
     by_metric = [sign * score(actual, forecast, scale, scale)[metric] for forecast in forecasts]
     by_loss = [losses(metric, actual, forecast, scale).mean() for forecast in forecasts]
     np.testing.assert_array_equal(np.argsort(by_loss), np.argsort(by_metric))
+
+
+def test_scores_by_group_are_those_of_each_group_alone():
+    random = np.random.default_rng(0)
+    actual, forecast, naive, scale = random.poisson(1.5, (4, 200)).astype(float)
+    groups = random.integers(6, size=200)
+    actual[groups == 2] = 0
+    found = score_by_group(actual, forecast, naive, scale, groups)
+    for group in range(6):
+        own = groups == group
+        defined = {name: v[group] for name, v in found.items() if not np.isnan(v[group])}
+        assert defined == pytest.approx(score(actual[own], forecast[own], naive[own], scale[own]))

@@ -1,6 +1,8 @@
 """Scores of one model on the scored rows. A score that is undefined is left out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,24 +13,45 @@ HIGHER_IS_BETTER = frozenset({"r2", "skill"})
 
 def score(actual: Floats, forecast: Floats, naive: Floats, scale: Floats) -> dict[str, float]:
     """`scale` is each row's MASE denominator. Percentages run to 100; bias is forecast − actual."""
+    scores = _scores(actual, forecast, naive, scale, actual.mean(), np.sum)
+    return {name: float(value) for name, value in scores.items() if np.isfinite(value)}
+
+
+def score_by_group(
+    actual: Floats, forecast: Floats, naive: Floats, scale: Floats, groups: Ints
+) -> dict[str, Floats]:
+    """`score` of each group, numbered from 0. NaN where it is undefined for only some."""
+    means = np.bincount(groups, actual) / np.bincount(groups)
+    scores = _scores(actual, forecast, naive, scale, means[groups], partial(np.bincount, groups))
+    return {n: np.where(ok, v, np.nan) for n, v in scores.items() if (ok := np.isfinite(v)).any()}
+
+
+def _scores(
+    actual: Floats,
+    forecast: Floats,
+    naive: Floats,
+    scale: Floats,
+    mean_actual: Floats,
+    total: Callable[[np.ndarray], Any],
+) -> dict[str, Any]:
     error = forecast - actual
     size, nonzero, scaled = np.abs(error), actual != 0, scale > 0
+    rows, sizes, squares = total(np.ones(len(actual))), total(size), total(error**2)
     with np.errstate(all="ignore"):
-        scores = {
-            "mae": size.mean(),
-            "rmse": np.sqrt(np.mean(error**2)),
-            "r2": 1 - np.mean(error**2) / actual.var(),
-            "mse": np.mean(error**2),
-            "mape": 100 * np.sum(size[nonzero] / np.abs(actual[nonzero])) / nonzero.sum(),
-            "mape_zeros_left_out": np.sum(~nonzero),
-            "smape": 200 * np.nan_to_num(size / (np.abs(actual) + np.abs(forecast))).mean(),
-            "wape": 100 * size.sum() / np.abs(actual).sum(),
-            "mase": np.sum(size[scaled] / scale[scaled]) / scaled.sum(),
-            "rmsle": np.sqrt(np.mean(_log_error(actual, forecast) ** 2)),
-            "bias": error.mean(),
-            "skill": 1 - size.sum() / np.abs(naive - actual).sum(),
+        return {
+            "mae": sizes / rows,
+            "rmse": np.sqrt(squares / rows),
+            "r2": 1 - squares / total((actual - mean_actual) ** 2),
+            "mse": squares / rows,
+            "mape": 100 * total(np.where(nonzero, size / np.abs(actual), 0)) / total(nonzero),
+            "mape_zeros_left_out": total(~nonzero),
+            "smape": 200 * total(np.nan_to_num(size / (np.abs(actual) + np.abs(forecast)))) / rows,
+            "wape": 100 * sizes / total(np.abs(actual)),
+            "mase": total(np.where(scaled, size / scale, 0)) / total(scaled),
+            "rmsle": np.sqrt(total(_log_error(actual, forecast) ** 2) / rows),
+            "bias": total(error) / rows,
+            "skill": 1 - sizes / total(np.abs(naive - actual)),
         }
-    return {name: float(value) for name, value in scores.items() if np.isfinite(value)}
 
 
 def score_interval(

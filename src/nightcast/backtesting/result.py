@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats
-from nightcast.backtesting.metrics import score
+from nightcast.backtesting.metrics import score_by_group
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
 from nightcast.errors import InputError
@@ -165,11 +165,9 @@ class BacktestResult:
     def scores_by_series(self, name: str) -> pd.DataFrame:
         rows = self.rows_of(self[name])
         actual, naive, scale = (rows[column].to_numpy() for column in ("actual", "naive", "scale"))
-        forecast = self[name].forecast
-        return pd.DataFrame(
-            {"series": series, **score(actual[at], forecast[at], naive[at], scale[at])}
-            for series, at in rows.groupby("series", observed=True).indices.items()
-        )
+        groups, series = rows["series"].factorize(sort=True)
+        scores = score_by_group(actual, self[name].forecast, naive, scale, groups)
+        return pd.DataFrame({"series": series.astype(str), **scores})
 
     def rows_of(self, result: ModelResult) -> pd.DataFrame:
         return self.rows if result.rows is None else result.rows

@@ -16,9 +16,9 @@ from mlflow.models import ModelSignature
 from mlflow.pyfunc.model import PythonModel
 from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
+from nightcast.csv_text import with_iso_times
 from nightcast.data.table import Table
 from nightcast.errors import InputError, NightcastError
-from nightcast.files import with_iso_times
 from nightcast.forecaster import Forecaster
 from nightcast.models.provenance import library_versions
 

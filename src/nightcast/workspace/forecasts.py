@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from nightcast.csv_text import as_text
 from nightcast.data.panel import Panel
-from nightcast.files import as_text, write_csv
+from nightcast.files import write_csv
 from nightcast.workspace.paths import Workspace
 
 _NUMBERS = ["forecast", "lower", "upper"]

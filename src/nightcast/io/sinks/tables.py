@@ -13,8 +13,8 @@ from sqlalchemy.schema import CreateColumn
 from nightcast.config.job import Job
 from nightcast.config.publish import Destination
 from nightcast.config.variables import expand
+from nightcast.csv_text import with_iso_times
 from nightcast.errors import InputError
-from nightcast.files import with_iso_times
 from nightcast.io.database import connect, database_errors, parse_url
 from nightcast.io.deadline import run_within
 
