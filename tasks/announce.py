@@ -77,7 +77,7 @@ def announce_analysis(state: JobState, analysis: "BayesianAnalysis") -> None:
         show_text(state, "analysis-warnings", analysis.warnings)
     show_table(state, "posterior", analysis.tables["posterior"], "Under the first prior.")
     experiment = Experiment(state.workspace, state.job.name)
-    for run in experiment.find(f"tags.`prefect.flow_run_id` = '{flow_run.id}'", limit=1):
+    for run in experiment.find(f"tags.`prefect.flow_run_id` = '{flow_run.id}'"):
         path = experiment.run_path(run.info.run_id)
         show_links(state, "analysis-links", {"All tables and the draws in MLflow": path})
 
@@ -106,5 +106,8 @@ def _log_forecast(
         with experiment.run("forecast" if result.outcome else "past forecast", tags) as new_id:
             return _log_forecast(state, experiment, result, new_id)
     assert result.forecast_file
-    experiment.client.log_artifact(run_id, str(result.forecast_file))
+    if twin := state.forecasts.in_history(result.forecast_file):
+        experiment.log_link(run_id, twin, result.forecast_file.name)
+    else:
+        experiment.client.log_artifact(run_id, str(result.forecast_file))
     return experiment.run_path(run_id, result.forecast_file.name)

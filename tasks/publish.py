@@ -27,7 +27,7 @@ def publish(
     data: ValidatedData,
     result: RunResult,
     runs: dict[str, str] | None = None,
-    page: str | None = None,
+    page: Writer | None = None,
 ) -> RunResult:
     """The alias, the forecast, the report, the leaderboard, the good data and the status."""
     files: dict[Path, Writer] = {}
@@ -46,7 +46,7 @@ def publish(
         texts[state.records.path("ranks")] = as_json(state.ranks_with(data.night, result))
     if page:
         latest = state.workspace.reports(state.job.name) / "latest.html"
-        texts |= dict.fromkeys([_dated_report(state), latest], page)
+        files |= dict.fromkeys([_dated_report(state), latest], page)
         result = replace(result, report=latest)
     files |= {path: partial(write_text, text=text) for path, text in texts.items()}
     is_new = result.version != (state.champion and state.champion.number)

@@ -1,5 +1,6 @@
 """Render the morning report, and keep a copy with the champion's MLflow run."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -7,6 +8,7 @@ import pandas as pd
 from nightcast.backtesting.plan import BacktestPlan
 from nightcast.backtesting.threads import one_thread_each
 from nightcast.data.panel import Panel
+from nightcast.files import link_or_copy, write_text
 from nightcast.forecast import Forecast
 from nightcast.monitoring.gate import ValidatedData
 from nightcast.report.data import ReportData
@@ -15,10 +17,13 @@ from nightcast.run_result import RunResult
 from nightcast.tasks.fit import Champion
 from nightcast.tasks.stage import stage
 from nightcast.tracking.experiment import Experiment
+from nightcast.workspace.commit import Writer
 from nightcast.workspace.state import JobState
 
 if TYPE_CHECKING:
     from nightcast.studies.bayes.result import BayesianAnalysis
+
+_RANKED_NIGHTS = 90
 
 
 @stage
@@ -31,11 +36,11 @@ def report(
     result: RunResult,
     runs: dict[str, str],
     analysis: "BayesianAnalysis | None",
-) -> str:
-    """Returns the page, which `publish` writes."""
+) -> Writer:
+    """Returns what writes the page for `publish`: a link to MLflow's file, where that is local."""
     ranks = pd.DataFrame(
         {"night": night, "model": model, "rank": rank, "score": score}
-        for night, scores in sorted(state.ranks_with(data.night, result).items())
+        for night, scores in sorted(state.ranks_with(data.night, result).items())[-_RANKED_NIGHTS:]
         for rank, (model, score) in enumerate(scores.items(), start=1)
     )
     previous = state.forecasts.current(data.data) if isinstance(data.data, Panel) else None
@@ -44,9 +49,10 @@ def report(
     )
     with one_thread_each():
         page = render(shown)
-    client = Experiment(state.workspace, state.job.name).client
-    client.log_text(report_run(result, runs), page, "report.html")
-    return page
+    experiment, run_id = Experiment(state.workspace, state.job.name), report_run(result, runs)
+    experiment.client.log_text(run_id, page, "report.html")
+    stored = experiment.local_artifact(run_id, "report.html")
+    return partial(link_or_copy, stored) if stored else partial(write_text, text=page)
 
 
 def report_run(result: RunResult, runs: dict[str, str]) -> str:

@@ -10,6 +10,7 @@ from nightcast.monitoring.gate import ValidatedData
 from nightcast.servers.endpoints import prefect_ui
 from nightcast.tasks.fit import Champion
 from nightcast.tasks.stage import stage
+from nightcast.tracking.backtest_tables import BacktestTables
 from nightcast.tracking.experiment import Experiment
 from nightcast.tracking.runs import log_leaderboard
 from nightcast.workspace import Workspace
@@ -24,7 +25,12 @@ def track(
     experiment = Experiment(state.workspace, state.job.name)
     experiment.close_open_runs()
     tags = run_tags(state.workspace) | {"retrain": flow_run.id, "night": data.night}
-    return log_leaderboard(experiment, plan, leaderboard, data.good.summary, tags)
+    # Without a champion, the runs that held those rows may be lost.
+    logged = state.records.read("logged") if state.champion else {}
+    tables = BacktestTables(leaderboard, logged, state.last_result.champion)
+    runs = log_leaderboard(experiment, plan, tables, data.good.summary, tags)
+    state.records.update("logged", tables.digests)
+    return runs
 
 
 @stage

@@ -159,7 +159,7 @@ def test_quick_commands_import_no_more_than_they_need(demo, arguments, unwanted)
 
 def test_the_report_shows_mlflows_numbers(demo, runs, browser):  # noqa: F811
     [stored] = (demo[0] / "mlruns").rglob("report.html")
-    assert stored.read_bytes() == (demo[0] / "reports/bikes/latest.html").read_bytes()
+    assert [stored.samefile(file) for file in demo[0].glob("reports/bikes/*")] == [True, True]
     with visit(browser, stored) as seen:
         shown = {key: value for key, value in seen.leaderboard().items() if key[1] in ("mae", "r2")}
     logged = {(n, metric): runs[n].data.metrics[metric] for n in runs for metric in ("mae", "r2")}

@@ -33,6 +33,9 @@ def prefect_server(workspace: Workspace, port: int, temporary: bool = False) -> 
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(workspace.cache / "prefect-ui"),
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
     }
+    if temporary:
+        # Events are most of what a run stores, and only a lasting server deletes the old ones.
+        environment["PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED"] = "false"
     if not any(f"{prefix}CONNECTION_URL" in os.environ for prefix in _DATABASE_SETTINGS):
         # Prefect's default is the same file, but it does not percent-encode the path.
         url = sqlite_files.sqlite_url(prefect_database(workspace), "sqlite+aiosqlite")

@@ -15,8 +15,9 @@ from mlflow.entities import Metric, Param, Run
 
 from nightcast.backtesting.metrics import HIGHER_IS_BETTER
 from nightcast.backtesting.result import BacktestResult
-from nightcast.files import write_csv
-from nightcast.tracking.database import artifact_root, external_uri, is_own, open_client
+from nightcast.files import link_or_copy, write_csv
+from nightcast.tracking.database import artifact_root, external_uri, is_own, local_path, open_client
+from nightcast.tracking.paging import all_pages
 from nightcast.workspace import Workspace
 
 VIEW_TAG = "mlflow.sharedViewState."
@@ -78,8 +79,8 @@ class Experiment:
             view = {"searchFilter": "tags.kind = 'model'"}
             self.client.set_experiment_tag(self.id, VIEW_TAG + _LATEST, json.dumps(view))
 
-    def find(self, condition: str, limit: int = 1000) -> list[Run]:
-        return list(self.client.search_runs([self.id], condition, max_results=limit))
+    def find(self, condition: str) -> list[Run]:
+        return list(all_pages(self.client.search_runs, [self.id], condition))
 
     def close_open_runs(self) -> None:
         """Call it with the job's lock held, when an open run of this workspace's is a dead one."""
@@ -122,15 +123,42 @@ class Experiment:
         self.client.log_batch(run_id, points, settings)
 
     def log_tables(self, run_id: str, tables: Mapping[str, pd.DataFrame]) -> None:
-        """As CSV, which the UI previews, or as Parquet when large."""
+        """As CSV, which the UI previews, or as Parquet when large or named so."""
         with tempfile.TemporaryDirectory() as scratch:
             for name, table in tables.items():
-                file = Path(scratch, _key(name.removesuffix(".csv")))
-                if len(table) > _LARGEST_CSV:
-                    table.to_parquet(f"{file}.parquet", index=False)
+                file = Path(scratch, _key(re.sub(r"\.(csv|parquet)$", "", name)))
+                if len(table) > _LARGEST_CSV or name.endswith(".parquet"):
+                    _write_parquet(table, f"{file}.parquet")
                 else:
                     write_csv(table, Path(f"{file}.csv"))
             self.client.log_artifacts(run_id, scratch)
+
+    def log_link(self, run_id: str, file: Path, name: str) -> None:
+        """Log a file that never changes. Where the artifacts are local, it is stored only once."""
+        if stored := self.local_artifact(run_id, name):
+            link_or_copy(file, stored)
+            return
+        with tempfile.TemporaryDirectory() as scratch:
+            link_or_copy(file, Path(scratch, name))
+            self.client.log_artifacts(run_id, scratch)
+
+    def local_artifact(self, run_id: str, name: str) -> Path | None:
+        """Where that artifact is or would be, unless a server or a cloud store keeps it."""
+        folder = local_path(self.client.get_run(run_id).info.artifact_uri)
+        return folder / name if folder else None
+
+
+def _write_parquet(table: pd.DataFrame, file: str) -> None:
+    """To seven digits, which halves its size."""
+    floats = dict.fromkeys(table.select_dtypes(float), "float32")
+    others = [name for name in table if name not in floats]
+    table.astype(floats).to_parquet(
+        file,
+        index=False,
+        compression="zstd",
+        use_dictionary=others,
+        use_byte_stream_split=[*floats],
+    )
 
 
 def _key(name: str) -> str:

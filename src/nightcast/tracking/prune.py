@@ -10,10 +10,10 @@ from mlflow import MlflowClient
 from nightcast.tracking.database import back_up, open_client, tracking_uri
 from nightcast.tracking.experiment import VIEW_TAG
 from nightcast.tracking.mlflow_private import purge_run
+from nightcast.tracking.paging import all_pages
 from nightcast.workspace import Workspace
 
 KEPT_VERSIONS = 3
-_MOST_RUNS = 50_000
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,8 @@ def _delete_views(client: MlflowClient, run_ids: set[str]) -> None:
 
 def _old_versions(client: MlflowClient, job: str, cutoff: float) -> set[str]:
     """Not the last few, nor any with an alias: the champion's, or one that a user set."""
-    versions = sorted(client.search_model_versions(f"name = '{job}'"), key=lambda v: int(v.version))
+    every = all_pages(client.search_model_versions, f"name = '{job}'")
+    versions = sorted(every, key=lambda v: int(v.version))
     aliases = client.get_registered_model(job).aliases if versions else {}
     old = {str(v.version) for v in versions[:-KEPT_VERSIONS] if v.creation_timestamp < cutoff * 1e3}
     return old - set(map(str, aliases.values()))
@@ -82,19 +83,15 @@ def _old_runs(client: MlflowClient, job: str, cutoff: float, old_versions: set[s
     last_retrain = [run.data.tags.get("retrain") for run in newest]
     # This matches only runs that have a `kind`, which nightcast gives to all of its own.
     aged = f"attributes.start_time < {int(cutoff * 1000)} and tags.kind != 'live'"
-    runs = client.search_runs(ids, aged, max_results=_MOST_RUNS)
+    runs = all_pages(client.search_runs, ids, aged)
     old = {run.info.run_id for run in runs if run.data.tags.get("retrain") not in last_retrain}
     return old - _registered_runs(client, job, old_versions)
 
 
 def _registered_runs(client: MlflowClient, job: str, old_versions: set[str]) -> set[str]:
     """Under any name, as a user may have registered one of the job's models under another."""
-    pages = [client.search_model_versions()]
-    while token := pages[-1].token:
-        pages.append(client.search_model_versions(page_token=token))
     return {
         str(version.run_id)
-        for page in pages
-        for version in page
+        for version in all_pages(client.search_model_versions)
         if not (version.name == job and str(version.version) in old_versions)
     }

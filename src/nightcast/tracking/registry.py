@@ -22,6 +22,7 @@ from nightcast.tracking.database import (
     open_client,
     repair,
 )
+from nightcast.tracking.paging import all_pages
 from nightcast.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -98,7 +99,8 @@ class Registry:
     def earlier_version(self, to: int | None) -> ChampionVersion:
         """That version, or else the one before the champion."""
         current = int(self.require_champion().number)
-        versions = {int(v.version): v for v in self._client.search_model_versions(self._named)}
+        every = all_pages(self._client.search_model_versions, self._named)
+        versions = {int(v.version): v for v in every}
         number = to or max((n for n in versions if n < current), default=None)
         if number not in versions:
             wanted = f"version {to}" if to else f"version before {current}"

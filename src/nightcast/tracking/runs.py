@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from nightcast.backtesting.plan import BacktestPlan
-from nightcast.backtesting.result import BacktestResult, ModelResult
+from nightcast.backtesting.result import ModelResult
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
 from nightcast.data.fingerprint import fingerprint
 from nightcast.data.summary import Summary
 from nightcast.models.catalog import instantiate, settings_of
 from nightcast.models.provenance import code_versions
+from nightcast.tracking.backtest_tables import BacktestTables
 from nightcast.tracking.experiment import Experiment
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ Tags = Mapping[str, str | None]
 def log_leaderboard(
     experiment: Experiment,
     plan: BacktestPlan,
-    leaderboard: BacktestResult,
+    tables: BacktestTables,
     summary: Summary,
     tags: Tags,
 ) -> dict[str, str]:
@@ -36,7 +37,7 @@ def log_leaderboard(
     settings.pop("models", None)
     shared = _flat({"job": settings})
     shared |= {"data.fingerprint": fingerprint(plan.data), "data.rows": summary.rows}
-    for rank, result in enumerate(leaderboard.results, start=1):
+    for rank, result in enumerate(tables.leaderboard.results, start=1):
         own = {"kind": "model", "rank": rank, "error": result.error} | _describe(result)
         with experiment.run(result.name, {**tags, **own}, bool(result.error)) as run_id:
             params = shared | _parameters(job, result.spec)
@@ -44,10 +45,8 @@ def log_leaderboard(
             experiment.log(run_id, params, metrics)
             experiment.client.log_text(run_id, json.dumps(asdict(summary), indent=2), "data.json")
             if result.error is None:
-                tables = {"backtest": leaderboard.forecasts(result.name), **result.findings.tables}
-                if summary.series > 1:
-                    tables["scores_by_series"] = leaderboard.scores_by_series(result.name)
-                experiment.log_tables(run_id, tables)
+                own_tables = tables.of(result, by_series=summary.series > 1)
+                experiment.log_tables(run_id, {**own_tables, **result.findings.tables})
         runs[result.name] = run_id
     return runs
 

@@ -1,5 +1,6 @@
 """`forecasts/<job>/`: the latest forecast, and a file in `history/` for each one ever published."""
 
+import filecmp
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -45,6 +46,11 @@ class PublishedForecasts:
             paths.append(self.history / f"{night}-{number:03}.csv")
         tables = dict.fromkeys(paths, forecast) | ({} if totals is None else {self.totals: totals})
         return {path: partial(write_csv, table) for path, table in tables.items()}
+
+    def in_history(self, file: Path) -> Path | None:
+        """The last file of `history/`, if it has the same content."""
+        last = max(self.history.glob("*.csv"), default=None)
+        return last if last and filecmp.cmp(last, file, shallow=False) else None
 
     def recent(self, panel: Panel) -> pd.DataFrame | None:
         """The model's first forecast of each recent night, oldest first, with its `night`.

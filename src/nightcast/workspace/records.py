@@ -16,6 +16,7 @@ from nightcast.workspace.paths import Workspace
 Record = Literal[
     "leaderboard",
     "ranks",
+    "logged",
     "status",
     "tuned",
     "notify",
@@ -49,6 +50,7 @@ class _Notify(TypedDict):
 _SHAPES: dict[Record, Any] = {
     "leaderboard": _Leaderboard,
     "ranks": dict[str, dict[str, float | None]],
+    "logged": dict[str, list[str]],
     "status": _Status,
     "tuned": dict[str, _Tuned],
     "notify": _Notify,

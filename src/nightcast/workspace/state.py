@@ -39,7 +39,7 @@ class JobState:
         """About what was found damaged."""
         self.last_result = self.records.last_result()
         self.champion = self._champion()
-        for record in ("ranks", "leaderboard", "tuned"):
+        for record in ("ranks", "logged", "leaderboard", "tuned"):
             self.records.read(record)  # So that tonight's alerts name any that is damaged.
 
     def gate(self, as_of: str | None = None, accept: bool = False) -> Gate:
