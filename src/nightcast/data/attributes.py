@@ -1,6 +1,6 @@
 """What is constant within a series: its key columns and `data.static`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -33,24 +33,28 @@ def read_attributes(
                 if is_key
                 else _only_code(name, column.positions, labels, rows)
             )
-            attributes[name] = tuple(labels[np.where(at >= 0, codes[at], -1)])
+            attributes[name] = tuple(labels[np.append(codes, -1)[at]])
     return attributes
 
 
 def with_attributes_from(panel: Panel, rows: Rows, settings: Data) -> Panel:
-    """With the labels that it lacks from other rows, such as the planned ones of a new series."""
-    if not any("" in labels for labels in panel.attributes.values()):
-        return panel
-    found = read_attributes(
-        ColumnParser(rows.raw, settings, ReadLog()), rows, settings, panel.series
-    )
-    attributes = {
+    attributes = completed_attributes(panel.attributes, panel.series, rows, settings)
+    return replace(panel, attributes=attributes)
+
+
+def completed_attributes(
+    attributes: Mapping[str, tuple[str, ...]], series: Sequence[str], rows: Rows, settings: Data
+) -> dict[str, tuple[str, ...]]:
+    """With the labels that they lack from other rows, such as the planned ones of a new series."""
+    if not any("" in labels for labels in attributes.values()):
+        return dict(attributes)
+    found = read_attributes(ColumnParser(rows.raw, settings, ReadLog()), rows, settings, series)
+    return {
         name: tuple(
             own or other for own, other in zip(labels, found.get(name, labels), strict=True)
         )
-        for name, labels in panel.attributes.items()
+        for name, labels in attributes.items()
     }
-    return replace(panel, attributes=attributes)
 
 
 def _only_code(name: str, positions: np.ndarray, labels: np.ndarray, rows: Rows) -> np.ndarray:

@@ -1,6 +1,7 @@
 """`data.exclude`: steps that are not true demand become missing."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from nightcast.data.align import grid_of
 from nightcast.data.grid import local
 from nightcast.data.panel import Panel, pick
 from nightcast.errors import InputError, suggest
-from nightcast.io.read_log import ReadLog
+from nightcast.io.read_log import Counted, ReadLog
 
 
 def with_flags_observed(settings: Data) -> Data:
@@ -30,12 +31,13 @@ def without_excluded(panel: Panel, settings: Data, log: ReadLog) -> Panel:
         steps = _steps(panel, exclusion) & ~np.isnan(panel.target)
         what = f"Actuals left out by entry {number} of `data.exclude`"
         log.count(what, steps.sum(), "They are neither learned from nor scored.")
-        log.count("Entries of `data.exclude` that match no actual", not steps.any(), f"{number}.")
+        unmatched = "Entries of `data.exclude` that match no actual"
+        log.note(unmatched, steps.any(), partial(_count_unmatched, number), str(number))
         excluded |= steps
     target = np.where(excluded, np.nan, panel.target)
-    if np.isnan(target).all():
-        raise InputError("`data.exclude` leaves out every actual. Check its periods and flags.")
-    emptied = np.flatnonzero(np.isnan(target).all(axis=1))
+    is_emptied = np.isnan(target).all(axis=1)
+    log.consensus.settle("actuals not excluded", not is_emptied.all(), _require_actuals)
+    emptied = np.flatnonzero(is_emptied)
     log.name("Series with every actual excluded, not forecast", [panel.series[r] for r in emptied])
     observed = {
         name: np.where(excluded, np.nan, values) if name in panel.parts else values
@@ -51,8 +53,24 @@ def without_excluded(panel: Panel, settings: Data, log: ReadLog) -> Panel:
     return replace(panel, target=target, observed=observed, excluded={**panel.excluded, **counts})
 
 
-def require_series(settings: Data, names: tuple[str, ...]) -> None:
-    for name in sorted({n for entry in settings.exclude for n in entry.series}.difference(names)):
+def _count_unmatched(number: int, matched: list[np.bool_]) -> Counted:
+    return int(not any(matched)), f"{number}."
+
+
+def _require_actuals(have_actuals: list[bool]) -> None:
+    if not any(have_actuals):
+        raise InputError("`data.exclude` leaves out every actual. Check its periods and flags.")
+
+
+def require_series(settings: Data, names: tuple[str, ...], log: ReadLog) -> None:
+    if wanted := {name for entry in settings.exclude for name in entry.series}:
+        found = {*names[:100], *wanted.intersection(names)}
+        log.consensus.settle("excluded series", found, partial(_require_among, wanted))
+
+
+def _require_among(wanted: set[str], found: list[set[str]]) -> None:
+    names = sorted(set().union(*found))
+    for name in sorted(wanted.difference(names)):
         raise InputError(
             f"`data.exclude` names the series {name!r}, which the data lacks. "
             + suggest(name, names[:100])

@@ -144,8 +144,13 @@ class Grid:
 
     def are_dates(self, times: Times) -> bool:
         """Whether daily times are at such varied hours that only their dates mean anything."""
-        distances = np.abs(times - self.times(self.nearest(times)))
-        return bool(self.step == DAY and (distances > 2 * HOUR).mean() > 0.1)
+        return self.has_varied_hours(self.count_far_from_steps(times), len(times))
+
+    def count_far_from_steps(self, times: Times) -> int:
+        return int((np.abs(times - self.times(self.nearest(times))) > 2 * HOUR).sum())
+
+    def has_varied_hours(self, far: int, rows: int) -> bool:
+        return bool(self.step == DAY and far > 0.1 * rows)
 
     def period(self, times: Times) -> Ints:
         """The number of the step whose period holds each time."""

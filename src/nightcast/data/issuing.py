@@ -36,13 +36,24 @@ def first_hidden_step(as_of: str, grid: Grid, job: Job) -> int:
     return int(grid.period(np.array([time - duration(job.data.delay or "0")]))[0])
 
 
-def current_issue(horizon: Horizon, grid: Grid, last: int, job: Job, as_of: str | None) -> Horizon:
+def time_of_run(job: Job, as_of: str | None) -> pd.Timestamp:
+    return as_of_time(as_of, job) if as_of else real_time(job.data.timezone)
+
+
+def current_issue(
+    horizon: Horizon,
+    grid: Grid,
+    last: int,
+    job: Job,
+    as_of: str | None,
+    time: pd.Timestamp | None = None,
+) -> Horizon:
     """For data whose last actual is that of step number `last`.
 
-    Data that ended too long ago to be a late feed is taken as of that actual's arrival.
+    Data that ended too long ago to be a late feed is taken as of that actual's arrival. `time` is
+    `time_of_run`, where several calls must agree on it.
     """
-    zone = job.data.timezone
-    now = on_grid_clock(as_of_time(as_of, job) if as_of else real_time(zone), grid, zone)
+    now = on_grid_clock(time or time_of_run(job, as_of), grid, job.data.timezone)
     arrival = grid.period_start(np.array([last + 1]))[0] + duration(horizon.delay)
     limit = max(_LONGEST_LATE, _MOST_LATE_STEPS * grid.step)
     if not as_of:

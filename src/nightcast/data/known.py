@@ -6,22 +6,23 @@ from itertools import compress
 
 import numpy as np
 
-from nightcast.arrays import Flags, Floats
+from nightcast.arrays import Flags, Floats, Ints
 from nightcast.data.panel import Panel, one_row_if_equal
 
 _SERIES_NAMED = 5
 _MOST_PATTERNS = 4
 
 
-def missing_known(panel: Panel) -> dict[str, Flags]:
+def missing_known(panel: Panel, usually_blank: Collection[str] | None = None) -> dict[str, Flags]:
     """For each known column that lacks values in the horizon, where: [series, step].
 
     In a column that is usually blank, such as the name of an event, a blank means "none".
+    `usually_blank` names those, where the panel has too little of the history to tell.
     """
     missing = {}
     for name, values in panel.known.items():
         blank = np.isnan(values[:, panel.end :]) & panel.active[:, None] & panel.due
-        if blank.any() and not is_usually_blank(values, panel):
+        if blank.any() and not _means_none(name, panel, usually_blank):
             missing[name] = blank
     return missing
 
@@ -47,13 +48,15 @@ def missing_patterns(panel: Panel) -> dict[tuple[str, ...], Flags]:
     return patterns
 
 
-def absent_columns(panel: Panel, has_horizon_rows: bool) -> tuple[str, ...]:
+def absent_columns(
+    panel: Panel, has_horizon_rows: bool, usually_blank: Collection[str] | None = None
+) -> tuple[str, ...]:
     """The known columns without a single value for the horizon."""
     return tuple(
         name
         for name, values in panel.known.items()
         if (np.isnan(values[:, panel.end :]) | ~panel.active[:, None] | ~panel.due).all()
-        and not (has_horizon_rows and is_usually_blank(values, panel))
+        and not (has_horizon_rows and _means_none(name, panel, usually_blank))
     )
 
 
@@ -82,10 +85,10 @@ def as_known(panel: Panel, names: Sequence[str]) -> Panel:
     return replace(panel, known=known, observed=observed)
 
 
-def describe_missing(panel: Panel) -> list[str]:
+def describe_missing(panel: Panel, usually_blank: Collection[str] | None = None) -> list[str]:
     """A sentence for each set of columns that lack the same steps, naming series and times."""
     columns: dict[str, list[str]] = {}
-    for name, blank in missing_known(panel).items():
+    for name, blank in missing_known(panel, usually_blank).items():
         columns.setdefault(_where(panel, blank), []).append(repr(name))
     return [
         f"No value of {', '.join(names)} for {where}. Those steps are forecast without it."
@@ -104,10 +107,29 @@ def _where(panel: Panel, blank: Flags) -> str:
     return "; ".join(places) + (f"; and {more:,} more series" if more else "")
 
 
+def _means_none(name: str, panel: Panel, usually_blank: Collection[str] | None) -> bool:
+    if usually_blank is None:
+        return is_usually_blank(panel.known[name], panel)
+    return name in usually_blank
+
+
 def is_usually_blank(values: Floats, panel: Panel) -> bool:
-    """An archive of forecasts may start late, so with issue times it counts from its start."""
+    return are_mostly_blank([count_blanks(values, panel)], panel)
+
+
+def count_blanks(values: Floats, panel: Panel) -> Ints:
+    """[3, step of the history]: the column's values, the actuals, and those without a value."""
     actuals, blank = ~np.isnan(panel.target), np.isnan(values[:, : panel.end])
-    start = int((~blank).any(axis=0).argmax())
-    if panel.delivery and start < panel.end - panel.horizon:
-        actuals[:, :start] = False
-    return bool((blank & actuals).sum() > actuals.sum() / 2)
+    return np.array(
+        [cells.sum(axis=0, dtype=np.int32) for cells in (~blank, actuals, blank & actuals)]
+    )
+
+
+def are_mostly_blank(partitions: Sequence[Ints], panel: Panel) -> bool:
+    """An archive of forecasts may start late, so with issue times it counts from its start."""
+    counts = np.zeros((3, end := max(own.shape[1] for own in partitions)), int)
+    for own in partitions:
+        counts[:, end - own.shape[1] :] += own
+    start = int((counts[0] > 0).argmax())
+    _, actuals, blanks = counts[:, start if panel.delivery and start < end - panel.horizon else 0 :]
+    return bool(blanks.sum() > actuals.sum() / 2)

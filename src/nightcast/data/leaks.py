@@ -5,7 +5,7 @@ reflects a series' level is not a leak. A leak must fit exactly, apart from roun
 of the best legitimate predictors are tens of times larger.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,13 +36,32 @@ class Leak:
         return f"{' and '.join(map(repr, self.columns))} {self.relation} the target"
 
 
-def find_leaks(
-    target: Floats, columns: Mapping[str, Floats], features: Collection[str], series: Ints
-) -> list[Leak]:
-    """Leaks among `features`, and sums of any of `columns` of which a feature is a part."""
-    one, other = _pairs(target, series)
-    pairs = {name: values[[one, other]] for name, values in columns.items()}
-    target_pairs, leaks = target[[one, other]], []
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """The values of a sample of pairs of rows, each as [2, pair]."""
+
+    target: Floats
+    columns: Mapping[str, Floats]
+
+    @classmethod
+    def of(cls, target: Floats, columns: Mapping[str, Floats], series: Ints) -> "Pairs":
+        rows = np.array(_pairs(target, series))
+        return cls(target[rows], {name: values[rows] for name, values in columns.items()})
+
+    @classmethod
+    def pooled(cls, samples: Sequence["Pairs"]) -> "Pairs":
+        target = np.hstack([sample.target for sample in samples])
+        chosen = slice(None, None, target.shape[1] // (_SAMPLE_ROWS + 1) + 1)
+        names = [n for n in samples[0].columns if all(n in sample.columns for sample in samples)]
+        columns = {
+            n: np.hstack([sample.columns[n] for sample in samples])[:, chosen] for n in names
+        }
+        return cls(target[:, chosen], columns)
+
+
+def find_leaks(sample: Pairs, features: Collection[str]) -> list[Leak]:
+    """Leaks among `features`, and sums of any of the columns of which a feature is a part."""
+    target_pairs, pairs, leaks = sample.target, dict(sample.columns), []
     for name in list(pairs):
         if relation := _relation(target_pairs, pairs[name]):
             leaks.append(Leak((name,), relation))
@@ -64,7 +83,7 @@ def find_leaks(
 def _pairs(target: Floats, series: Ints) -> tuple[Ints, Ints]:
     """Rows of the same series whose targets differ."""
     random = np.random.default_rng(0)
-    count = max(int(series.max()) + 1, 1)
+    count = int(series.max(initial=0)) + 1
     is_sampled = np.arange(count) % (count // _SAMPLE_SERIES + 1) == 0
     rows = np.flatnonzero(~np.isnan(target) & is_sampled[series])
     rows = random.choice(rows, min(len(rows), 10 * _SAMPLE_ROWS), replace=False)

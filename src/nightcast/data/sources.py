@@ -1,11 +1,13 @@
 """A job's main source, with the sources that are joined to it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
+from nightcast.config.data import Data
 from nightcast.config.job import Job
+from nightcast.data.buckets import Bucket
 from nightcast.data.exclusions import with_flags_observed
 from nightcast.data.join.by_keys import with_columns_from
 from nightcast.data.join.source import JoinedSource, read_join
@@ -18,8 +20,8 @@ from nightcast.io.source import named_columns, read_source
 
 @dataclass(frozen=True, eq=False)
 class Sources:
-    raw: RawTable
-    """The main source, with the columns of those that have no time."""
+    buckets: Sequence[Bucket]
+    """The main source."""
     log: ReadLog
     joined: tuple[JoinedSource, ...] = ()
     error: InputError | None = None
@@ -41,17 +43,28 @@ def read_sources(job: Job, frame: pd.DataFrame | None = None) -> Sources:
             joined.append(read_join(job, number))
         except InputError as failure:
             error = error or failure
+    return Sources([Bucket.whole(raw)], log, tuple(joined), error)
+
+
+def with_joined_columns(
+    raw: RawTable,
+    joined: Sequence[JoinedSource],
+    error: InputError | None,
+    settings: Data,
+    log: ReadLog,
+) -> RawTable:
+    """With the columns of the sources that have no time. `error` is that of `Sources`."""
     for source in joined:
         if not source.settings.time:
             raw = with_columns_from(raw, source, log)
     supplied = {name for source in joined for name in source.columns}
-    wanted = [name for name in named_columns(settings) if name not in supplied]
+    wanted = [name for name in named_columns(with_flags_observed(settings)) if name not in supplied]
     if error and not set(wanted) <= set(raw.names):
         raise error
     raw.require(wanted)
     for source in joined:
         _require_series_attributes(source, (*settings.series, *settings.static))
-    return Sources(raw, log, tuple(joined), error)
+    return raw
 
 
 def _require_series_attributes(source: JoinedSource, attributes: Iterable[str]) -> None:

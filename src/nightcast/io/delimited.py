@@ -101,7 +101,11 @@ def _parse_typed(
     if delimiter == "," and settings.decimal != "," and "," not in "".join(text.values()):
         types = {name: pa.float64() for name in text if re.fullmatch(r"[-.\d]+", text[name])}
     if len(settings.time) == 1 and re.match(r"\d{4}-", columns.get(settings.time[0], "")):
-        types |= {} if settings.date_format else {settings.time[0]: pa.timestamp("us")}
+        types |= (
+            {}
+            if settings.date_format or settings.time[0] in settings.categorical
+            else {settings.time[0]: pa.timestamp("us")}
+        )
     schema = pa.schema({str(i): types.get(name, pa.string()) for i, name in enumerate(head[0])})
     with suppress(pa.ArrowInvalid):
         return _read(content, delimiter, schema, skip=1)

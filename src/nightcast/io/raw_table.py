@@ -74,6 +74,10 @@ class RawTable:
         column = self.table[name]
         return pc.struct_field(column, "text") if column.type == MIXED else column
 
+    def typical(self, name: str) -> pa.ChunkedArray:
+        """Cells that show how a column is written."""
+        return self[name]
+
     def split(self, name: str) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
         """A column, and None; or a mixed column's text cells, and its cells that are numbers."""
         if self.table[name].type != MIXED:

@@ -11,6 +11,7 @@ import numpy as np
 from nightcast.config.job import Job
 from nightcast.config.load import load_job
 from nightcast.config.variables import public
+from nightcast.data.buckets import Bucket
 from nightcast.data.drafting.identifiers import find_series, find_target, find_time, times_repeat
 from nightcast.data.drafting.questions import ask_about_possible_times, ask_about_series, question
 from nightcast.data.drafting.roles import Roles, for_panel, for_table, usable_columns
@@ -20,6 +21,7 @@ from nightcast.data.panel import Panel
 from nightcast.data.parsing.columns import ColumnParser
 from nightcast.data.parsing.years import is_year
 from nightcast.data.selection import select
+from nightcast.data.sources import Sources
 from nightcast.data.table import Table
 from nightcast.data.unpivot import unpivot
 from nightcast.io.read_log import ReadLog
@@ -122,8 +124,8 @@ def _preview(
 ) -> Panel | Table:
     """The data as it reads with every usable column known."""
     listed = {"known": roles.known, "allow_leaks": roles.known, "categorical": roles.categorical}
-    job, log = _job(data | listed, horizon), ReadLog()
-    loaded = validate(job, ColumnParser(columns.raw, job.data, log), log, demoting=False)
+    sources = Sources([Bucket.whole(columns.raw)], ReadLog())
+    loaded = validate(_job(data | listed, horizon), sources, None, demoting=False)
     if loaded.future_error:
         raise loaded.future_error
     return loaded.data

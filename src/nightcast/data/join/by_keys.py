@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,7 @@ from nightcast.data.panel import Panel, one_row_if_equal
 from nightcast.data.parsing.columns import ColumnParser
 from nightcast.errors import InputError, suggest
 from nightcast.io.raw_table import RawTable
-from nightcast.io.read_log import ReadLog
+from nightcast.io.read_log import Counted, ReadLog, count_names
 
 
 def with_columns_from(raw: RawTable, source: JoinedSource, log: ReadLog) -> RawTable:
@@ -51,26 +53,37 @@ def matches(
     source: JoinedSource, wanted: Sequence[str], labels: Sequence[str], log: ReadLog
 ) -> Ints:
     """The position of each wanted key among the source's `labels`, or -1."""
-    found, keys = pd.Index(labels).get_indexer(wanted), "/".join(source.keys)
-    if (found < 0).all():
-        first = labels[0] if labels else ""
-        raise InputError(
-            f"{source.title}, has none of the job's series: it has {first!r}. "
-            + suggest(first, list(wanted)[:100])
-        )
+    found, keys = np.asarray(pd.Index(labels).get_indexer(wanted)), "/".join(source.keys)
+    examples = None if (found >= 0).any() else list(wanted[:100])
+    decide = partial(_require_match, source.title, labels[0] if labels else "")
+    log.consensus.settle(f"keys of {source.title} for {source.columns}", examples, decide)
     if not source.is_future:
-        title = source.raw.title
-        log.name(f"Values of {keys!r} that {title} lacks", sorted(set(wanted) - set(labels)))
-        log.name(f"Values of {keys!r} only in {title}", sorted(set(labels) - set(wanted)))
-    return np.asarray(found)
+        title, lacking = source.raw.title, set(compress(wanted, found < 0))
+        log.name(f"Values of {keys!r} that {title} lacks", sorted(lacking))
+        log.note(f"Values of {keys!r} only in {title}", found, partial(_unmatched, labels))
+    return found
 
 
-def with_constants(panel: Panel, names: Sequence[str]) -> Panel:
+def _require_match(title: str, first: str, unmatched: list[list[str] | None]) -> None:
+    """Each bucket gives some of its keys, or None if one of them matches."""
+    if None not in unmatched:
+        wanted = sorted({key for keys in unmatched for key in keys or ()})[:100]
+        raise InputError(
+            f"{title}, has none of the job's series: it has {first!r}. {suggest(first, wanted)}"
+        )
+
+
+def _unmatched(labels: Sequence[str], found: list[Ints]) -> Counted:
+    unused = np.setdiff1d(np.arange(len(labels)), np.concatenate(found))
+    return count_names(sorted(labels[position] for position in unused))
+
+
+def with_constants(panel: Panel, names: Sequence[str], log: ReadLog | None = None) -> Panel:
     """Those known columns filled at every step, where they have one value for each series."""
-    known = dict(panel.known)
-    for name in known.keys() & set(names):
+    known, consensus = dict(panel.known), (log or ReadLog()).consensus
+    for name in sorted(known.keys() & set(names)):
         low, high = (f.reduce(known[name], axis=1, keepdims=True) for f in (np.fmin, np.fmax))
-        if np.array_equal(low, high, equal_nan=True):
+        if consensus.settle(f"constant {name}", np.array_equal(low, high, equal_nan=True), all):
             known[name] = one_row_if_equal(np.repeat(low, known[name].shape[1], axis=1))
     return replace(panel, known=known)
 

@@ -1,6 +1,8 @@
 """Write the rows of a timed source into a panel's steps."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,7 @@ from nightcast.data.join.timed_rows import TimedRows
 from nightcast.data.panel import Panel, one_row_if_equal, pick
 from nightcast.data.parsing.columns import Column
 from nightcast.data.timeline.frequency import fit_grid
-from nightcast.io.read_log import ReadLog
+from nightcast.io.read_log import Counted, ReadLog
 
 _NEVER = np.datetime64("9999-01-01", "us")
 
@@ -28,13 +30,19 @@ class Match:
     """[series], or one for all of them."""
     pairs: pd.DataFrame
     """`row`, `group` and `column`; with issue times, only those that could have been used."""
-    too_late: int = 0
-    """Pairs left out because they were issued after the forecast of their step."""
+    too_late: pd.DataFrame | None = None
+    """The pairs left out because they were issued after the forecast of their step."""
 
     @classmethod
     def of(cls, panel: Panel, timed: TimedRows, now: np.datetime64 | None, log: ReadLog) -> "Match":
         """Steps of the horizon without an issue in time take one up to `now`; without it, any."""
-        keys = _keys(panel, timed, log)
+        return cls.by_keys(panel, timed, keys_in(timed, panel.series, panel.attributes, log), now)
+
+    @classmethod
+    def by_keys(
+        cls, panel: Panel, timed: TimedRows, keys: Ints, now: np.datetime64 | None
+    ) -> "Match":
+        timed = timed.with_keys(keys)
         if len(panel.times) > 1:
             groups = series = np.arange(len(keys))
         else:
@@ -54,7 +62,7 @@ class Match:
         is_tonight = columns >= panel.end + panel.gap
         usable = in_time | is_tonight & (issued <= (_NEVER if now is None else now))
         order = np.lexsort((issued, in_time))
-        return cls(timed, groups, pairs.iloc[order[usable[order]]], int((~usable).sum()))
+        return cls(timed, groups, pairs.iloc[order[usable[order]]], pairs[~usable])
 
     def values(self, name: str, width: int) -> Floats:
         """[1 or series, column]: the latest value of each time, combined within each step."""
@@ -92,7 +100,7 @@ def joined(panel: Panel, match: Match, log: ReadLog, is_update: bool = False) ->
             is_new = is_new & (np.isnan(old) | (np.arange(old.shape[1]) >= panel.end))
         elif not is_update:
             is_new = np.maximum.accumulate(is_new, axis=1)
-            _count_recorded(~is_new & ~np.isnan(old), name, match, log)
+            _count_recorded(~is_new & ~np.isnan(old), panel.end, name, match, log)
         if (labels := match.timed.rows.inputs[name].labels) is not None:
             new = np.where(is_new, new, np.nan)
             columns = np.tile(np.arange(new.shape[1]), len(new))
@@ -110,48 +118,72 @@ def joined(panel: Panel, match: Match, log: ReadLog, is_update: bool = False) ->
     )
 
 
-def note_match(match: Match, log: ReadLog) -> None:
-    timed, source = match.timed, match.timed.source
-    used = match.pairs.drop_duplicates(["group", "column"])
+def note_match(match: Match, panel: Panel, log: ReadLog) -> None:
+    """Steps before a group's first actual do not count, as only some partitions have them."""
+    timed, title = match.timed, match.timed.source.raw.title
+    groups = np.broadcast_to(match.groups, len(panel.series))
+    starts = pd.Series(panel.end - panel.lengths).groupby(groups).min().to_numpy()
+    pairs = match.pairs[match.pairs["column"] >= starts[match.pairs["group"]]]
+    used = pairs.drop_duplicates(["group", "column"])
+    times = pairs.assign(time=timed.rows.times[pairs["row"]])
+    is_combined = len(times.drop_duplicates(["group", "time"])) > len(used)
+    source = timed.source
     how = f"On {', '.join([*source.settings.time, *source.keys])}, for {', '.join(source.columns)}."
+    combined = f" Rows within a step are combined by {source.join.aggregate}."
     if timed.longer_step:
-        how += f" Each row holds for its whole period of {timed.longer_step}."
-    elif len(match.pairs.assign(t=timed.rows.times[match.pairs["row"]]).groupby(["group", "t"])) > (
-        len(used)
-    ):
-        how += f" Rows within a step are combined by {source.join.aggregate}."
-    if timed.issued is not None:
-        how += " Each step takes the latest issue that its forecast could have had."
-    title = source.raw.title
-    log.count(f"Steps matched with {title}", used["column"].nunique(), how)
-    log.count(f"Values of {title} issued after the forecast of their step, unused", match.too_late)
+        how, combined = f"{how} Each row holds for its whole period of {timed.longer_step}.", ""
+    issues = " Each step takes the latest issue that its forecast could have had."
+    describe = partial(_describe_match, how, combined, issues * (timed.issued is not None))
+    steps = used["column"].unique() - panel.end
+    log.note(f"Steps matched with {title}", (steps, is_combined), describe, how)
+    if (late := match.too_late) is not None:
+        late = late[late["column"] >= starts[late["group"]]]
+        what = f"Values of {title} issued after the forecast of their step, unused"
+        log.note(what, timed.rows.sources[late["row"].unique()], partial(_count_distinct, ""), how)
 
 
-def _count_recorded(kept: Flags, name: str, match: Match, log: ReadLog) -> None:
-    log.count(
+def _describe_match(
+    how: str, combined: str, issues: str, found: list[tuple[Ints, bool]]
+) -> Counted:
+    steps, are_combined = zip(*found, strict=True)
+    return _count_distinct(how + combined * any(are_combined) + issues, steps)
+
+
+def _count_distinct(detail: str, found: Sequence[Ints]) -> Counted:
+    return len(np.unique(np.concatenate(found))), detail
+
+
+def _count_recorded(kept: Flags, end: int, name: str, match: Match, log: ReadLog) -> None:
+    log.note(
         f"Steps with {name!r} as recorded, before {match.timed.source.raw.title} has an issue",
-        kept.any(axis=0).sum(),
-        "Backtest scores on them are flattered.",
+        np.flatnonzero(kept.any(axis=0)) - end,
+        partial(_count_distinct, "Backtest scores on them are flattered."),
     )
 
 
 def _count_blanks(panel: Panel, blank: Flags, name: str, match: Match, log: ReadLog) -> None:
     series, columns = np.nonzero(blank[:, : panel.end] & ~np.isnan(panel.target))
     if len(columns):
-        first, last = (
-            panel.time_text(series[i], columns[i]) for i in (columns.argmin(), columns.argmax())
-        )
+        times = pick(panel.times, series, columns)
+        first, last = panel.format_time(times.min()), panel.format_time(times.max())
         what = f"Actuals without a value of {name!r} in {match.timed.source.raw.title}"
-        log.count(what, len(columns), f"The first is {first} and the last {last}.")
+        log.note(what, (len(columns), first, last), _describe_blanks)
 
 
-def _keys(panel: Panel, timed: TimedRows, log: ReadLog) -> Ints:
+def _describe_blanks(found: list[tuple[int, str, str]]) -> Counted:
+    counts, firsts, lasts = zip(*found, strict=True)
+    return sum(counts), f"The first is {min(firsts)} and the last {max(lasts)}."
+
+
+def keys_in(
+    timed: TimedRows, series: Sequence[str], attributes: Mapping[str, Sequence[str]], log: ReadLog
+) -> Ints:
     """[series]: the position of each one's key among the source's, or -1."""
     source = timed.source
     if not source.keys:
-        return np.zeros(len(panel.series), int)
-    labels = zip(*(panel.attributes.get(key, ()) for key in source.keys), strict=False)
-    wanted = panel.series if source.is_future else ["/".join(own) for own in labels]
+        return np.zeros(len(series), int)
+    labels = zip(*(attributes.get(key, ()) for key in source.keys), strict=False)
+    wanted = series if source.is_future else ["/".join(own) for own in labels]
     return matches(source, wanted, timed.rows.names, log)
 
 

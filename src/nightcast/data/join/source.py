@@ -1,7 +1,9 @@
 """Read the sources of `data.join` and `data.future`, under the job's column names."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -24,6 +26,8 @@ class JoinedSource:
     settings: Data
     """How to parse it: its own time columns and formats, and the job's roles."""
     is_future: bool = False
+    parsed: dict[object, Any] = field(default_factory=dict)
+    """What has been made of it, for the next bucket of the main source."""
 
     @classmethod
     def of(cls, join: Join, raw: RawTable, settings: Data) -> "JoinedSource":
@@ -57,6 +61,11 @@ class JoinedSource:
         wanted = settings.known if self.is_future else settings.inputs
         wanted += () if settings.time else settings.static
         return tuple(name for name in wanted if name in self.raw.names and name not in self.keys)
+
+    def written_like(self, inferred: Mapping[str, Any]) -> "JoinedSource":
+        """With the settings that were inferred for the main source, unless they are of one file."""
+        shared = {key: value for key, value in inferred.items() if key not in _OF_ONE_FILE}
+        return replace(self, settings=self.settings.model_copy(update=shared))
 
     def require_match(self) -> None:
         settings, names = self.settings, self.raw.names[:100]
@@ -96,10 +105,12 @@ def read_join(job: Job, number: int) -> JoinedSource:
     return source
 
 
-def read_future(job: Job, log: ReadLog) -> JoinedSource:
+def read_future(job: Job) -> JoinedSource:
     """A join whose source is written as the main one is, and has only known columns."""
-    settings = settings_for_source(job.data, job.data.future, log)
-    raw = read_source(settings, job.folder, ReadLog(), required=settings.time)
+    settings = settings_for_source(job.data, job.data.future, ReadLog())
+    # Its times stay text until the main source has shown their format.
+    reading = settings.model_copy(update={"categorical": (*settings.inputs, *settings.time)})
+    raw = read_source(reading, job.folder, ReadLog(), required=settings.time)
     join = Join(series=settings.series if set(settings.series) & set(raw.names) else ())
     source = replace(JoinedSource.of(join, raw, settings), is_future=True)
     source.require_match()

@@ -1,15 +1,20 @@
 """The rows of a joined source that has a time, on the clock of the job's grid."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
+import pandas as pd
 
-from nightcast.arrays import Times
+from nightcast.arrays import Ints, Times
 from nightcast.config.data import Data
 from nightcast.data.grid import DAY, MONDAY, Grid, from_local, length_of, local
 from nightcast.data.join.source import JoinedSource
 from nightcast.data.parsing.columns import Column, ColumnParser
+from nightcast.data.parsing.keys import HashRange, hash_labels
 from nightcast.data.parsing.timestamps import read_timestamps
 from nightcast.data.timeline.frequency import find_frequency, gaps_within_series
 from nightcast.data.timeline.repeats import refuse_conflicting_inputs
@@ -63,6 +68,24 @@ class TimedRows:
         keys[rows.sources] = rows.series
         rows = replace(each, series=keys[each.sources])
         return cls(source, rows, None if issued is None else issued[rows.sources], longer)
+
+    def rows_of(self, bucket: HashRange) -> Rows:
+        if bucket.divisor == 1:
+            return self.rows
+        return self.rows.among(tuple(compress(self.rows.names, bucket.holds(self._hashes))))
+
+    @cached_property
+    def _hashes(self) -> Ints:
+        """Of the future's series, whose names end with their target's where there are several."""
+        names, targets = pd.Series(self.rows.names, dtype="str"), self.source.settings.target
+        ending = f"/(?:{'|'.join(map(re.escape, targets))})$"
+        return hash_labels(names.str.replace(ending, "", regex=True) if targets[1:] else names)
+
+    def with_keys(self, keys: Ints) -> "TimedRows":
+        """Only the rows whose key is at one of those positions in `rows.names`."""
+        wanted = np.isin(self.rows.series, keys)
+        issued = None if self.issued is None else self.issued[wanted]
+        return replace(self, rows=self.rows.take(wanted), issued=issued)
 
 
 def read_inputs(

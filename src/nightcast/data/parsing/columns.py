@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from nightcast.arrays import Floats, Ints
 from nightcast.config.data import Data
+from nightcast.data.parsing.keys import as_labels
 from nightcast.data.parsing.numbers import (
     cast_numbers,
     common_mark,
@@ -21,7 +22,7 @@ from nightcast.data.parsing.numbers import (
 from nightcast.errors import InputError
 from nightcast.io.column_types import MISSING
 from nightcast.io.raw_table import RawTable, clean_text, encode
-from nightcast.io.read_log import ReadLog
+from nightcast.io.read_log import Counted, ReadLog, count_names
 
 Codes = tuple[Ints, tuple[str, ...]]
 """Each row's position among some labels, -1 where blank; and those labels."""
@@ -92,14 +93,10 @@ class ColumnParser:
         rows, text = self.raw.distinct(name)
         if name in self._settings.series:
             self._refuse_rounded_ids(name)
-        text = text.str.normalize("NFC").str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
-        text = text.replace({"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"})
-        labels = pd.Index(text[text != ""].unique()).sort_values()
-        if labels.str.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?").all():
-            labels = labels[np.argsort(labels.astype(float), kind="stable")]
-        alike = labels.str.normalize("NFKC").str.lower().str.strip(". ").duplicated(keep=False)
+        text = as_labels(text)
+        labels = _sorted(pd.Index(text[text != ""].unique()))
         if name in (*self._settings.series, *self._settings.inputs):
-            self._log.name(f"Values of {name!r} that look alike, kept apart", list(labels[alike]))
+            self._log.note(f"Values of {name!r} that look alike, kept apart", labels, _count_alike)
         return labels.get_indexer(text).astype(np.int32)[rows], tuple(labels)
 
     @cached_property
@@ -189,6 +186,19 @@ class ColumnParser:
                 "or for thousands. Set `data.decimal` (--decimal) to '.' or ','."
             )
         return None
+
+
+def _sorted(labels: pd.Index) -> pd.Index:
+    labels = labels.sort_values()
+    if labels.str.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?").all():
+        return labels[np.argsort(labels.astype(float), kind="stable")]
+    return labels
+
+
+def _count_alike(found: list[pd.Index]) -> Counted:
+    labels = found[0].append(found[1:]).unique()
+    alike = labels.str.normalize("NFKC").str.lower().str.strip(". ").duplicated(keep=False)
+    return count_names(list(_sorted(labels[alike])))
 
 
 def _combine_codes(first: Codes, second: Codes) -> Codes:

@@ -145,7 +145,7 @@ def _dated_periods(
     if is_fiscal(form) or settings.year_end or "year_end" in log.inferred:
         example = f"{text.iloc[0]!r} starts on {wall[0].astype('datetime64[D]')}"
         remedy = f"{example}. `data.year_end` sets when their year ends."
-        log.count("Time columns of fiscal labels", 1, remedy)
+        log.count_once("Time columns of fiscal labels", 1, remedy)
     return wall
 
 

@@ -1,49 +1,87 @@
 """Which actuals a run may see, and how far it forecasts."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from nightcast.config.data import Data
+from nightcast.arrays import Ints, Times
 from nightcast.config.job import Job
 from nightcast.data.grid import Grid
 from nightcast.data.horizon import Horizon
-from nightcast.data.issuing import as_of_time, current_issue, first_hidden_step
+from nightcast.data.issuing import current_issue, first_hidden_step
 from nightcast.data.timeline.ends import hide_actuals_from, on_grid_clock
-from nightcast.data.timeline.frequency import without_closed_steps
+from nightcast.data.timeline.frequency import distinct_integers, without_closed_steps
 from nightcast.data.timeline.resample import Timing
 from nightcast.data.timeline.rows import Rows
 from nightcast.errors import InputError
 from nightcast.io.read_log import ReadLog
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Cutoff:
     grid: Grid
     horizon: int
     """With any gap."""
     last_actual: np.datetime64
     """In the source, hidden or not."""
+    last_seen: int
+    """The number of the last step with an actual that may be seen."""
     hidden: int | None
     """The number of the first step whose actual may not be seen."""
     as_of: np.datetime64 | None
     delivery: Horizon | None = None
 
     @classmethod
-    def of(cls, rows: Rows, job: Job, as_of: str | None, timing: Timing, log: ReadLog) -> "Cutoff":
-        last_actual, hidden, now = rows.actuals.times.max(), None, None
+    def of(
+        cls,
+        rows: Rows,
+        job: Job,
+        as_of: str | None,
+        time: pd.Timestamp | None,
+        timing: Timing,
+        log: ReadLog,
+    ) -> "Cutoff":
+        """`time` is that of the run, where it matters. Infers `absent`."""
+        are_events = job.data.aggregate in ("sum", "count") and not timing.regular
+        log.inferred["absent"] = job.data.absent or ("zero" if are_events else "missing")
+        steps = distinct_integers(timing.grid.floor(rows.actuals.times))
+        first = rows.times.min(keepdims=True) if len(rows) else rows.times
+        decide = partial(cls._of_steps, job, as_of, time, timing.grid, log.inferred["absent"])
+        return log.consensus.settle("cutoff", (steps, first), decide)
+
+    @classmethod
+    def _of_steps(
+        cls,
+        job: Job,
+        as_of: str | None,
+        time: pd.Timestamp | None,
+        grid: Grid,
+        absent: str,
+        found: list[tuple[Ints, Times]],
+    ) -> "Cutoff":
+        """From each bucket's steps with an actual, and the time of its first row."""
+        steps, firsts = map(np.concatenate, zip(*found, strict=True))
+        if not len(steps := distinct_integers(steps)):
+            raise InputError("Too little history: no period with an actual is finished.")
+        last, hidden, now = int(steps[-1]), None, None
         if as_of is not None:
-            now = on_grid_clock(as_of_time(as_of, job), timing.grid, job.data.timezone)
-            hidden = first_hidden_step(as_of, timing.grid, job)
-            if not (rows := hide_actuals_from(rows, timing.grid, hidden)).has_actual.any():
+            now = on_grid_clock(time, grid, job.data.timezone)
+            hidden = first_hidden_step(as_of, grid, job)
+            if not len(steps := steps[steps < hidden]):
                 raise InputError(f"There is no actual before --as-of {as_of}. Choose a later time.")
-        grid = _open_grid(rows, timing, job.data, log)
-        cutoff = cls(grid, job.forecast.horizon or grid.usual_horizon, last_actual, hidden, now)
+        # If no row means zero, no step is closed.
+        grid = grid if absent == "zero" else without_closed_steps(grid, steps)
+        horizon = job.forecast.horizon or grid.usual_horizon
+        cutoff = cls(grid, horizon, grid.times(np.array([last]))[0], int(steps[-1]), hidden, now)
         if (delivery := Horizon.of(job, grid)) is None:
             return cutoff
-        delivery = current_issue(delivery, grid, int(grid.floor(last_actual[None])[0]), job, as_of)
-        span = delivery.span(grid, rows.times.min())
-        return replace(cutoff, horizon=span, delivery=delivery)
+        delivery = current_issue(delivery, grid, last, job, as_of, time)
+        cutoff = replace(cutoff, horizon=delivery.span(grid, firsts.min()), delivery=delivery)
+        if not len(steps := steps[steps < delivery.origin(grid, cutoff.horizon)]):
+            raise InputError("No actual had arrived by the issue time. Check `data.delay`.")
+        return replace(cutoff, last_seen=int(steps[-1]))
 
     @property
     def origin(self) -> int | None:
@@ -53,15 +91,4 @@ class Cutoff:
     def applied(self, rows: Rows) -> Rows:
         for number in (self.hidden, self.origin):
             rows = rows if number is None else hide_actuals_from(rows, self.grid, number)
-        if not rows.has_actual.any():
-            raise InputError("No actual had arrived by the issue time. Check `data.delay`.")
         return rows
-
-
-def _open_grid(rows: Rows, timing: Timing, settings: Data, log: ReadLog) -> Grid:
-    """The grid without closed steps. Infers `absent`: if no row means zero, none is closed."""
-    are_events = settings.aggregate in ("sum", "count") and not timing.regular
-    log.inferred["absent"] = settings.absent or ("zero" if are_events else "missing")
-    if log.inferred["absent"] == "zero":
-        return timing.grid
-    return without_closed_steps(timing.grid, timing.grid.floor(rows.actuals.times))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -28,22 +29,29 @@ class Spans:
         np.maximum.at(lasts, series, numbers)
         return cls(firsts, lasts)
 
-    def stale(self, grid: Grid, horizon: int) -> Flags:
+    def stale(self, grid: Grid, horizon: int, latest: int | None = None) -> Flags:
         """The series whose last row is further behind the latest than a late delivery explains."""
         longest_delay = max(2 * horizon, grid.per_week) if grid.per_week else max(horizon, 3)
-        return np.asarray(self.lasts < self.lasts.max() - longest_delay)
+        latest = self.lasts.max() if latest is None else latest
+        return np.asarray(self.lasts < latest - longest_delay)
 
     def have_own_ends(self, stale: Flags, last_rows: Ints) -> bool:
         """Whether the series cover different periods, rather than some being discontinued.
 
         `last_rows` counts rows without a target too.
         """
-        if stale.mean() < 0.5:
+        if stale.all() or stale.mean() < 0.5:
             return False
         before_the_rest = self.lasts[stale] < self.firsts[~stale].min()
         has_own_horizon = (last_rows > self.lasts) & (last_rows < self.lasts.max())
         is_lone = len(stale) > 2 and (~stale).sum() == 1
         return bool(before_the_rest.mean() > 0.5 or has_own_horizon[stale].all() or is_lone)
+
+
+def infer_ends(buckets: list[Ints]) -> Literal["shared", "own"]:
+    """`data.ends`, from rows of each series' first and last step, `stale` and `last_rows`."""
+    firsts, lasts, stale, last_rows = np.concatenate(buckets, axis=1)
+    return "own" if Spans(firsts, lasts).have_own_ends(stale > 0, last_rows) else "shared"
 
 
 def parse_as_of(as_of: str, option: str = "--as-of") -> pd.Timestamp:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from nightcast.arrays import Ints, Times
+from nightcast.arrays import Flags, Ints, Times
 from nightcast.data.calendars import periods_per_year
 from nightcast.data.grid import DAY, MONDAY, MONTH, SECOND, Grid, length_of
 from nightcast.data.timeline.uneven import calendar_in_phase
@@ -17,21 +17,32 @@ _USUAL = [
     *["D", "7D", "14D", "28D", "MS", "2MS", "QS", "6MS", "YS"],
 ]
 _SAMPLE_SERIES = 50
-_SAMPLE_ROWS = 200_000
+SAMPLE_ROWS = 200_000
 _FEWEST_WEEKS = 3
+
+
+def distinct_integers(numbers: Ints) -> Ints:
+    """In order. Where they are close together, as steps are, this is far quicker than sorting."""
+    if not len(numbers) or (last := numbers.max()) - (first := numbers.min()) > 8 * len(numbers):
+        return np.unique(numbers)
+    occurs = np.zeros(last - first + 1, bool)
+    occurs[numbers - first] = True
+    return np.asarray(np.flatnonzero(occurs) + first)
+
+
+def latest_of_longest(series: Ints, times: Times, most: int = SAMPLE_ROWS) -> Flags:
+    """[row]: about `most` of the latest rows of the longest series."""
+    longest = np.argsort(-np.bincount(series), kind="stable")[:_SAMPLE_SERIES]
+    chosen: Flags = np.isin(np.arange(series.max() + 1), longest)[series]
+    if len(own := times.view(np.int64)[chosen]) > most:
+        chosen[chosen] = own >= np.partition(own, -most)[-most]
+    return chosen
 
 
 def gaps_within_series(series: Ints, times: Times) -> np.ndarray:
     """From each time to the next of its series, for the latest rows of the longest series."""
-    longest = np.argsort(-np.bincount(series), kind="stable")[:_SAMPLE_SERIES]
-    is_long = np.isin(np.arange(series.max() + 1), longest)
-    chosen = is_long[series]
+    chosen = latest_of_longest(series, times)
     series, times = series[chosen], times[chosen]
-    if len(times) > _SAMPLE_ROWS:
-        recent = times >= np.partition(times.view(np.int64), -_SAMPLE_ROWS)[-_SAMPLE_ROWS].view(
-            times.dtype
-        )
-        series, times = series[recent], times[recent]
     order = np.lexsort((times, series))
     return np.asarray(np.diff(times[order])[np.diff(series[order]) == 0])
 
@@ -64,7 +75,7 @@ def find_frequency(gaps: np.ndarray) -> str | None:
 
 def fit_grid(frequency: str, times: Times, zone: str | None) -> Grid:
     """The grid in the phase that most times have. Month-end data stays month-end."""
-    times = times[:: len(times) // _SAMPLE_ROWS + 1]
+    times = times[:: len(times) // SAMPLE_ROWS + 1]
     grid = calendar_grid(frequency, None, times)
     if grid.is_uneven:
         return calendar_in_phase(frequency, times)
@@ -106,18 +117,18 @@ def calendar_grid(frequency: str, zone: str | None, times: Times) -> Grid:
 
 
 def without_closed_steps(grid: Grid, numbers: Ints) -> Grid:
-    """Leave out the steps of the week that never have an actual, unless chance could explain it."""
+    """Leave out the steps of the week that never have an actual, unless chance could explain it.
+
+    `numbers` are those of the steps with an actual, each once.
+    """
     first, last = int(numbers.min()), int(numbers.max())
     weeks = (last - first + 1) / max(grid.per_week, 1)
     if not grid.per_week or weeks < _FEWEST_WEEKS - 0.5:
         return grid
     # Fast path: if the last week is complete, no step is closed.
-    if (
-        len(np.unique(grid.slots(pd.unique(numbers[numbers > last - grid.per_week]))))
-        == grid.per_week
-    ):
+    if len(np.unique(grid.slots(numbers[numbers > last - grid.per_week]))) == grid.per_week:
         return grid
-    counts = np.bincount(grid.slots(pd.unique(numbers)), minlength=grid.per_week)
+    counts = np.bincount(grid.slots(numbers), minlength=grid.per_week)
     absent = max(1 - counts[counts > 0].mean() / weeks, 0)
     if counts.all() or grid.per_week * absent ** np.floor(weeks) > 0.01:
         return grid

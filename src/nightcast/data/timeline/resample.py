@@ -1,6 +1,7 @@
 """Resample rows to at most one for each series and step."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,14 @@ import pandas as pd
 from nightcast.config.data import Data
 from nightcast.data.calendars import periods_per_year, thirteen_periods
 from nightcast.data.grid import DAY, Grid, length_of, local
-from nightcast.data.timeline.aggregation import aggregate, incomplete_periods, partial_periods
+from nightcast.data.timeline.aggregation import aggregate, note_incomplete_periods, partial_periods
 from nightcast.data.timeline.frequency import (
+    SAMPLE_ROWS,
     calendar_grid,
     find_frequency,
     fit_grid,
     gaps_within_series,
+    latest_of_longest,
 )
 from nightcast.data.timeline.repeats import drop_repeats, refuse_conflicting_inputs
 from nightcast.data.timeline.rows import Rows
@@ -24,6 +27,9 @@ from nightcast.data.timeline.uneven import find_calendar
 from nightcast.errors import InputError
 from nightcast.io.read_log import ReadLog
 
+_FEW_ACTUALS = 20
+_FEWEST_SAMPLED_ROWS = 10_000
+
 
 @dataclass(frozen=True)
 class Timing:
@@ -33,12 +39,34 @@ class Timing:
 
     @classmethod
     def of(cls, rows: Rows, settings: Data, log: ReadLog) -> "Timing":
-        actuals = rows.actuals
-        refuse_mistyped_years(actuals)
+        refuse_mistyped_years(rows.actuals, log)
+        form = settings.date_format or log.inferred.get("date_format", "")
+        sample = _sample(rows, log.consensus.buckets)
+        timing = log.consensus.settle("timing", sample, partial(cls._infer, settings, form))
+        grid = timing.grid
+        if grid.months and settings.frequency not in (None, grid.frequency):
+            log.count_once(
+                "Stated frequencies overridden",
+                1,
+                f"`data.frequency` is {settings.frequency}, but the dates are those of "
+                f"{grid.frequency}, which the forecast keeps.",
+            )
+        if grid.zone == "UTC" and not settings.timezone:
+            log.count_once(
+                "Time columns read in UTC", 1, "Set `data.timezone` for local hours and days."
+            )
+        log.inferred["frequency"] = grid.frequency
+        return timing
+
+    @classmethod
+    def _infer(cls, settings: Data, date_format: str, samples: list[Rows]) -> "Timing":
+        rows = Rows.of_samples(samples) if samples[1:] else samples[0]
+        if not len(actuals := rows.actuals):
+            raise InputError("Too little history: there is no actual.")
         # Rows for the future may come at another step, so they count only where actuals are few.
-        spaced = actuals if len(actuals) > 20 else rows
+        spaced = actuals if len(actuals) > _FEW_ACTUALS else rows
         gaps = gaps_within_series(spaced.series, spaced.times if spaced.utc is None else spaced.utc)
-        own = _own_frequency(spaced, gaps, settings, log)
+        own = _own_frequency(spaced, gaps, settings, date_format)
         refuse_wrong_frequency(spaced, gaps, own, settings)
         frequency = str(settings.frequency or own)
         step = length_of(frequency)
@@ -48,21 +76,21 @@ class Timing:
         zone = grid_zone(actuals, step, settings.timezone, binned)
         times = convert_timezone(actuals, zone, step, settings, ReadLog()).times
         grid = calendar_grid(frequency, zone, times) if binned else fit_grid(frequency, times, zone)
-        if grid.months and settings.frequency not in (None, grid.frequency):
-            log.count(
-                "Stated frequencies overridden",
-                1,
-                f"`data.frequency` is {frequency}, but the dates are those of {grid.frequency}, "
-                "which the forecast keeps.",
-            )
-        if zone == "UTC" and not settings.timezone:
-            log.count(
-                "Time columns read in UTC", 1, "Set `data.timezone` for local hours and days."
-            )
-        log.inferred["frequency"] = grid.frequency
         if own is None or periods_per_year(own):
             return cls(grid, own is not None)
         return cls(grid, (np.abs(gaps / length_of(own) - 1) < 0.15).mean() > 0.7)
+
+
+def _sample(rows: Rows, buckets: int) -> Rows:
+    """A bucket's share of the rows from which the frequency is inferred."""
+    if buckets == 1:
+        return rows
+    most, actuals = max(SAMPLE_ROWS // buckets, _FEWEST_SAMPLED_ROWS), rows.actuals
+    if len(actuals) > _FEW_ACTUALS:
+        return Rows.of_samples(
+            [actuals.take(latest_of_longest(actuals.series, actuals.times, most))]
+        )
+    return Rows.of_samples([rows.take(rows.has_actual | (np.arange(len(rows)) < most))])
 
 
 def to_grid(rows: Rows, timing: Timing, settings: Data, log: ReadLog) -> Rows:
@@ -76,14 +104,12 @@ def to_grid(rows: Rows, timing: Timing, settings: Data, log: ReadLog) -> Rows:
         return rows
     if not settings.aggregate:
         return drop_repeats(_snap(rows, grid, log), grid, log)
-    cut = partial_periods(rows, grid, timing.regular)
+    cut = partial_periods(rows, grid, timing.regular, log)
     if timing.regular and settings.aggregate == "sum":
-        log.count(
-            "Periods summed although readings are missing", incomplete_periods(rows, grid, cut)
-        )
+        note_incomplete_periods(rows, grid, cut, log)
     rows = aggregate(rows, grid, settings, log)
     unfinished = np.isin(grid.floor(rows.times), cut)
-    log.count("First or last periods left out as unfinished", len(set(cut)))
+    log.count_once("First or last periods left out as unfinished", len(set(cut)))
     return replace(rows, target=np.where(unfinished, np.nan, rows.target))
 
 
@@ -98,9 +124,11 @@ def _without_copies(rows: Rows, log: ReadLog) -> Rows:
 
 
 def _snap(rows: Rows, grid: Grid, log: ReadLog) -> Rows:
-    if (grid.times(grid.floor(rows.times)) == rows.times).all():
+    is_on_grid = (grid.times(grid.floor(rows.times)) == rows.times).all()
+    far = 0 if is_on_grid else grid.count_far_from_steps(rows.times)
+    by_date = log.consensus.settle("only dates count", (far, len(rows)), partial(_are_dates, grid))
+    if is_on_grid:
         return rows
-    by_date = grid.are_dates(rows.times)
     steps = grid.times((grid.floor if by_date else grid.nearest)(rows.times))
     off_grid = np.abs(rows.times - steps) >= (DAY if by_date else grid.tolerance)
     moved = steps != rows.times
@@ -118,8 +146,12 @@ def _snap(rows: Rows, grid: Grid, log: ReadLog) -> Rows:
     )
 
 
-def _own_frequency(rows: Rows, gaps: np.ndarray, settings: Data, log: ReadLog) -> str | None:
-    if "%K" in (settings.date_format or log.inferred.get("date_format", "")):
+def _are_dates(grid: Grid, counts: list[tuple[int, int]]) -> bool:
+    return grid.has_varied_hours(*np.sum(counts, axis=0))
+
+
+def _own_frequency(rows: Rows, gaps: np.ndarray, settings: Data, date_format: str) -> str | None:
+    if "%K" in date_format:
         return thirteen_periods(settings.year_end)
     own = find_frequency(gaps)
     # Fiscal periods pass for four weeks until a 53rd comes, and fiscal quarters for quarters.

@@ -1,6 +1,7 @@
 """Correct timestamps that are slightly off, and detect local midnights stored in UTC."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -30,22 +31,23 @@ def round_times(rows: Rows, aggregated: bool, log: ReadLog) -> Rows:
     stay as they are. So do times like 23:59:59, which mark the last instant of their period.
     Unless rows are `aggregated`, a few that the sample misses are moved to their step later.
     """
-    sample = _sample(rows.times)
+    unit = log.consensus.settle("rounding", _sample(rows.times), partial(_round_unit, aggregated))
+    if unit is None or not (rows.times.view(np.int64) % unit.astype(int)).any():
+        return rows
+    errors = _errors(rows.times, unit)
+    errors[np.abs(errors) > unit // 30] = 0
+    log.count("Times moved to the nearest round time", len(np.unique(rows.sources[errors != 0])))
+    utc = None if rows.utc is None else rows.utc - errors
+    return replace(rows, times=rows.times - errors, utc=utc)
+
+
+def _round_unit(aggregated: bool, samples: list[Times]) -> np.timedelta64 | None:
+    sample = _sample(np.concatenate(samples))
     for unit in (_QUARTER_HOUR, 60 * SECOND, SECOND) if len(sample) else ():
         errors = _errors(sample, unit)
-        if (np.abs(errors) <= unit // 30).mean() < 0.9:
-            continue
-        checked = rows.times if aggregated else sample
-        if _mark_ends(sample, errors) or not (checked.view(np.int64) % unit.astype(int)).any():
-            return rows
-        errors = _errors(rows.times, unit)
-        errors[np.abs(errors) > unit // 30] = 0
-        log.count(
-            "Times moved to the nearest round time", len(np.unique(rows.sources[errors != 0]))
-        )
-        utc = None if rows.utc is None else rows.utc - errors
-        return replace(rows, times=rows.times - errors, utc=utc)
-    return rows
+        if (np.abs(errors) <= unit // 30).mean() >= 0.9:
+            return None if _mark_ends(sample, errors) or not (aggregated or errors.any()) else unit
+    return None
 
 
 def with_timezone_of_midnights(rows: Rows, settings: Data, log: ReadLog) -> Data:
@@ -53,26 +55,36 @@ def with_timezone_of_midnights(rows: Rows, settings: Data, log: ReadLog) -> Data
 
     Read as they are written, such times fall on the day before, east of Greenwich.
     """
-    times = _sample(rows.times)
-    hours = np.unique((times - MONDAY) % DAY)
-    is_utc = rows.utc is not None and (_sample(rows.utc) == times).all()
-    may_be_utc = is_utc or (rows.utc is None and not settings.aggregate)
-    if settings.timezone or not may_be_utc or np.ptp(times) < 2 * DAY or len(hours) > 2:
+    if settings.timezone or (rows.utc is None and settings.aggregate):
         return settings
+    times = _sample(rows.times)
+    sample = times, None if rows.utc is None else bool((_sample(rows.utc) == times).all())
+    decide = partial(_zone_of_midnights, settings.time[0])
+    if (zone := log.consensus.settle("zone of midnights", sample, decide)) is None:
+        return settings
+    remedy = f"They are read as in {zone}. Set `data.timezone` to confirm or change that."
+    log.count_once("Time columns of local midnights in UTC", 1, remedy)
+    log.inferred["timezone"] = zone
+    return settings.model_copy(update={"timezone": zone})
+
+
+def _zone_of_midnights(column: str, samples: list[tuple[Times, bool | None]]) -> str | None:
+    """Each sample comes with whether it is written in UTC; None if it has no offsets."""
+    times = _sample(np.concatenate([times for times, _ in samples]))
+    hours, in_utc = np.unique((times - MONDAY) % DAY), {is_utc for _, is_utc in samples}
+    if False in in_utc or not len(times) or np.ptp(times) < 2 * DAY or len(hours) > 2:
+        return None
     if len(hours) == 2 and (zone := next((z for z in _ZONES if are_midnights(times, z)), None)):
-        remedy = f"They are read as in {zone}. Set `data.timezone` to confirm or change that."
-        log.count("Time columns of local midnights in UTC", 1, remedy)
-        log.inferred["timezone"] = zone
-        return settings.model_copy(update={"timezone": zone})
+        return zone
     is_one_hour = np.ptp(hours) in (0 * HOUR, HOUR, 23 * HOUR) and not (hours % _QUARTER_HOUR).any()
-    if is_utc and is_one_hour and hours[-1] >= 10 * HOUR:
+    if True in in_utc and is_one_hour and hours[-1] >= 10 * HOUR:
         example = pd.Timestamp(times[(times - MONDAY) % DAY == hours[-1]][0]).isoformat()
         raise InputError(
-            f"Column {settings.time[0]!r} has times like {example} UTC, which may be local "
+            f"Column {column!r} has times like {example} UTC, which may be local "
             "midnight of the next day. Set `data.timezone` (--timezone) to the data's zone, like "
             "Asia/Tokyo, or to UTC to keep the dates as written."
         )
-    return settings
+    return None
 
 
 def are_midnights(utc: Times, zone: str) -> bool:

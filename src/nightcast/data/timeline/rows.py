@@ -1,10 +1,11 @@
 """Timed rows in long form: a series, a time and a target each."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from nightcast.arrays import Flags, Floats, Ints, Times
 from nightcast.config.data import Data
@@ -31,6 +32,24 @@ class Rows:
     zone: str | None = None
     later_files_win: bool = True
     """Whether a later file may replace the known values of an earlier one."""
+
+    @classmethod
+    def of_samples(cls, samples: Sequence["Rows"]) -> "Rows":
+        """The times and targets of rows from several buckets, without names or other cells."""
+        counts = np.cumsum([0, *(rows.series.max(initial=-1) + 1 for rows in samples)])
+        numbers = np.concatenate([rows.raw.row_numbers[rows.sources] for rows in samples])
+        instants = [rows.utc for rows in samples if rows.utc is not None]
+        return cls(
+            RawTable(pa.table({}), numbers, ()),
+            np.arange(len(numbers)),
+            (),
+            np.concatenate([rows.series + n for rows, n in zip(samples, counts, strict=False)]),
+            np.concatenate([rows.times for rows in samples]),
+            np.concatenate([rows.target for rows in samples]),
+            {},
+            np.concatenate(instants) if instants else None,
+            samples[0].zone if len({rows.zone for rows in samples}) == 1 else None,
+        )
 
     def __len__(self) -> int:
         return len(self.series)
@@ -71,7 +90,9 @@ class Rows:
 
     def names_where(self, rows: Flags) -> set[str]:
         """The series that have any of these rows."""
-        return {self.names[number] for number in np.unique(self.series[rows])}
+        found = np.zeros(len(self.names), bool)
+        found[self.series[rows]] = True
+        return {self.names[number] for number in np.flatnonzero(found)}
 
     def where(self, row: int | np.integer) -> str:
         return self.raw.where(self.sources[row])

@@ -33,11 +33,15 @@ def convert_timezone(
 ) -> Rows:
     """With times in UTC if the grid has a `zone`, and else in the job's local time."""
     timezone, is_daily = settings.timezone, step >= DAY and not settings.aggregate
-    if rows.utc is None and is_daily and timezone and are_midnights(rows.times, timezone):
-        rows = replace(rows, utc=rows.times)
+    settle = log.consensus.settle
+    if rows.utc is None and is_daily and timezone:
+        is_utc = settle("midnights in UTC", are_midnights(rows.times, timezone), all)
+        rows = replace(rows, utc=rows.times) if is_utc else rows
     if rows.utc is not None:
         # Midnights that stand for whole days are dates, whatever offset they carry.
-        are_dates = step >= DAY and not ((rows.times - MONDAY) % DAY).any()
+        are_dates = bool(step >= DAY) and settle(
+            "dates", not ((rows.times - MONDAY) % DAY).any(), all
+        )
         times = (
             rows.utc
             if zone
@@ -49,12 +53,17 @@ def convert_timezone(
     if zone is None:
         return rows
     times = localised(rows, rows.times, zone)
-    if np.isnat(times).any():
+    if settle("skipped times", bool(np.isnat(times).any()), any):
         # Hour-ending timestamps are skipped and repeated one step after the clock change.
         ending = localised(rows, rows.times - step, zone) + step
-        times = times if np.isnat(ending).sum() >= np.isnat(times).sum() else ending
+        saved = int(np.isnat(times).sum() - np.isnat(ending).sum())
+        times = ending if settle("hour-ending times", saved, _is_gain) else times
     rows = replace(rows, times=times)
     return rows.drop(np.isnat(times), log, "Rows at a time that a clock change skipped, dropped")
+
+
+def _is_gain(numbers: list[int]) -> bool:
+    return sum(numbers) > 0
 
 
 def could_be_clock_change(times: Times) -> Flags:
@@ -66,7 +75,10 @@ def could_be_clock_change(times: Times) -> Flags:
 
 
 def localised(rows: Rows, wall: Times, zone: str) -> Times:
-    """Of two rows at a time that occurs twice, the one written first is the earlier."""
+    """Of two rows at a time that occurs twice, the one written first is the earlier.
+
+    It is the later in a series whose rows run backwards in time.
+    """
     stamps = pd.DatetimeIndex(wall)
     early, late = (
         stamps.tz_localize(zone, ambiguous=np.full(len(wall), is_early), nonexistent="NaT")
@@ -75,8 +87,11 @@ def localised(rows: Rows, wall: Times, zone: str) -> Times:
         for is_early in (True, False)
     )
     twice = np.flatnonzero(early < late)
-    if (np.diff(wall) < np.timedelta64(0, "us")).mean() > 0.9 if len(twice) > 1 else False:
-        twice = twice[::-1]
+    if len(twice) > 1:
+        steps = pd.Series(wall).groupby(rows.series).diff()
+        falls = (steps < pd.Timedelta(0)).where(steps.abs() > pd.Timedelta(0)).astype(float)
+        is_reversed = (falls.groupby(rows.series).transform("mean") > 0.9).to_numpy()[twice]
+        twice = np.append(twice[~is_reversed], twice[is_reversed][::-1])
     keys = pd.DataFrame(
         {
             "series": rows.series[twice],

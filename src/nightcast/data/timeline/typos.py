@@ -3,25 +3,32 @@
 import numpy as np
 import pandas as pd
 
+from nightcast.arrays import Ints
 from nightcast.data.grid import DAY
+from nightcast.data.timeline.frequency import distinct_integers
 from nightcast.data.timeline.rows import Rows
 from nightcast.errors import InputError
+from nightcast.io.read_log import ReadLog
 
 _LONG_GAP_DAYS = 60
 
 
-def refuse_mistyped_years(rows: Rows) -> None:
+def refuse_mistyped_years(rows: Rows, log: ReadLog) -> None:
     """Refuse a few dates that are far from the rest, or one that fills a gap in another year."""
-    # If a sample that includes both ends has no long gap, neither has the whole column.
-    sample = np.sort([*rows.times[:: len(rows) // 5000 + 1], rows.times.min(), rows.times.max()])
-    if (np.diff(sample) <= _LONG_GAP_DAYS * DAY).all():
-        return
-    row_days = rows.times.view(np.int64) // DAY.astype(np.int64)
-    first = row_days.min()
-    row_days -= first
-    days = np.flatnonzero(np.bincount(row_days)) + first
-    if len(days) < 6:
-        return
+    days = rows.times.view(np.int64) // DAY.astype(np.int64)
+    found = log.consensus.settle("mistyped year", distinct_integers(days), _mistyped_day)
+    if found and (wrong := days == found[0]).any():
+        odd, start, stop = (np.datetime64(day, "D") for day in found)
+        raise InputError(
+            f"The date {odd} in {rows.where(wrong.argmax())} is far from the others, which run "
+            f"from {start} to {stop}. Correct its year, or remove the row."
+        )
+
+
+def _mistyped_day(found: list[Ints]) -> tuple[int, int, int] | None:
+    """With the first and the last of the other days."""
+    if len(days := distinct_integers(np.concatenate(found))) < 6:
+        return None
     gaps, few = np.diff(days), max(1, len(days) // 50)
     for cut in np.flatnonzero((gaps > _LONG_GAP_DAYS) & (gaps > 12 * np.median(gaps))):
         outliers, rest = sorted(np.split(days, [cut + 1]), key=len)
@@ -29,14 +36,8 @@ def refuse_mistyped_years(rows: Rows) -> None:
         if len(outliers) <= few and (
             far or (len(outliers) == 1 and _fills_a_gap(outliers[0], rest))
         ):
-            row = (row_days == outliers[0] - first).argmax()
-            start, stop, odd = (
-                np.datetime64(int(day), "D") for day in (rest[0], rest[-1], outliers[0])
-            )
-            raise InputError(
-                f"The date {odd} in {rows.where(row)} is far from the others, which run from "
-                f"{start} to {stop}. Correct its year, or remove the row."
-            )
+            return int(outliers[0]), int(rest[0]), int(rest[-1])
+    return None
 
 
 def _fills_a_gap(day: int, days: np.ndarray) -> bool:

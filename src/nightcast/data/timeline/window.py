@@ -26,9 +26,14 @@ class Window:
     horizon: int
 
     @classmethod
-    def of(cls, grid: Grid, firsts: Ints, lasts: Ints, horizon: int) -> "Window":
-        """From each series' first and last step number."""
-        spare = horizon + (int((lasts - firsts).max()) if np.ptp(lasts) else 0)
+    def of(cls, grid: Grid, firsts: Ints, lasts: Ints, horizon: int, fewest: int = 0) -> "Window":
+        """From each series' first and last step number, with room for an `end` of `fewest`."""
+        longest = int((lasts - firsts).max())
+        spare = (
+            horizon
+            + (longest if np.ptp(lasts) else 0)
+            + (fewest if grid.open_steps else max(fewest - longest, 0))
+        )
         numbers = grid.around(int(firsts.min()), int(lasts.max()), spare + 1)
         ends = np.searchsorted(numbers, lasts, side="right")
         return cls(
@@ -45,10 +50,7 @@ class Window:
         return np.stack([self.steps[end - self.end : end + self.horizon] for end in ends])
 
     def check_size(self, columns: int) -> None:
-        subject = (
-            f"A grid of {len(self.ends):,} series by {self.width:,} steps by {columns} columns"
-        )
-        limits.CELLS.enforce(len(self.ends) * self.width * columns, subject)
+        check_grid_size(len(self.ends), self.width, columns)
 
     def columns(self, series: Ints, times: Times) -> Ints:
         """Each row's column in the panel; -1 for a closed step or one outside the panel."""
@@ -60,6 +62,11 @@ class Window:
             found -= offsets[series[block]]
             columns[block] = np.where(is_step & (found >= 0) & (found < self.width), found, -1)
         return columns
+
+
+def check_grid_size(series: int, steps: int, columns: int) -> None:
+    subject = f"A grid of {series:,} series by {steps:,} steps by {columns} columns"
+    limits.CELLS.enforce(series * steps * columns, subject)
 
 
 def blank_panel(

@@ -1,0 +1,39 @@
+"""Series' keys as labels, and the hash that deals series into buckets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nightcast.arrays import Flags, Ints
+
+
+@dataclass(frozen=True)
+class HashRange:
+    """The series of a bucket: those whose hash leaves one of these remainders."""
+
+    divisor: int = 1
+    remainders: tuple[int, ...] = (0,)
+
+    def holds(self, hashes: Ints) -> Flags:
+        return np.isin(hashes % self.divisor, self.remainders)
+
+
+def as_labels(text: pd.Series) -> pd.Series:
+    """Cleaned text, with one spelling for each accent, whole number and truth value."""
+    text = text.str.normalize("NFC").str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
+    return text.replace({"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"})
+
+
+def hash_labels(labels: pd.Series) -> Ints:
+    """16 bits each, the same in every process. That of `a/b` is the sum of those of `a` and `b`.
+
+    A name thus has the hash of its key columns, however it divides into them. The ` (2)` that
+    tells equal names apart is ignored.
+    """
+    parts = pc.split_pattern(pa.array(labels.tolist(), pa.string()), "/")
+    text = pc.replace_substring_regex(parts.flatten(), r"( \(\d+\))+$", "")
+    hashes = pd.util.hash_array(text.to_numpy(zero_copy_only=False), categorize=False)
+    return np.asarray(np.add.reduceat(hashes, parts.offsets.to_numpy()[:-1]).astype(np.uint16))

@@ -1,0 +1,24 @@
+"""A temporary folder that is made only if something is written to it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from uuid import uuid4
+
+from nightcast.config.job import Compute
+from nightcast.workers import ScratchFolder, scratch_folder
+
+
+@dataclass(frozen=True, eq=False)
+class Scratch:
+    """Use `folder` before sending this to workers, so that they all get the same one."""
+
+    compute: Compute = field(default_factory=Compute)
+
+    @cached_property
+    def folder(self) -> ScratchFolder:
+        return scratch_folder(self.compute)
+
+    def new_path(self) -> Path:
+        """Never the same twice, so a task that is run again does not disturb its first run."""
+        return self.folder.path / uuid4().hex
