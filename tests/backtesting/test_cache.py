@@ -61,8 +61,8 @@ def test_other_library_versions_recompute_everything(night, monkeypatch):
 
 def test_a_damaged_file_is_recomputed(night, tmp_path):
     first, everything = night(rides(40))
-    [file] = tmp_path.glob("*.pickle")
-    file.write_bytes(file.read_bytes()[:100])
+    for file in tmp_path.glob("*.pickle"):
+        file.write_bytes(file.read_bytes()[:100])
     second, computed = night(rides(40))
     assert computed == everything
     assert second.equals(first)
@@ -82,3 +82,26 @@ def test_a_fit_that_saw_a_corrected_actual_is_not_kept(night):
     frame.loc[24 * 29, "rides"] += 50
     night(frame)
     assert [fold.fitted for fold in night.pending] == [None, None]
+
+
+def test_an_export_that_drops_its_oldest_day_computes_one_origin_with_a_new_fit(night):
+    night(rides(40))
+    for dropped in (1, 2, 3):
+        rows, computed = night(frame := rides(40 + dropped)[24 * dropped :])
+        assert computed == [39]
+    alone, _ = night(frame, backtest={"origins": 1, "refit_every": 1})
+    np.testing.assert_allclose(rows[day(42) :], alone)
+
+
+def test_in_such_an_export_a_corrected_actual_still_recomputes_what_saw_it(night):
+    night(rides(40))
+    frame = rides(41)
+    frame.loc[24 * 37 + 23, "rides"] += 50
+    assert night(frame[24:])[1] == [37, 38, 39]
+
+
+def test_a_history_that_is_much_shorter_or_starts_earlier_recomputes_everything(night):
+    night(rides(60))
+    _, computed = night(rides(60)[24 * 10 :])
+    assert night(rides(60)[24 * 10 :], seed=1)[1] == computed
+    assert len(night(rides(60)[24 * 9 :])[1]) == len(computed)

@@ -2,11 +2,12 @@
 
 A file holds one model's forecasts and its latest fit, under one version of the code. Each is tied
 to a digest of all the data it saw, so a corrected actual invalidates whatever came after it.
+When an export drops its oldest rows, the forecasts stand and the fit does not.
 """
 
 import hashlib
 import pickle
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,11 +17,15 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats, Ints
+from nightcast.backtesting.digests import DataDigests
 from nightcast.backtesting.plan import BacktestPlan, Fold, FoldResult
 from nightcast.backtesting.rolling import RollingPlan
-from nightcast.data.panel import Panel
 from nightcast.files import replacing
 from nightcast.models.provenance import code_versions
+
+_HASHES = "hashes.pickle"
+_Key = tuple[np.datetime64, str]
+"""An origin's time, and the digest of what it saw."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +39,9 @@ class _CachedFit:
 
 @dataclass(eq=False)
 class _CacheFile:
-    forecasts: dict[tuple[int, str], Floats] = field(default_factory=dict)
-    """[series, step], by origin and the digest of what it saw."""
-    timings: dict[int, dict[str, float]] = field(default_factory=dict)
+    forecasts: dict[_Key, Floats] = field(default_factory=dict)
+    """[series, step]."""
+    timings: dict[_Key, dict[str, float]] = field(default_factory=dict)
     """Each origin's share of what it cost when it was computed."""
     fit: _CachedFit | None = None
 
@@ -51,14 +56,20 @@ class BacktestCache:
             return
         self.origins = plan.origins
         self.folds = {self._path(fold): fold for fold in self.pending}
-        self.files = {path: _CacheFile() if fresh else _read(path) for path in self.folds}
-        fitted = [file.fit.origin for file in self.files.values() if file.fit]
-        self.digests = _data_digests(plan.context.panel, [*map(int, self.origins.columns), *fitted])
-        for origin, values in plan.remembered.items():
-            seen = b"".join(own.tobytes() for own in values.values())
-            self.digests[origin] += hashlib.sha256(repr(list(values)).encode() + seen).hexdigest()
+        self.files: dict[Path, _CacheFile] = {
+            path: (not fresh and _read(path)) or _CacheFile() for path in self.folds
+        }
+        panel = plan.context.panel
+        self.data = DataDigests(panel, _read(folder / _HASHES))
+        self.keys = {
+            origin: (
+                panel.times[:, origin].max(),
+                self.data.of_forecast(origin, plan.remembered.get(origin, {})),
+            )
+            for origin in self.origins.columns.tolist()
+        }
         for file in self.files.values():
-            if file.fit and file.fit.digest != self.digests[file.fit.origin]:
+            if file.fit and file.fit.digest != self.data.of_fit(file.fit.origin):
                 file.fit = None
         self.pending = [rest for fold in self.pending if (rest := self._uncached_part(fold))]
 
@@ -67,7 +78,8 @@ class BacktestCache:
         if not isinstance(self.plan, RollingPlan):
             return list(done)
         for path in {self._add(fold) for fold in done if fold.error is None}:
-            self._write(path)
+            _write(path, self._without_outdated(self.files[path]))
+        _write(self.folder / _HASHES, self.data.hashes)
         # The latest fit goes with all origins that it has not seen, for the report's importances.
         latest = [
             replace(self._lookup(self.folds[path], unseen), timings={}, model=file.fit.model)
@@ -87,67 +99,52 @@ class BacktestCache:
         return replace(fold, split=replace(fold.split, origins=rest), fitted=fitted)
 
     def _cached(self, file: _CacheFile, origins: Ints, since: int = 0) -> Ints:
-        return origins[[o >= since and (o, self.digests[o]) in file.forecasts for o in origins]]
+        return origins[[o >= since and self.keys[o] in file.forecasts for o in origins]]
 
     def _lookup(self, fold: Fold, origins: Ints) -> FoldResult:
         file = self.files[self._path(fold)]
-        forecast = np.stack([file.forecasts[o, self.digests[o]] for o in origins], axis=1)
-        timings = pd.DataFrame([file.timings[o] for o in origins]).sum().to_dict()
+        forecast = np.stack([file.forecasts[self.keys[o]] for o in origins], axis=1)
+        timings = pd.DataFrame([file.timings[self.keys[o]] for o in origins]).sum().to_dict()
         return FoldResult(Fold(fold.spec, replace(fold.split, origins=origins)), forecast, timings)
 
     def _add(self, done: FoldResult) -> Path:
         path, origins = self._path(done.fold), done.fold.split.origins.tolist()
         file = self.files[path]
         for at, origin in enumerate(origins):
-            file.forecasts[origin, self.digests[origin]] = done.forecast[:, at]
-            file.timings[origin] = {k: v / len(origins) for k, v in done.timings.items()}
+            file.forecasts[self.keys[origin]] = done.forecast[:, at]
+            file.timings[self.keys[origin]] = {k: v / len(origins) for k, v in done.timings.items()}
         if done.model is not None and done.fold.fitted is None:
             expires = origins[-1] + self.origins.refit_every * self.origins.spacing
-            file.fit = _CachedFit(done.model, origins[0], self.digests[origins[0]], expires)
+            file.fit = _CachedFit(done.model, origins[0], self.data.of_fit(origins[0]), expires)
         return path
 
-    def _write(self, path: Path) -> None:
+    def _without_outdated(self, file: _CacheFile) -> _CacheFile:
         """Origins between tonight's stay, as a weekly horizon returns to them in a week."""
-        file = self.files[path]
-        file.forecasts = {
-            (origin, digest): forecast
-            for (origin, digest), forecast in file.forecasts.items()
-            if origin >= self.origins.columns[0] and self.digests.get(origin, digest) == digest
+        digests = dict(self.keys.values())
+        first = min(digests)
+        forecasts = {
+            (time, digest): forecast
+            for (time, digest), forecast in file.forecasts.items()
+            if time >= first and digests.get(time, digest) == digest
         }
-        file.timings = {origin: file.timings[origin] for origin, _ in file.forecasts}
-        # A model that cannot be pickled is only computed again.
-        with (
-            suppress(pickle.PicklingError, TypeError, AttributeError),
-            replacing(path) as temporary,
-        ):
-            temporary.write_bytes(pickle.dumps(file))
+        return _CacheFile(forecasts, {key: file.timings[key] for key in forecasts}, file.fit)
 
     def _path(self, fold: Fold) -> Path:
         job = self.plan.job
         key = [fold.spec.key, fold.split.group, job.seed, job.backtest.refit_every]
-        key += [job.data.country, job.data.parts, job.data.direction, code_versions(fold.spec)]
+        key += [job.data.country, job.data.parts, job.data.direction, job.data.exclude]
+        key += [code_versions(fold.spec)]
         return self.folder / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}.pickle"
 
 
-def _read(path: Path) -> _CacheFile:
+def _read(path: Path) -> Any:
     try:
-        file: _CacheFile = pickle.loads(path.read_bytes())
+        return pickle.loads(path.read_bytes())
     except Exception:  # Absent or damaged: either way it is computed again.
-        return _CacheFile()
-    return file
+        return None
 
 
-def _data_digests(panel: Panel, origins: Iterable[int]) -> dict[int, str]:
-    """For each origin, a digest of `panel.known_at(origin)`, all in one pass over the data."""
-    past = [panel.target, *panel.observed.values()]
-    ahead = [panel.times.view(np.int64), *panel.known.values()]
-    arrays = [(array, 0) for array in past] + [(array, panel.horizon) for array in ahead]
-    layout = [panel.series, panel.seasons, panel.horizon, panel.timezone, sorted(panel.categories)]
-    label = repr([*layout, list(panel.known), list(panel.observed), panel.attributes]).encode()
-    running, read, found = [hashlib.sha256() for _ in arrays], [0] * len(arrays), {}
-    for origin in sorted(set(origins)):
-        for i, (array, lead) in enumerate(arrays):
-            running[i].update(array[:, read[i] : origin + lead].T.tobytes())
-            read[i] = origin + lead
-        found[origin] = hashlib.sha256(label + b"".join(r.digest() for r in running)).hexdigest()
-    return found
+def _write(path: Path, content: object) -> None:
+    """A model that cannot be pickled is only computed again."""
+    with suppress(pickle.PicklingError, TypeError, AttributeError), replacing(path) as temporary:
+        temporary.write_bytes(pickle.dumps(content))
