@@ -1,6 +1,7 @@
 """A few bad, absent or retired series are named, and never stop the rest."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gates import nights, validated
+from nightcast.monitoring.gate import DataRefusedError
 from shops import panel_of
 
 SALES = np.random.default_rng(0).poisson(np.geomspace(50, 5000, 40)[:, None], (40, 140)) * 1.0
@@ -105,3 +107,25 @@ def test_sparse_counts_and_promotions_are_not_doubted(rate):
     sales = random.poisson(rate * np.where(random.random((40, 140)) < 0.1, 8, 1)) * 1.0
     results = nights(*(stores(steps, sales) for steps in range(120, 140)))
     assert [result.alerts for result in results] == [()] * 19
+
+
+def sparse_export(first, end, series):
+    """As `absent: zero` reads it: a series starts with its first sale. Each sells every 20 days."""
+    days = np.arange(end)
+    sales = ((days >= first) & (days % 20 == np.arange(series)[:, None] % 2)) * 1.0
+    sales[sales.cumsum(axis=1) == 0] = np.nan
+    panel = replace(panel_of(sales), inferred={"absent": "zero"})
+    start = (sales > 0).any(axis=0).argmax()
+    return replace(panel, times=panel.times[:, start:], target=panel.target[:, start:])
+
+
+@pytest.mark.parametrize("series", [1, 8])
+def test_rare_sales_that_age_out_of_a_rolling_export_are_not_lost_actuals(series):
+    exports = [sparse_export(night, 101 + night, series) for night in range(3)]
+    for good, new in pairwise(exports):
+        assert validated(new, good, absent="zero").alerts == ()
+
+
+def test_an_export_that_loses_more_than_its_oldest_days_is_refused():
+    with pytest.raises(DataRefusedError, match="truncated"):
+        validated(sparse_export(30, 102, 8), sparse_export(0, 101, 8), absent="zero")

@@ -38,7 +38,7 @@ class SeriesChanges:
     def of(cls, new: Panel, good: Panel) -> "SeriesChanges":
         rows = new.rows_of(good.series)
         now, before = _arrived(new), _arrived(good)
-        lost = now[rows] < (1 - MOST_LOST) * before
+        lost = now[rows] < (1 - MOST_LOST) * (before - _aged_out(new, good))
         lost |= new.last_actuals()[rows] < good.last_actuals()
         same_steps = values_at(new, new.target, good.series, good.times[:, : good.end])
         rescaled = np.zeros(len(rows), bool)
@@ -131,6 +131,22 @@ def _arrived(panel: Panel) -> Ints:
     """[series]: its actuals, excluded ones too."""
     excluded = [panel.excluded.get(name, (0, ""))[0] for name in panel.series]
     return np.asarray((~np.isnan(panel.target)).sum(axis=1) + excluded)
+
+
+def _aged_out(new: Panel, good: Panel) -> Ints:
+    """[series]: the first steps that it lost because the export drops as many as it gains."""
+    earlier, later = new.grid.floor(np.array([good.origins.max(), new.origins.max()]))
+    advance = max(later - earlier, 0)
+    lengths = new.lengths[new.rows_of(good.series)]
+    moved = np.maximum(good.lengths + advance - lengths, 0)
+    # Where zeros have no rows, a series starts with a sale, so the zeros up to its next one go too.
+    shift = good.lengths.max() + advance - new.lengths.max()
+    if new.inferred.get("absent") != "zero" or (good.archive and not 0 < shift <= 2 * advance):
+        return np.asarray(np.minimum(moved, advance))
+    ages = good.end - np.arange(good.end)
+    is_lost = (ages <= good.lengths.max() - advance) & (ages > lengths[:, None] - advance)
+    has_lost_sales = (is_lost & (np.abs(good.target) > 0)).any(axis=1)
+    return np.asarray(np.where(has_lost_sales, np.minimum(moved, advance), moved))
 
 
 def is_widespread(flags: Flags, panel: Panel) -> bool:
