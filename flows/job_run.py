@@ -26,6 +26,7 @@ from nightcast.run_result import RunResult
 from nightcast.tasks.ingest import ingest
 from nightcast.tasks.start import read_job, read_state
 from nightcast.tasks.validate import fall_back, read_last_good_data, validate
+from nightcast.workers import cluster
 from nightcast.workspace import Workspace
 from nightcast.workspace.commit import INTERRUPTED, begin, recover
 from nightcast.workspace.records import JobRecords
@@ -68,7 +69,8 @@ def job_run(job: str, inputs: PythonInputs | None = None) -> Iterator[JobState]:
             close_open_runs(workspace, loaded.name, deployed=False)
             begin(records, flow_run.id)
             try:
-                yield read_state(workspace, loaded)
+                with cluster(loaded.compute, workspace.cache / loaded.name / "scratch"):
+                    yield read_state(workspace, loaded)
             finally:
                 with suppress(Exception):  # The next command tries again, and shows the cause.
                     recover(records, failure=None)

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from nightcast.data.panel import Panel
+from nightcast.data.restore import with_history
 from nightcast.monitoring.gate import ValidatedData
 from nightcast.tasks.stage import stage
 from nightcast.tasks.track import run_tags
@@ -18,7 +20,10 @@ def analyse_posterior(
 ) -> "BayesianAnalysis":
     from nightcast.studies.bayes.analysis import analyse
 
-    analysis = analyse(state.job.analysed_by(engine), data.data)
+    whole = data.data
+    if isinstance(whole, Panel) and whole.archive:
+        whole = with_history(whole)
+    analysis = analyse(state.job.analysed_by(engine), whole)
     experiment, warnings = Experiment(state.workspace, state.job.name), " ".join(analysis.warnings)
     tags = run_tags(state.workspace) | {"kind": "analysis", "warnings": warnings or None}
     with experiment.run("bayesian analysis", tags) as run_id:

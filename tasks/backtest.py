@@ -1,17 +1,17 @@
-"""Fit the models side by side, one task per fold, and rank them."""
+"""Fit the models side by side, and rank them."""
 
 import logging
-from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import Future
 
-from prefect.task_runners import ThreadPoolTaskRunner
 from prefect.utilities.annotations import quote
 
 from nightcast.backtesting.cache import BacktestCache
 from nightcast.backtesting.plan import BacktestPlan, Fold, FoldResult
 from nightcast.backtesting.result import BacktestResult
 from nightcast.errors import NightcastError
-from nightcast.tasks.cluster import FoldRunner, fold_runner
 from nightcast.tasks.stage import stage
+from nightcast.workers import in_order, submitted
 from nightcast.workspace.state import JobState
 
 log = logging.getLogger(__name__)
@@ -30,25 +30,19 @@ def backtest(state: JobState, plan: BacktestPlan, fresh: bool) -> BacktestResult
 
 
 @stage
-def train(fold: Fold, run_fold: FoldRunner) -> FoldResult:
-    return run_fold(fold)
+def train(name: str, folds: Sequence[Future[FoldResult]]) -> list[FoldResult]:
+    """The folds of all models are under way. This task ends with the last of one model's."""
+    done = list(in_order(list(folds), f"{name}, fits"))
+    log.info("  %s done", name)
+    return done
 
 
 def _train_all(plan: BacktestPlan, folds: list[Fold]) -> list[FoldResult]:
-    left, done = Counter(fold.spec.name for fold in folds), []
-    with fold_runner(plan) as (run_fold, slots), ThreadPoolTaskRunner[FoldResult](slots) as runner:
-        futures = [
-            runner.submit(
-                train.with_options(task_run_name=f"train-{_escaped(fold.spec.name)}"),
-                {"fold": quote(fold), "run_fold": run_fold},
-            )
-            for fold in folds
-        ]
-        for fold, future in zip(folds, futures, strict=True):
-            done.append(future.result())
-            left[fold.spec.name] -= 1
-            if not left[fold.spec.name]:
-                log.info("  %s done", fold.spec.name)
+    done = []
+    with submitted(BacktestPlan.run_fold, folds, plan.job.compute, plan) as futures:
+        for name in dict.fromkeys(fold.spec.name for fold in folds):
+            own = [f for fold, f in zip(folds, futures, strict=True) if fold.spec.name == name]
+            done += train.with_options(task_run_name=f"train-{_escaped(name)}")(name, quote(own))
     return done
 
 

@@ -32,9 +32,8 @@ def build_features(state: JobState, data: ValidatedData, only: Sequence[str]) ->
     champion = state.champion.spec if state.champion and can_run(state.champion.spec, job) else None
 
     def plan_with(extra: Sequence[ModelSpec]) -> BacktestPlan:
-        return make_plan(
-            job, with_champion((*specs, *extra), champion), data.data, state.remembered
-        )
+        entered = with_champion((*specs, *extra), champion)
+        return make_plan(job, entered, data.data, state.remembered, champion)
 
     plan = plan_with([spec for spec, _ in challengers])
     unseen = [spec for spec, seen_until in challengers if _is_unseen(plan.rows, seen_until)]

@@ -2,23 +2,20 @@
 
 from dataclasses import replace
 
-import pandas as pd
 from prefect.runtime import flow_run
 
 from nightcast.backtesting.result import BacktestResult
 from nightcast.champion import totals_of
 from nightcast.data.panel import Panel
 from nightcast.errors import InputError
-from nightcast.features.context import FeatureContext
 from nightcast.forecast import Forecast
 from nightcast.monitoring.drift import drift_alerts
 from nightcast.monitoring.gate import ValidatedData
 from nightcast.monitoring.live import (
-    by_night,
+    LiveScores,
     live_alerts,
     score_overrides,
     summarise,
-    with_actuals,
 )
 from nightcast.report.headline import headline_of
 from nightcast.run_result import RunResult
@@ -45,16 +42,16 @@ def monitor(
         Experiment(state.workspace, state.job.name),
     )
     since = data.night if data.restarts else last.scored_since
-    alerts, live, scores = [*data.alerts, *champion.alerts], pd.DataFrame(), None
+    alerts, live, scores = [*data.alerts, *champion.alerts], LiveScores(), None
     alerts += forecast.alerts if forecast else ()
     if isinstance(data.data, Panel) and champion.version:
         alerts += [] if data.error else drift_alerts(data.data)
-        live = _live_rows(state, data.data, since)
-    if len(live):
-        nights, expected = by_night(live), champion.backtest_mae
+        live = LiveScores.of(state.forecasts.recent(data.data), data.data, since)
+    if len(nights := live.nights):
+        expected = champion.backtest_mae
         log_live(experiment, nights, expected)
         alerts += live_alerts(nights, expected or 0.0, state.job.forecast.interval)
-        scores = summarise(nights) | score_overrides(live)
+        scores = summarise(nights) | score_overrides(live.overrides)
     damaged, damage_reported = state.damage()
     frame = replace(forecast, version=champion.version or "").to_frame() if forecast else None
     totals = totals_of(forecast)
@@ -83,12 +80,6 @@ def monitor(
         totals=totals,
         headline=headline_of(forecast, totals) if forecast else "",
         forecast_file=state.forecasts.latest if forecast else None,
-        live_rows=live,
+        live_rows=live.latest,
+        live_nights=live.nights,
     )
-
-
-def _live_rows(state: JobState, panel: Panel, since: str | None) -> pd.DataFrame:
-    if (published := state.forecasts.recent(panel)) is None:
-        return pd.DataFrame()
-    comparable = published[published["night"] >= since] if since else published
-    return with_actuals(comparable, FeatureContext.of(replace(panel, known={}, observed={})))

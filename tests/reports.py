@@ -14,6 +14,7 @@ from nightcast.config.load import load_job
 from nightcast.data.load import load
 from nightcast.errors import InputError
 from nightcast.monitoring.gate import DataRefusedError, Gate, GoodData
+from nightcast.monitoring.live import by_night
 from nightcast.report.data import ReportData
 from nightcast.run_result import Alert
 
@@ -73,7 +74,9 @@ def with_earlier_nights(report, alert=None, nights=5):
         for rank, result in enumerate(board.finished, 1)
     )
     live, alerts = live.sort_values("night", kind="stable"), (Alert("stale", alert),) * bool(alert)
-    return with_run(replace(report, ranks=ranks), live_rows=live, alerts=alerts)
+    return with_run(
+        replace(report, ranks=ranks), live_rows=live, live_nights=by_night(live), alerts=alerts
+    )
 
 
 def demand(series=("rides",), days=42, seed=0):

@@ -17,6 +17,7 @@ from nightcast.data.horizon import Horizon
 from nightcast.data.load import parse
 from nightcast.data.panel import Panel
 from nightcast.data.remembered import RememberedValues
+from nightcast.data.restore import reaching_back
 from nightcast.data.sources import Sources, read_sources
 from nightcast.data.timeline.ends import on_grid_clock, parse_as_of
 from nightcast.errors import InputError, NightcastError
@@ -99,10 +100,12 @@ class Backfill:
         calibration = make_plan(self.job, (spec,), panel, self.remembered).calibrate()
         forecaster = self.forecaster.from_job(self.job).refit(spec, panel, calibration)
         rows = forecaster.predict_from(self.remembered.restored(panel)).to_frame()
-        series = self.panel.rows_of(rows["series"])
-        columns = self.panel.locate(series, rows["time"])
-        is_past = (columns >= 0) & (columns < self.panel.end)
-        actual = np.where(is_past, self.panel.target[series, columns * is_past], np.nan)
+        since = np.ptp(panel.grid.floor(np.append(panel.origins, self.panel.origins)))
+        today = reaching_back(self.panel, int(since) + 1)
+        series = today.rows_of(rows["series"])
+        columns = today.locate(series, rows["time"])
+        is_past = (columns >= 0) & (columns < today.end)
+        actual = np.where(is_past, today.target[series, columns * is_past], np.nan)
         rows.insert(1, "issued", issued)
         rows.insert(rows.columns.get_loc("forecast"), "actual", actual)
         return rows.drop(columns="version")

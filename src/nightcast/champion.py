@@ -94,7 +94,7 @@ def forecast_of(
 ) -> Forecast:
     """With the quantiles and totals that `job` asks for now."""
     forecast = forecaster.predict_from(data.to_forecast)
-    labels = np.char.add(forecast.model, FROM_LAST_GOOD_DATA if data.error else "")
+    labels = forecast.model + FROM_LAST_GOOD_DATA if data.error else forecast.model
     return replace(forecast, job=job, model=labels, version=version)
 
 

@@ -1,10 +1,11 @@
 """One fit of a `Forecaster`, with its calibration: from data to a distribution."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from nightcast.arrays import Floats
+from nightcast.arrays import Flags, Floats, Ints
 from nightcast.backtesting.calibration import Calibration, table_distribution
 from nightcast.backtesting.series_state import SeriesState
 from nightcast.backtesting.threads import one_thread_each
@@ -18,6 +19,17 @@ from nightcast.models.distribution import Distribution
 from nightcast.models.ensemble import Ensemble, series_groups
 from nightcast.models.pipeline import Pipeline, TablePipeline
 from nightcast.totals.hierarchy import Hierarchy
+
+
+@dataclass(frozen=True, eq=False)
+class ForecastPart:
+    """Some rows of a forecast."""
+
+    series: Ints
+    steps: Ints
+    distribution: Distribution
+    falls_back: Flags
+    """Whether the row's series was too short for the model."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +50,25 @@ class PanelFit:
             )
             return cls(model, calibration, hierarchy.fit(panel.end, job.seed) if hierarchy else [])
 
-    def predict(self, panel: Panel, job: Job) -> Distribution:
-        """The horizon, with its rows in the order of [series, step]."""
-        context, origin = FeatureContext.of(panel, job.data.country), np.array([panel.end])
+    def predict(self, panel: Panel, job: Job, wanted: Flags) -> Iterator[ForecastPart]:
+        """The `wanted` [series, step] positions of the horizon."""
+        yield self.forecast(self.model_for(panel, job)[1], job, wanted)
+
+    def model_for(self, panel: Panel, job: Job) -> tuple[Ensemble, FeatureContext]:
+        return self.model, FeatureContext.of(panel, job.data.country)
+
+    def forecast(self, context: FeatureContext, job: Job, wanted: Flags) -> ForecastPart:
+        origin = np.array([context.panel.end])
         with one_thread_each():
             members = self.model.predict_members(context, origin)
-            forecast = self.calibration.apply(members, SeriesState.of(context, origin, job), job)
-            if self.of_totals and (hierarchy := Hierarchy.of(panel, job)):
+            found = self.calibration.apply(members, SeriesState.of(context, origin, job), job)
+            if self.of_totals and (hierarchy := Hierarchy.of(context.panel, job)):
                 totals = hierarchy.predict(self.of_totals, origin)[:, 0]
-                return self.calibration.reconciled(forecast, totals, hierarchy)
-        return forecast
+                found = self.calibration.reconciled(found, totals, hierarchy)
+        series, steps = np.nonzero(wanted)
+        return ForecastPart(
+            series, steps, found.take(wanted.ravel()), self.model.falls_back[series]
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -141,15 +141,21 @@ class Forecast:
         taken = replace(self, index=index, distribution=distribution, model=self.model[rows])
         return replace(taken, extra_columns=extra)
 
+    @classmethod
+    def concatenate(cls, parts: Sequence["Forecast"]) -> "Forecast":
+        """The rows of all, one part after another. The rest is the first part's."""
+        attributes = pd.concat([part.attributes for part in parts])
+        return replace(
+            parts[0],
+            index=pd.concat([part.index for part in parts], ignore_index=True),
+            distribution=Distribution.concatenate([part.distribution for part in parts]),
+            model=np.concatenate([part.model for part in parts]),
+            attributes=attributes[~attributes.index.duplicated(keep="last")].sort_index(),
+        )
+
     def append(self, other: "Forecast") -> "Forecast":
         """The rows of both, in order of series and time."""
-        both = replace(
-            self,
-            index=pd.concat([self.index, other.index], ignore_index=True),
-            distribution=Distribution.concatenate([self.distribution, other.distribution]),
-            model=np.concatenate([self.model, other.model]),
-            attributes=other.attributes.combine_first(self.attributes),
-        )
+        both = self.concatenate([self, other])
         return both.take(both.index.sort_values(["series", "time"]).index.to_numpy())
 
     @property

@@ -27,11 +27,13 @@ from nightcast.data.known import as_known, as_observed, missing_patterns
 from nightcast.data.load import load
 from nightcast.data.panel import Panel
 from nightcast.data.remembered import remembered_by
+from nightcast.data.restore import with_history
 from nightcast.data.table import Table
 from nightcast.errors import InputError, NightcastError, suggest
 from nightcast.features.context import FeatureContext
 from nightcast.files import write_text
 from nightcast.fitted import PanelFit, TableFit
+from nightcast.fitted_partitions import PartitionedFit
 from nightcast.forecast import Forecast, attributes_of
 from nightcast.models.distribution import Distribution
 from nightcast.models.ensemble import Ensemble
@@ -68,7 +70,7 @@ class Forecaster:
 
     spec_: ModelSpec
     data_: Panel | Table
-    fits_: dict[tuple[str, ...], PanelFit | TableFit]
+    fits_: dict[tuple[str, ...], PanelFit | PartitionedFit | TableFit]
 
     def __init__(self, model: ModelLike | Sequence[ModelLike] | None = None, **keys: Any) -> None:
         for key in sorted(keys.keys() - _KEYS):
@@ -225,7 +227,7 @@ class Forecaster:
     def model_for(self, panel: Panel) -> tuple[Ensemble, FeatureContext]:
         """The fitted model behind `predict_from(panel)`, and its features, for explanations."""
         fit, inputs = self._fit_for(self._aligned(panel))
-        return fit.model, FeatureContext.of(inputs, self.job.data.country)
+        return fit.model_for(inputs, self.job)
 
     def plot(self, series: str | list[str] | None = None, history: int | None = None) -> "Figure":
         """`predict().plot()`."""
@@ -253,11 +255,13 @@ class Forecaster:
     def _training_panel(self) -> Panel:
         return as_known(cast(Panel, self.data_), self.job.data.known)
 
-    def _fit(self, spec: ModelSpec, data: Panel | Table, calibration: Any) -> PanelFit | TableFit:
+    def _fit(
+        self, spec: ModelSpec, data: Panel | Table, calibration: Any
+    ) -> PanelFit | PartitionedFit | TableFit:
         calibration = self._calibrate(spec, data) if calibration is None else calibration
         if isinstance(data, Table):
             return TableFit.of(spec, data, calibration, self.job)
-        return PanelFit.of(data, calibration, self.job)
+        return (PartitionedFit if data.is_large else PanelFit).of(data, calibration, self.job)
 
     def _calibrate(self, spec: ModelSpec, data: Panel | Table) -> Any:
         """By the job's own backtest, unless its errors are not out of sample."""
@@ -270,22 +274,23 @@ class Forecaster:
 
     def _forecast_panel(self, panel: Panel) -> Forecast:
         """Steps that lack known values are forecast by a fit that does without those columns."""
-        has_actuals = ~np.isnan(self.data_.target).all(axis=1) & ~np.isnan(panel.target).all(axis=1)
+        has_actuals = (cast(Panel, self.data_).counts > 0) & (panel.counts > 0)
         wanted = (panel.active & has_actuals)[:, None] & panel.due
-        parts: list[Distribution] = []
-        positions, fits = [], []
+        series, step = np.nonzero(wanted)
+        positions = np.cumsum(wanted).reshape(wanted.shape) - 1
+        distribution, falls_back = Distribution.blank(len(series)), np.zeros(len(series), bool)
+        fits: list[PanelFit | PartitionedFit] = []
         for columns, steps in missing_patterns(panel).items():
-            if parts and not (steps & wanted).any():
+            if fits and not (steps & wanted).any():
                 continue
             fit, inputs = self._fit_for(as_observed(panel, columns))
-            positions.append(np.flatnonzero(steps & wanted))
-            parts.append(fit.predict(inputs, self.job).take(positions[-1]))
+            for part in fit.predict(inputs, self.job, steps & wanted):
+                distribution.put(rows := positions[part.series, part.steps], part.distribution)
+                falls_back[rows] = part.falls_back
             fits.append(fit)
-        distribution = Distribution.concatenate(parts).take(np.argsort(np.concatenate(positions)))
         if np.isnan(distribution.knots).any():
             raise NightcastError(f"{self.spec_.name} left steps without a forecast.")
-        series, step = np.nonzero(wanted)
-        labels = np.where(fits[0].model.falls_back[series], FALLBACK, self.spec_.name)
+        labels = np.array([self.spec_.name, FALLBACK], object)[falls_back.astype(np.int8)]
         forecast = Forecast(
             self.job, _index(panel, series, step), distribution, labels, history=panel
         )
@@ -311,17 +316,19 @@ class Forecaster:
     def _aligned(self, panel: Panel) -> Panel:
         """Later data, with the series, codes and first step of the fit."""
         own = cast(Panel, self.data_)
+        if panel.archive and not own.is_large:
+            panel = with_history(panel)
         if panel.series == own.series and _has_start_and_codes_of(panel, own):
             return panel
         return as_observed(continued(self._training_panel(), panel), self._unknown_in(panel))
 
-    def _fit_for(self, panel: Panel) -> tuple[PanelFit, Panel]:
+    def _fit_for(self, panel: Panel) -> tuple[PanelFit | PartitionedFit, Panel]:
         """The fit that uses the known columns of `panel`, and only the past of the job's others."""
         if (unknown := self._unknown_in(panel)) not in self.fits_:
             training = as_observed(self._training_panel(), unknown)
             self.fits_[unknown] = self._fit(self.spec_, training, None)
         inputs = as_observed(as_known(panel, self.job.data.known), unknown)
-        return cast(PanelFit, self.fits_[unknown]), inputs
+        return cast(PanelFit | PartitionedFit, self.fits_[unknown]), inputs
 
     def _predict_table(self, table: Table, rows: Ints) -> Forecast:
         fit, training = cast(TableFit, self.fits_[()]), cast(Table, self.data_)

@@ -91,7 +91,9 @@ class RunResult:
     totals: "pd.DataFrame | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
     """As written to `totals.csv`."""
     live_rows: "pd.DataFrame | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
-    """Earlier published rows whose actuals have arrived, with `actual`, `naive` and `night`."""
+    """The latest published rows whose actuals have arrived, with `actual`, `naive` and `night`."""
+    live_nights: "pd.DataFrame | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
+    """The scores of each recent night."""
     headline: str = field(default="", compare=False, metadata=_IN_MEMORY)
     """The forecast's total and its range, as the report opens with them."""
     forecast_file: Path | None = field(default=None, metadata=_IN_MEMORY)

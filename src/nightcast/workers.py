@@ -69,8 +69,10 @@ _cluster: ContextVar[_Cluster | None] = ContextVar("cluster", default=None)
 def cluster(compute: Compute, scratch: Path) -> Iterator[None]:
     """In the body, work goes to Dask if `compute` says so, and scratch folders into `scratch`.
 
-    Dask is started on first use. Outside such a body, work runs on threads.
+    What a killed run left there is deleted. Dask is started on first use.
+    Outside such a body, work runs on threads.
     """
+    shutil.rmtree(scratch, ignore_errors=True)
     with ExitStack() as stack:
         stack.callback(_cluster.reset, _cluster.set(_Cluster(compute, scratch, stack)))
         yield
@@ -107,12 +109,17 @@ def map_partitions(
 ) -> Iterator[Result]:
     """`function(*shared, item)` for each item, in order. Progress is logged while it takes long."""
     with submitted(function, items, compute, *shared) as futures:
-        count, logged = len(futures), time.monotonic()
-        while futures:
-            yield futures.pop(0).result()
-            if futures and time.monotonic() - logged > _PROGRESS_SECONDS:
-                log.info("  %s: %d of %d", description, count - len(futures), count)
-                logged = time.monotonic()
+        yield from in_order(futures, description)
+
+
+def in_order(futures: list[Future[Result]], description: str) -> Iterator[Result]:
+    """Empties the list, so that no result is held for longer than the caller holds it."""
+    count, logged = len(futures), time.monotonic()
+    while futures:
+        yield futures.pop(0).result()
+        if futures and time.monotonic() - logged > _PROGRESS_SECONDS:
+            log.info("  %s: %d of %d", description, count - len(futures), count)
+            logged = time.monotonic()
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ import sqlalchemy
 from distributed import LocalCluster
 
 import nightcast
+from large_job import small_partitions, store_frame, store_job  # noqa: F401
+from nightcast import Forecaster
 from postgres import PASSWORD, postgres_url  # noqa: F401
 from rides import command, write_job
 from shops import shop_frame, shop_job
@@ -46,6 +48,34 @@ def test_dask_gives_the_local_leaderboard_although_a_worker_dies(
         spread = nightcast.run(job, data=frame.pipe(_with_horizon)).leaderboard
     assert (tmp_path / "killed").exists()
     pd.testing.assert_frame_equal(spread.forecasts(), local.forecasts())
+
+
+def test_a_large_job_runs_two_nights_on_dask_as_on_threads_although_a_worker_dies(
+    served_home,
+    tmp_path,
+    monkeypatch,
+    small_partitions,  # noqa: F811
+):
+    (tmp_path / "killer.py").write_text(KILLER.format(flow=os.getpid()))
+    monkeypatch.syspath_prepend(tmp_path)
+    settings = {"models": ["naive", "killer.Killer"], "backtest": {"origins": 2, "refit_every": 2}}
+    local = Forecaster.from_job(store_job(**settings))
+    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
+        job = store_job(**settings, compute={"scheduler": cluster.scheduler_address})
+        first = nightcast.run(job, data=store_frame(200))
+        later = store_frame(201).query("item != 'i03'")
+        second = nightcast.run(job, data=later)
+    assert (tmp_path / "killed").exists()
+    expected = local.backtest(store_frame(200)).forecasts()
+    pd.testing.assert_frame_equal(first.leaderboard.forecasts(), expected)
+    expected = local.fit(store_frame(200)).predict().to_frame().assign(version="1")
+    pd.testing.assert_frame_equal(first.forecast, expected)
+    assert second.forecast["series"].nunique() == 40
+    assert second.alerts[0].series == ("s0/i03", "s1/i03")
+    assert len(second.live_rows) == 38
+    assert "could not be drawn" not in second.report.read_text()
+    predicted = nightcast.predict(job, later)
+    pd.testing.assert_frame_equal(predicted, second.forecast)
 
 
 def _with_horizon(frame):

@@ -55,7 +55,7 @@ def test_history_gains_a_file_only_for_new_numbers_and_the_first_is_scored(tmp_p
             write(path)
     assert len(list(published.history.iterdir())) == 2
     assert pd.read_csv(published.latest)["forecast"].tolist() == [0.7]
-    assert published.recent(panel_of([1, 2]))["forecast"].tolist() == [pytest.approx(0.3)]
+    assert next(published.recent(panel_of([1, 2])))["forecast"].tolist() == [pytest.approx(0.3)]
 
 
 def test_credentials_written_in_plain_are_not_stored():

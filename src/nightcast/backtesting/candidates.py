@@ -23,7 +23,7 @@ def candidates(
     timed = bool(job.data.time)
     specs = job.models or default_specs(timed)
     if not job.models and isinstance(data, Panel):
-        unsuited = set(POSSIBLE_MEMBERS).difference(default_members(data))
+        unsuited = set(POSSIBLE_MEMBERS).difference(default_members(data, data.counts))
         specs = tuple(spec for spec in specs if spec.model not in unsuited)
     if only:
         listed = {spec.name: spec for spec in specs}

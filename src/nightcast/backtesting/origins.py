@@ -1,7 +1,7 @@
 """Where a rolling backtest forecasts from, and where it refits."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -99,6 +99,13 @@ class Origins:
         """The origins that share a fit, which is made at the first of them."""
         fit = (self._since_refit(0) + np.arange(len(self.columns))) // self.refit_every
         return [self.columns[fit == number] for number in np.unique(fit)]
+
+    def last(self, count: int) -> "Origins":
+        """Up to that many of the scored origins, with no warm-up."""
+        return replace(self, columns=self.scored[-count:], warm_up=0)
+
+    def moved(self, steps: int) -> "Origins":
+        return replace(self, columns=self.columns + steps, pending=self.pending + steps)
 
 
 def _most_fits(series: int) -> int:

@@ -1,15 +1,13 @@
-"""A backtest as independent folds, so that threads, Prefect or Dask can run them side by side."""
+"""A backtest as independent folds, so that threads or Dask can run them side by side."""
 
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
 
 from nightcast.arrays import Floats
 from nightcast.backtesting.metrics import (
@@ -31,6 +29,7 @@ from nightcast.features.context import FeatureContext
 from nightcast.forecast import attributes_of, published_values
 from nightcast.models.contract import findings_of
 from nightcast.models.distribution import Distribution
+from nightcast.workers import map_partitions
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +77,6 @@ class BacktestPlan(ABC):
     def result(self, spec: ModelSpec, done: Sequence[FoldResult]) -> ModelResult:
         """One model's result, from the results of all folds."""
 
-    @property
-    def workers(self) -> int:
-        return self.job.compute.workers or int(cpu_count())
-
     def run(self) -> BacktestResult:
         """The whole backtest, on this machine's cores."""
         return self.rank(self.run_folds(self.folds()))
@@ -93,8 +88,7 @@ class BacktestPlan(ABC):
         return result.calibration
 
     def run_folds(self, folds: Sequence[Fold]) -> list[FoldResult]:
-        with one_thread_each(), ThreadPoolExecutor(self.workers) as pool:
-            return list(pool.map(self.run_fold, folds))
+        return list(map_partitions(BacktestPlan.run_fold, folds, self.job.compute, "Fits", self))
 
     def run_fold(self, fold: Fold) -> FoldResult:
         """A model's failure is returned, so that it does not stop the other models."""
@@ -115,18 +109,17 @@ class BacktestPlan(ABC):
         return FoldResult(fold, forecast, timings, model if fold.keep_model else None)
 
     def rank(self, done: Sequence[FoldResult]) -> BacktestResult:
-        metric = self.job.metric
-        sign = -1 if metric in HIGHER_IS_BETTER else 1
-
-        def order(result: ModelResult) -> tuple[bool, float, float]:
-            scores = result.metrics
-            ranked = sign * scores[metric] if metric in scores else np.inf
-            return result.error is not None, ranked, scores.get("mae", np.inf)
-
         with one_thread_each():
-            results = sorted((self.result(spec, done) for spec in self.specs), key=order)
+            results = sorted((self.result(spec, done) for spec in self.specs), key=self.ranking)
         attributes = attributes_of(self.context.panel) if self.context else pd.DataFrame()
         return BacktestResult(self.job, self.method, self.rows, tuple(results), attributes)
+
+    def ranking(self, result: ModelResult) -> tuple[bool, float, float]:
+        """The key that sorts the best first."""
+        metric, scores = self.job.metric, result.metrics
+        sign = -1 if metric in HIGHER_IS_BETTER else 1
+        ranked = sign * scores[metric] if metric in scores else np.inf
+        return result.error is not None, ranked, scores.get("mae", np.inf)
 
     def scored(
         self,
@@ -138,21 +131,27 @@ class BacktestPlan(ABC):
         """The result of forecasts on `rows`. A model that left a row without one has failed."""
         if missing := int(np.sum(~np.isfinite(distribution.knots).all(axis=1))):
             return ModelResult(spec, self.method, error=f"gave no forecast for {missing:,} rows")
-        values, settings = published_values(distribution, self.job), self.job.forecast
-        actual, naive, scale, rms = (
-            self.rows[c].to_numpy() for c in ("actual", "naive", "scale", "rms")
-        )
-        metrics = score(actual, values["forecast"], naive, scale)
-        metrics |= rmsse(actual, values["forecast"], pd.factorize(self.rows["series"])[0], rms)
-        metrics |= score_interval(actual, values["lower"], values["upper"], settings.interval)
-        metrics |= score_distribution(actual, values, settings.levels)
-        timings = pd.DataFrame([fold.timings for fold in done]).sum().to_dict()
+        values = published_values(distribution, self.job)
+        metrics, timings = metrics_of(self.rows, values, self.job), summed_timings(done)
         findings = findings_of(rest.get("model"))
         return ModelResult(spec, self.method, values, metrics, timings, findings, **rest)
 
     def _raise_on(self, error: str | None) -> None:
         if error:
             raise NightcastError(f"{self.specs[0].name} cannot be fitted: {error}")
+
+
+def metrics_of(rows: pd.DataFrame, values: dict[str, Floats], job: Job) -> dict[str, float]:
+    actual, naive, scale, rms = (rows[c].to_numpy() for c in ("actual", "naive", "scale", "rms"))
+    metrics = score(actual, values["forecast"], naive, scale)
+    metrics |= rmsse(actual, values["forecast"], pd.factorize(rows["series"])[0], rms)
+    metrics |= score_interval(actual, values["lower"], values["upper"], job.forecast.interval)
+    return metrics | score_distribution(actual, values, job.forecast.levels)
+
+
+def summed_timings(parts: Sequence[FoldResult | ModelResult]) -> dict[str, float]:
+    timings: dict[str, float] = pd.DataFrame([part.timings for part in parts]).sum().to_dict()
+    return timings
 
 
 def first_error(done: Sequence[FoldResult]) -> str | None:

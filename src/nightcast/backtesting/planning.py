@@ -3,16 +3,18 @@
 from nightcast.backtesting.cross_validation import CrossValidationPlan
 from nightcast.backtesting.plan import BacktestPlan
 from nightcast.backtesting.rolling import RollingPlan
+from nightcast.backtesting.sampled import SampledPlan
 from nightcast.config.backtest import Backtest
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
 from nightcast.data.panel import Panel
 from nightcast.data.remembered import RememberedValues
+from nightcast.data.restore import with_history
 from nightcast.data.table import Table
 from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext
 
-_USUAL_KEYS = {"method", "origins", "refit_every", "folds", "holdout", "seed"}
+_USUAL_KEYS = {"method", "origins", "refit_every", "series", "folds", "holdout", "seed"}
 
 
 def make_plan(
@@ -20,17 +22,26 @@ def make_plan(
     specs: tuple[ModelSpec, ...],
     data: Panel | Table,
     remembered: RememberedValues | None = None,
+    champion: ModelSpec | None = None,
 ) -> BacktestPlan:
-    """Builds the features that all models share. Raises `InputError` on too little data."""
+    """Builds the features that all models share. Raises `InputError` on too little data.
+
+    In a large job, `champion` is a finalist whatever its score.
+    """
     timed = bool(job.data.time)
     for spec in specs:
         _check_method(spec.backtest or job.backtest, timed)
+    is_study_plan = is_study(job.backtest, timed) or any(spec.backtest for spec in specs)
+    if isinstance(data, Panel) and data.is_large:
+        if not is_study_plan:
+            return SampledPlan(job, specs, data, remembered, champion)
+        data = with_history(data)
     source = (
         data
         if isinstance(data, Table)
         else FeatureContext.of(data, job.data.country, job.data.direction)
     )
-    if is_study(job.backtest, timed) or any(spec.backtest for spec in specs):
+    if is_study_plan:
         from nightcast.studies.planning import study_plan
 
         return study_plan(job, specs, source)

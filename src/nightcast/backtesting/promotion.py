@@ -35,6 +35,17 @@ def result_of(leaderboard: BacktestResult, champion: ModelSpec | None) -> ModelR
     return next((r for r in leaderboard.promotable if r.spec.key == key), None)
 
 
+def finalists(sample: BacktestResult, champion: ModelSpec | None) -> list[ModelResult]:
+    """The best model, the next one unless it is clearly worse or the same, and the champion."""
+    if not (eligible := sample.promotable):
+        return []
+    best = eligible[0]
+    rival = next((result for result in eligible if result.metrics != best.metrics), None)
+    if rival and compare(sample, best.name, rival.name).significant:
+        rival = None
+    return list(dict.fromkeys(filter(None, [best, rival, result_of(sample, champion)])))
+
+
 def decide(
     leaderboard: BacktestResult,
     champion: ModelSpec | None,

@@ -50,7 +50,7 @@ class ModelResult:
     split: Any = None
     """That fold's split."""
     rows: pd.DataFrame | None = None
-    """The rows it was scored on, where its spec has a method other than the job's."""
+    """The rows it was scored on, where it is no finalist or has a method other than the job's."""
     by_origin: Callable[[], Iterator[tuple[Forecast, Floats]]] | None = None
     """Gives each origin's forecast of its scored rows, with their actuals."""
 
@@ -83,6 +83,8 @@ class BacktestResult:
     """Best first within each method, optimistic methods after the others, failures last."""
     attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The key and static columns, by series."""
+    sample: "BacktestResult | None" = None
+    """For a large job: every model on a sample of the series. Only finalists are in `rows`."""
 
     @property
     def job(self) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -19,7 +19,6 @@ from nightcast.backtesting.series_state import CalibrationData, SeriesState
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
 from nightcast.data.known import as_observed
-from nightcast.data.panel import Panel
 from nightcast.data.remembered import RememberedValues
 from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext
@@ -48,6 +47,8 @@ class Refit:
 
 class RollingPlan(BacktestPlan):
     context: FeatureContext
+    reconciles = True
+    """Whether it has all series, and so their totals."""
 
     def __init__(
         self,
@@ -56,30 +57,36 @@ class RollingPlan(BacktestPlan):
         context: FeatureContext,
         remembered: RememberedValues | None = None,
     ) -> None:
-        self.job, self.specs, self.context, self.data = job, specs, context, context.panel
-        self.origins = Origins.of(context, job.backtest)
+        # Before its first actual a series is scored only where the job says what it resembles.
+        scores_new = has_relatives(context.panel, job)
+        self._set_up(job, specs, context, Origins.of(context, job.backtest), scores_new)
+        if self.rows.empty:
+            raise InputError("No actual falls in the backtest. Raise `backtest.origins`.")
         self.remembered = remembered.at(context.panel, self.origins.columns) if remembered else {}
+
+    def _set_up(
+        self,
+        job: Job,
+        specs: tuple[ModelSpec, ...],
+        context: FeatureContext,
+        origins: Origins,
+        scores_new: bool,
+    ) -> None:
+        self.job, self.specs, self.context, self.data = job, specs, context, context.panel
+        self.origins = origins
         self.groups = series_groups(len(context.panel.series), job.compute.series_per_group)
         self._data_by_origin: dict[int, CalibrationData] = {}
-        self.hierarchy = Hierarchy.of(context.panel, job)
-        index = context.index(self.origins.columns)
+        self.hierarchy = Hierarchy.of(context.panel, job) if self.reconciles else None
+        index = context.index(origins.columns)
         started = context.target.count(index.series, index.origin) > 0
-        delivered = context.panel.delivered(self.origins.columns)
+        delivered = context.panel.delivered(origins.columns)
         actuals = np.where(delivered, context.panel.target[index.series, index.column], np.nan)
         self.actuals = np.where(started, actuals, np.nan)
-        # Before its first actual a series is scored only where the job says what it resembles.
-        scored = actuals if has_relatives(context.panel, job) else self.actuals
-        self.is_scored = ~np.isnan(scored[:, self.origins.warm_up :])
-        if not self.is_scored.any():
-            raise InputError("No actual falls in the backtest. Raise `backtest.origins`.")
+        self.is_scored = ~np.isnan((actuals if scores_new else self.actuals)[:, origins.warm_up :])
         series, block, step = np.nonzero(self.is_scored)
-        past = context.panel.target[:, : self.origins.scored[0]]
-        self.rows = scored_rows(context, self.origins.scored, (series, block, step), past)
-        self.method = Method(
-            f"Rolling-origin backtest: {len(self.origins.scored)} origins, horizon "
-            f"{_describe_horizon(context.panel)}, refit every {self.origins.refit_every}, "
-            f"{len(self.rows):,} rows scored"
-        )
+        past = context.panel.target[:, : origins.scored[0]]
+        self.rows = scored_rows(context, origins.scored, (series, block, step), past)
+        self.method = Method(f"Rolling-origin backtest: {self._describe(origins, self.rows)}")
 
     def folds(self) -> list[Fold]:
         """A model that is also a member of an ensemble is fitted once."""
@@ -125,24 +132,19 @@ class RollingPlan(BacktestPlan):
         return with_flattery(super().rank(done), self.context, self.remembered)
 
     def result(self, spec: ModelSpec, done: Sequence[FoldResult]) -> ModelResult:
-        by_member = self._by_member(spec, done)
-        own = [fold for member in by_member.values() for fold in member]
-        if error := first_error(own):
+        if error := self._error(spec, done):
             return ModelResult(spec, self.method, error=error)
-        members = self._member_forecasts(by_member)
-        # Each origin's rows are in order of series and step, and `rows` by series first.
-        order = np.argsort(np.nonzero(self.is_scored.swapaxes(0, 1))[1], kind="stable")
-        distribution = Distribution.concatenate([own for *_, own in self._published(spec, members)])
+        members = self.member_forecasts(spec, done)
         calibration = self._calibration_for_refit(spec, members, self.origins.tonight)
-        model, split = self._last_fit(by_member, calibration)
+        model, split = self._last_fit(self._by_member(spec, done), calibration)
         result = self.scored(
             spec,
-            own,
-            distribution.take(order),
+            self._folds_of(spec, done),
+            self._distribution(spec, members),
             calibration=calibration,
             model=model,
             split=split,
-            by_origin=partial(self._forecasts, spec, members),
+            by_origin=lambda: self.by_origin(spec, self.member_forecasts(spec, done)),
         )
         if spec.model == "ensemble":
             return replace(result, findings=weights_table(calibration.members, calibration.weights))
@@ -153,8 +155,14 @@ class RollingPlan(BacktestPlan):
         first = self.origins.columns[self.origins.before(self.origins.tonight)][0]
         done = self.run_folds([fold for fold in self.folds() if fold.split.origins[-1] >= first])
         self._raise_on(first_error(done))
-        members = self._member_forecasts(self._by_member(self.specs[0], done))
+        members = self.member_forecasts(self.specs[0], done)
         return self._calibration_for_refit(self.specs[0], members, self.origins.tonight)
+
+    def _distribution(self, spec: ModelSpec, members: MemberForecasts) -> Distribution:
+        """Of `rows`, which are by series first. Each origin's are by series and step."""
+        order = np.argsort(np.nonzero(self.is_scored.swapaxes(0, 1))[1], kind="stable")
+        parts = [own for *_, own in self._published(spec, members)]
+        return Distribution.concatenate(parts).take(order)
 
     def _published(
         self, spec: ModelSpec, members: MemberForecasts
@@ -168,7 +176,7 @@ class RollingPlan(BacktestPlan):
             calibration = self._calibration(spec, members, at)
             if self.hierarchy and (at == warm_up or self.origins.is_refit(at)):
                 reconciler = self._with_totals(calibration, members, at).reconciler
-            found = self._applied(calibration, members, slice(at, at + 1), self._data(at).now)
+            found = self._applied(calibration, members, slice(at, at + 1), self._state(at))
             if self.hierarchy:
                 calibration = replace(calibration, reconciler=reconciler)
                 found = calibration.reconciled(found, self._totals[:, at], self.hierarchy)
@@ -197,7 +205,7 @@ class RollingPlan(BacktestPlan):
         positions[np.ix_(new, steps)] = len(found) + np.arange(len(own)).reshape(len(new), -1)
         return Distribution.concatenate([found, own]).take(positions.ravel())
 
-    def _forecasts(
+    def by_origin(
         self, spec: ModelSpec, members: MemberForecasts
     ) -> Iterator[tuple[Forecast, Floats]]:
         attributes = attributes_of(self.context.panel)
@@ -221,6 +229,9 @@ class RollingPlan(BacktestPlan):
     ) -> Distribution:
         forecasts = [members[member.name][:, at] for member in calibration.members]
         return calibration.apply(forecasts, state, self.job)
+
+    def _state(self, at: int) -> SeriesState:
+        return self._data(at).now
 
     def _data(self, at: int) -> CalibrationData:
         if at not in self._data_by_origin:
@@ -277,14 +288,28 @@ class RollingPlan(BacktestPlan):
             for name, own in wanted.items()
         }
 
-    def _member_forecasts(self, by_member: MemberFolds) -> MemberForecasts:
+    def _folds_of(self, spec: ModelSpec, done: Sequence[FoldResult]) -> list[FoldResult]:
+        return [fold for folds in self._by_member(spec, done).values() for fold in folds]
+
+    def _error(self, spec: ModelSpec, done: Sequence[FoldResult]) -> str | None:
+        return first_error(self._folds_of(spec, done))
+
+    def _describe(self, origins: Origins, rows: pd.DataFrame) -> str:
+        panel, count = self.context.panel, len(origins.scored)
+        gap = f" after a gap of {panel.gap}" * bool(panel.gap)
+        return (
+            f"{count} origin{'s' * (count > 1)}, horizon {panel.horizon - panel.gap}{gap}, "
+            f"refit every {origins.refit_every}, {len(rows):,} rows scored"
+        )
+
+    def member_forecasts(self, spec: ModelSpec, done: Sequence[FoldResult]) -> MemberForecasts:
         forecasts = {}
-        for name, folds in by_member.items():
-            levels = max(done.forecast.shape[-1] for done in folds)
+        for name, folds in self._by_member(spec, done).items():
+            levels = max(own.forecast.shape[-1] for own in folds)
             forecasts[name] = np.full((*self.actuals.shape, levels), np.nan)
-            for done in folds:
-                at = np.searchsorted(self.origins.columns, done.fold.split.origins)
-                forecasts[name][done.fold.split.group, at] = done.forecast
+            for own in folds:
+                at = np.searchsorted(self.origins.columns, own.fold.split.origins)
+                forecasts[name][own.fold.split.group, at] = own.forecast
         return forecasts
 
     def _last_fit(
@@ -327,8 +352,3 @@ def scored_rows(
             "block": block,
         }
     )
-
-
-def _describe_horizon(panel: Panel) -> str:
-    steps = panel.horizon - panel.gap
-    return f"{steps} after a gap of {panel.gap}" if panel.gap else str(steps)

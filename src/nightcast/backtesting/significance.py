@@ -1,6 +1,6 @@
 """Whether one model beats another by more than noise: a paired test over origins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtr
@@ -28,7 +28,18 @@ class Comparison:
 
 
 def compare(leaderboard: BacktestResult, challenger: str, champion: str) -> Comparison:
-    """Both must have been scored on the same rows."""
+    """Both must have been scored on the same rows.
+
+    Where a large job's sample has more origins, a gain on all series is tested on those.
+    """
+    found = _compare(leaderboard, challenger, champion)
+    if leaderboard.sample is None or found.gain <= 0:
+        return found
+    sampled = _compare(leaderboard.sample, challenger, champion)
+    return replace(sampled, gain=found.gain) if sampled.blocks > found.blocks else found
+
+
+def _compare(leaderboard: BacktestResult, challenger: str, champion: str) -> Comparison:
     new, old = (_by_block(leaderboard, n, leaderboard.metric) for n in (challenger, champion))
     saved = old - new
     gain = float(saved.sum() / old.sum()) if old.sum() > 0 else 0.0

@@ -17,6 +17,7 @@ from nightcast.config.backtest import Backtest
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
 from nightcast.data.panel import Panel
+from nightcast.data.restore import sample_of
 from nightcast.data.table import Table
 from nightcast.errors import InputError, NightcastError
 from nightcast.features.context import FeatureContext
@@ -96,6 +97,7 @@ def _tuning_data(ranking: Backtest, data: Panel | Table) -> Panel | Table:
             f"Tuning needs origins earlier than those that are scored, and `method: "
             f"{ranking.method}` leaves none. Remove it to tune on a rolling backtest."
         )
+    data = sample_of(data, ranking.series) if data.is_large else data
     return data.known_at(int(Origins.of(FeatureContext.of(data), ranking).scored[0]))
 
 

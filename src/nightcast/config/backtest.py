@@ -13,6 +13,7 @@ _SPLITS = ("kfold", "holdout", "5x2")
 _USED_BY: dict[str, tuple[str, ...]] = {
     "origins": ("rolling",),
     "refit_every": ("rolling",),
+    "series": ("rolling",),
     "folds": ("kfold",),
     "holdout": ("holdout",),
     "stacked": ("5x2",),
@@ -34,6 +35,9 @@ class Backtest(Section):
     Default: 56, or fewer where that would take over a third of the history."""
     refit_every: PositiveInt | None = None
     """`rolling`: origins between refits. Default: half the default number of origins."""
+    series: PositiveInt | None = None
+    """`rolling`: how many of a large job's series are sampled, to score every model and to fit
+    the shared ones. Default: about a million values, and from 20 to 1,500 series."""
     folds: int = Field(5, ge=2)
     """`kfold`: folds of cross-validation."""
     holdout: float | None = Field(None, gt=0, lt=1)

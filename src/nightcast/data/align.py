@@ -83,6 +83,7 @@ def continued(panel: Panel, newer: Panel) -> Panel:
         or {name: tuple(np.array(own, object)[rows]) for name, own in newer.attributes.items()},
         delivery=newer.delivery,
         excluded=newer.excluded,
+        archive=newer.archive + panel.archive,
         ended=newer.ended.intersection(panel.series) | (set(panel.series) - set(newer.series)),
     )
 
@@ -130,6 +131,7 @@ def with_series_from(panel: Panel, older: Panel, names: Sequence[str]) -> Panel:
         observed=all_filled(panel.observed, end),
         categories=categories,
         ended=panel.ended.difference(names),
+        archive=older.archive.of_series(names) + panel.archive,
         attributes={name: labels_of(name) for name in panel.attributes},
     )
 

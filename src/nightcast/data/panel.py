@@ -82,7 +82,7 @@ class Panel:
     def grid(self) -> Grid:
         return Grid(self.frequency, self.times[0, -1], self.timezone, self.open_steps)
 
-    @property
+    @cached_property
     def active(self) -> Flags:
         """[series]: those that have not ended."""
         return np.array([name not in self.ended for name in self.series])

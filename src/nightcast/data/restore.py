@@ -10,6 +10,7 @@ from nightcast.data.archive import TARGET, Archive
 from nightcast.data.panel import Panel, one_row_if_equal
 from nightcast.data.partitioning import partition, sample
 from nightcast.data.timeline.window import Window
+from nightcast.io import limits
 
 
 def partitions_of(panel: Panel) -> list[Ints]:
@@ -25,12 +26,19 @@ def sample_of(panel: Panel, size: int | None = None) -> Panel:
     return with_history(panel.take(rows), steps)
 
 
+def reaching_back(panel: Panel, steps: int) -> Panel:
+    """All series, with at least that many steps of history where the archive has them."""
+    return with_history(panel, steps) if panel.archive and steps > panel.end else panel
+
+
 def with_history(panel: Panel, steps: int | None = None) -> Panel:
     """With that many steps before the origin and no archive. Default: those of its longest series.
 
     Memory grows with series times steps, so `take` a partition first.
     """
     steps = steps or max(int(panel.lengths.max()), 1)
+    cells = len(panel.series) * steps * (1 + len(panel.inputs))
+    limits.CELLS.enforce(cells, f"The whole history of {len(panel.series):,} series")
     times, shift = _times(panel, steps), steps - panel.end
     whole = replace(panel, times=times, target=np.empty((len(panel.series), steps)))
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from nightcast.arrays import Flags, Floats
+from nightcast.arrays import Flags, Floats, Ints
 
 LEVELS = np.array([0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97, 0.99])
 MEDIAN = 5
@@ -57,6 +57,16 @@ class Distribution:
         if all(part.stated_mean is None for part in parts):
             return joined
         return replace(joined, stated_mean=np.concatenate([part.mean for part in parts]))
+
+    @classmethod
+    def blank(cls, rows: int) -> "Distribution":
+        """To be filled by `put`, part by part, so that a large one is never copied."""
+        floor, ceiling, mean = np.full((3, rows), np.nan)
+        return cls(np.full((rows, len(LEVELS)), np.nan), floor, ceiling, np.zeros(rows, bool), mean)
+
+    def put(self, rows: Ints, part: "Distribution") -> None:
+        for own, values in zip((*self._arrays, self.mean), (*part._arrays, part.mean), strict=True):
+            own[rows] = values
 
     def __len__(self) -> int:
         return len(self.knots)

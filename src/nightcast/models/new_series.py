@@ -38,7 +38,7 @@ def has_relatives(panel: Panel, job: Job) -> bool:
 
 def is_new(panel: Panel, job: Job) -> Flags:
     """[series]. One with `data.like` stays new for a season."""
-    counts = (~np.isnan(panel.target)).sum(axis=1)
+    counts = panel.counts
     few = np.where(_donors(panel, job) >= 0, most_new(panel), _FEW_ACTUALS)
     new = panel.active & (counts <= (few if has_relatives(panel, job) else 0))
     return np.asarray(new if (panel.active & ~new).any() else new & (counts == 0))

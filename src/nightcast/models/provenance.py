@@ -20,7 +20,7 @@ _MODELLING_CODE = (
     "features/*.py",
     "models/**/*.py",
     "totals/*.py",
-    "fitted.py",
+    "fitted*.py",
 )
 _PACKAGE = Path(__file__).parents[1]
 

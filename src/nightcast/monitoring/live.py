@@ -1,11 +1,13 @@
 """How published forecasts did, once their actuals arrived."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from nightcast.data.panel import Panel
 from nightcast.features.context import FeatureContext
 from nightcast.models.naive import SeasonalNaive
 from nightcast.numerals import number
@@ -16,6 +18,29 @@ _FEWEST_NIGHTS = 3
 _FEWEST_ROWS = 24
 _SUSTAINED, _SUDDEN = 1.75, 4.0
 _COVERAGE_LOST = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class LiveScores:
+    nights: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """As `by_night` gives them."""
+    latest: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The scored rows of the last batch that has any."""
+    overrides: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The scored rows that a planner changed."""
+
+    @classmethod
+    def of(cls, published: Iterable[pd.DataFrame], panel: Panel, since: str | None) -> "LiveScores":
+        """From batches of whole nights, oldest first, of which only one is held at a time."""
+        found, context = cls(), None
+        for issued in published:
+            context = context or FeatureContext.of(replace(panel, known={}, observed={}))
+            rows = with_actuals(issued[issued["night"] >= since] if since else issued, context)
+            if len(rows):
+                changed = rows.dropna(subset="replaced") if "replaced" in rows else None
+                nights = pd.concat([found.nights, by_night(rows)], ignore_index=True)
+                found = cls(nights, rows, pd.concat([found.overrides, changed]))
+        return found
 
 
 def with_actuals(issued: pd.DataFrame, context: FeatureContext) -> pd.DataFrame:

@@ -64,7 +64,7 @@ class SeriesChanges:
                 ends = (panel.format_time(panel.last_actual) for panel in (new, good))
                 extent = "it ends at {}, and had reached {}".format(*ends)
             else:
-                counts = (np.sum(~np.isnan(panel.target)) for panel in (new, good))
+                counts = (panel.counts.sum() for panel in (new, good))
                 extent = "{:,} actuals, from {:,}".format(*counts)
             cut = self._named(self.vanished | self.shortened)
             dates = dates_after(new) if new.last_actual < good.last_actual else self._lost_dates()
@@ -130,7 +130,7 @@ def dates_after(panel: Panel) -> str:
 def _arrived(panel: Panel) -> Ints:
     """[series]: its actuals, excluded ones too."""
     excluded = [panel.excluded.get(name, (0, ""))[0] for name in panel.series]
-    return np.asarray((~np.isnan(panel.target)).sum(axis=1) + excluded)
+    return np.asarray(panel.counts + excluded)
 
 
 def _aged_out(new: Panel, good: Panel) -> Ints:

@@ -1,5 +1,6 @@
 """All that the report shows, and what several figures derive from it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -12,11 +13,14 @@ from nightcast.arrays import Floats, Ints
 from nightcast.backtesting.cross_validation import Split
 from nightcast.backtesting.plan import BacktestPlan
 from nightcast.backtesting.result import BacktestResult, ModelResult
+from nightcast.backtesting.sampled import SampledPlan
 from nightcast.config.job import Job
 from nightcast.data.grid import DAY, length_of
 from nightcast.data.panel import Panel, pick
+from nightcast.data.restore import reaching_back
 from nightcast.data.summary import Summary
 from nightcast.data.table import Table
+from nightcast.features.calendar import calendar_of
 from nightcast.features.context import FeatureContext
 from nightcast.forecast import Forecast, attributes_of
 from nightcast.forecaster import Forecaster
@@ -65,8 +69,11 @@ class ReportData:
     def job(self) -> Job:
         return self.plan.job
 
-    @property
+    @cached_property
     def data(self) -> Panel | Table:
+        """Of a large job, the recent steps and those of the finalists' backtest."""
+        if isinstance(self.plan, SampledPlan):
+            return reaching_back(self.plan.data, -int(self.plan.final_origins.columns[0]))
         return self.plan.data
 
     @property
@@ -89,7 +96,14 @@ class ReportData:
 
     @property
     def context(self) -> FeatureContext:
+        """What the backtest's fits were made on: of a large job, the sample."""
         return cast(FeatureContext, self.plan.context)
+
+    @cached_property
+    def calendar(self) -> Mapping[str, Floats]:
+        if self.panel is self.context.panel:
+            return self.context.calendar
+        return calendar_of(self.panel, self.job.data.country)
 
     @property
     def many(self) -> bool:

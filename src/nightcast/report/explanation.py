@@ -43,6 +43,8 @@ class Explanation:
     ) -> "Explanation":
         """`mean` is the model's own, which `predict` made from the forecast's history."""
         panel = cast(Panel, forecast.history)
+        if panel.is_large:  # Each column would take as long as the forecast itself.
+            return cls(mean, {}, {})
         usual = {name: with_usual_horizon(panel, name) for name in panel.known}
         usual = {
             name: values

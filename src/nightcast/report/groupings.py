@@ -39,7 +39,7 @@ def by_calendar(report: ReportData, series: Ints, columns: Ints) -> Iterator[Gro
     """Of those cells of the panel."""
 
     def grouping(name: str, term: str, labels: list[str]) -> Grouping:
-        codes = pick(report.context.calendar[term], series, columns)
+        codes = pick(report.calendar[term], series, columns)
         return Grouping(name, codes, labels, ordered=True)
 
     if report.hours:

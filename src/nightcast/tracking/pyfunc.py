@@ -17,6 +17,7 @@ from mlflow.pyfunc.model import PythonModel
 from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
 from nightcast.csv_text import with_iso_times
+from nightcast.data.restore import partitions_of
 from nightcast.data.table import Table
 from nightcast.errors import InputError, NightcastError
 from nightcast.forecaster import Forecaster
@@ -58,11 +59,15 @@ def save_model(forecaster: Forecaster, folder: Path) -> None:
 
 
 def _sample_predictions(forecaster: Forecaster) -> pd.DataFrame:
-    """Predictions that need no new data."""
+    """Predictions that need no new data: of a large job, those of one partition."""
     data = forecaster.data_
     if isinstance(data, Table):
         data = data.take(np.arange(min(len(data.target), _ROWS_CHECKED)))
         data = replace(data, target=np.full(len(data.target), np.nan))
+    elif data.is_large:
+        active = data.active
+        checked = max(partitions_of(data), key=lambda rows: active[rows].sum())
+        data = replace(data, ended=data.ended.union(np.delete(data.series, checked).tolist()))
     return forecaster.predict_from(data).to_frame().drop(columns="version")
 
 

@@ -1,12 +1,14 @@
 """`forecasts/<job>/`: the latest forecast, and a file in `history/` for each one ever published."""
 
 import filecmp
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 from nightcast.csv_text import as_text
 from nightcast.data.panel import Panel
@@ -14,9 +16,10 @@ from nightcast.files import write_csv
 from nightcast.workspace.paths import Workspace
 
 _NUMBERS = ["forecast", "lower", "upper"]
-_TEXTS = ["series", "model", "version", "override_author", "override_reason"]
-_SCORED_NIGHTS = 90
-_SCORED_BYTES = 50_000_000
+_TEXTS = ["series", "origin", "time", "model", "version", "override_author", "override_reason"]
+_SCORED_NIGHTS, _FEWEST_SCORED_NIGHTS = 90, 14
+_BATCH_BYTES = 50_000_000
+"""The latest nights that fit are scored, or if they are too few, more in further batches."""
 
 
 class PublishedForecasts:
@@ -52,22 +55,23 @@ class PublishedForecasts:
         last = max(self.history.glob("*.csv"), default=None)
         return last if last and filecmp.cmp(last, file, shallow=False) else None
 
-    def recent(self, panel: Panel) -> pd.DataFrame | None:
-        """The model's first forecast of each recent night, oldest first, with its `night`.
+    def recent(self, panel: Panel) -> Iterator[pd.DataFrame]:
+        """The model's first forecast of each recent night, with its `night`: batches, oldest first.
 
         Where the night's last forecast has an `override`, `replaced` is the model's value there.
         """
         files = sorted(self.history.glob("[0-9]*-001.csv"), reverse=True)[:_SCORED_NIGHTS]
-        within = np.cumsum([file.stat().st_size for file in files]) <= _SCORED_BYTES
-        frames = [
-            self._with_overrides(frame, file).assign(night=file.name)
-            for file in reversed(files[: max(within.sum(), 14)])
-            if (frame := self._read(file)) is not None
-        ]
-        if not frames:
-            return None
-        rows = _on_panel(pd.concat(frames, ignore_index=True), panel)
-        return rows.assign(night=rows.groupby("night")["origin"].transform("max"))
+        batches = np.cumsum([file.stat().st_size for file in files]) // _BATCH_BYTES
+        batches = batches[: max(np.sum(batches == 0), _FEWEST_SCORED_NIGHTS)]
+        for batch in np.unique(batches)[::-1]:
+            frames = [
+                self._with_overrides(frame, files[at]).assign(night=at)
+                for at in np.flatnonzero(batches == batch)[::-1]
+                if (frame := self._read(files[at])) is not None
+            ]
+            if frames:
+                rows = _on_panel(pd.concat(frames, ignore_index=True), panel)
+                yield rows.assign(night=rows.groupby("night")["origin"].transform("max"))
 
     def current(self, panel: Panel) -> pd.DataFrame | None:
         """`latest.csv`, unless it is of a plain table."""
@@ -105,11 +109,16 @@ class PublishedForecasts:
         """None for a file that is absent. One that is damaged is set aside."""
         if not file.is_file():
             return None
-        types = dict.fromkeys(_TEXTS, str) | dict.fromkeys(_NUMBERS, float)
+        text = pa.dictionary(pa.int32(), pa.string())
+        types = dict.fromkeys(_TEXTS, text) | dict.fromkeys(_NUMBERS, pa.float64())
         try:
-            frame = pd.read_csv(file, dtype=types, low_memory=False, keep_default_na=False)
+            frame = csv.read_csv(
+                file,
+                parse_options=csv.ParseOptions(newlines_in_values=True),
+                convert_options=csv.ConvertOptions(column_types=types),
+            ).to_pandas()
             for name in () if "row" in frame else ("origin", "time"):
-                pd.to_datetime(frame[name].unique(), utc=True, format="ISO8601")
+                pd.to_datetime(frame[name].cat.categories, utc=True, format="ISO8601")
             if len(frame) and frame[[*_NUMBERS, "version"]].notna().all(axis=None):
                 return frame
         except (ValueError, KeyError):
@@ -120,9 +129,12 @@ class PublishedForecasts:
 
 def _on_panel(rows: pd.DataFrame, panel: Panel) -> pd.DataFrame:
     """Rows as they were read, with the panel's names of series and its time zone."""
-    times = {
-        name: pd.to_datetime(rows[name], utc=True, format="ISO8601").dt.tz_convert(panel.timezone)
-        for name in ("origin", "time")
-    }
-    names = rows["series"].map({as_text(name): name for name in panel.series})
-    return rows.assign(series=names.fillna(rows["series"]), **times)
+    times = {}
+    for name in ("origin", "time"):
+        codes, texts = pd.factorize(rows[name])
+        stamps = pd.to_datetime(texts.astype(str), utc=True, format="ISO8601")
+        times[name] = stamps.tz_convert(panel.timezone)[codes]
+    codes, texts = pd.factorize(rows["series"])
+    names = {as_text(name): name for name in panel.series}
+    series = pd.Index([names.get(text, text) for text in texts], "str")[codes]
+    return rows.assign(series=series, **times)

@@ -58,7 +58,7 @@ class JobState:
 
     def ranks_with(self, night: str, result: RunResult) -> dict[str, dict[str, float | None]]:
         """Each night's scores, best first, with that result's added."""
-        board = result.leaderboard
+        board = result.leaderboard and (result.leaderboard.sample or result.leaderboard)
         scores = {r.name: r.metrics.get(board.metric) for r in board.promotable} if board else {}
         return self.records.read("ranks") | {night: scores}
 

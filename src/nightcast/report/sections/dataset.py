@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats
+from nightcast.data.panel import Panel
 from nightcast.numerals import MISSING, number
 from nightcast.report import charts, marks, style
 from nightcast.report.charts import Chart
@@ -39,7 +40,8 @@ def statistics(report: ReportData) -> Figure:
         if name not in data.categories
     ]
     header = ["Column", "Mean", "SD", "Lowest", "25%", "Median", "75%", "Highest"]
-    return Figure("Every numeric column that the job uses.", listing=Listing(header, rows))
+    caption = "Every numeric column that the job uses."
+    return Figure(caption, listing=Listing(header, rows), notes=_recent_note(report))
 
 
 def correlations(report: ReportData) -> Figure | None:
@@ -75,6 +77,13 @@ def relations(report: ReportData) -> Figure | None:
     return Figure(caption, drawn, notes=notes) if drawn else None
 
 
+def _recent_note(report: ReportData) -> list[str]:
+    whole = report.plan.data
+    if not (isinstance(whole, Panel) and whole.archive):
+        return []
+    return [f"Of the last {counted(report.panel.end, report.step)} only."]
+
+
 def _describe(values: Floats) -> list[str]:
     values = values[~np.isnan(values)]
     if not len(values):
@@ -92,7 +101,7 @@ def _sample(report: ReportData) -> tuple[Floats, pd.DataFrame, list[str]]:
     features = features.loc[:, features.max() > features.min()]
     with np.errstate(all="ignore"):
         closeness = features.corrwith(pd.Series(actual)).abs().fillna(0)
-    notes = sample_note(len(cells))
+    notes = _recent_note(report) + sample_note(len(cells))
     if len(closeness) > _MOST_COLUMNS:
         notes.append(f"Only the {_MOST_COLUMNS} most correlated of {len(closeness):,} features.")
     return actual, features[closeness.nlargest(_MOST_COLUMNS).index], notes

@@ -37,7 +37,7 @@ def _of_table(report: ReportData, table: Table) -> Figure:
 
 
 def _of_panel(report: ReportData) -> Figure:
-    panel, result = report.panel, report.result
+    panel, result = report.context.panel, report.result
     if result.model is not None and not isinstance(result.split, Refit):
         return Figure("Left out: on timed data, importance needs a rolling-origin backtest.")
     cells, inputs = len(panel.series) * panel.horizon, 2 + len(panel.known) + len(panel.observed)
@@ -53,7 +53,9 @@ def _of_panel(report: ReportData) -> Figure:
 
 def _affordable_rows(report: ReportData, inputs: int, fewest: int) -> int:
     """By the pace of the backtest's own predictions, so that a slow model is not even tried."""
-    pace = max(report.result.timings.get("predict_seconds", 0), 1e-6) / len(report.rows)
+    board = report.leaderboard.sample or report.leaderboard
+    result = board[report.result.name]
+    pace = max(result.timings.get("predict_seconds", 0), 1e-6) / len(board.rows_of(result))
     rows = int(report.seconds / (inputs + 1) / pace)
     if rows < fewest:
         raise TooSlow

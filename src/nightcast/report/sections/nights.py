@@ -1,5 +1,6 @@
 """How the job has fared from night to night."""
 
+import numpy as np
 import pandas as pd
 
 from nightcast.numerals import number
@@ -13,25 +14,24 @@ _MOST_MODELS = 6
 
 
 def live_accuracy(report: ReportData) -> Figure | None:
-    live = report.live
-    if live.empty:
+    nightly = report.run.live_nights
+    if nightly is None or nightly.empty:
         return None
-    errors = live[["forecast", "naive"]].sub(live["actual"], axis=0).abs()
-    nightly, overall = errors.groupby(live["night"]).mean(), errors.mean()
-    nights, expected = wall_clock(nightly.index), report.result.metrics["mae"]
+    overall = nightly[["mae", "naive_mae", "coverage"]].apply(np.average, weights=nightly["rows"])
+    nights, expected = wall_clock(nightly["night"]), report.result.metrics["mae"]
     chart = Chart(
         [
-            marks.marked_line(nights, nightly["forecast"], "Published", style.FORECAST),
-            marks.marked_line(nights, nightly["naive"], "Naive", style.NAIVE),
+            marks.marked_line(nights, nightly["mae"], "Published", style.FORECAST),
+            marks.marked_line(nights, nightly["naive_mae"], "Naive", style.NAIVE),
         ],
         charts.time_axis("Forecast from", report.hours),
         charts.axis(f"Average error in {report.unit}", zero=True, guide=expected),
     )
-    inside = live["actual"].between(live["lower"], live["upper"]).mean()
     caption = (
-        f"Over {counted(len(nightly), 'forecast')} the error was {number(overall['forecast'])} "
-        f"{report.unit}: {compared(overall['forecast'], overall['naive'], 'less', 'more')} naive. "
-        f"The interval held {percent(inside)} of actuals. The dotted line is the backtest's error."
+        f"Over {counted(len(nightly), 'forecast')} the error was {number(overall['mae'])} "
+        f"{report.unit}: {compared(overall['mae'], overall['naive_mae'], 'less', 'more')} naive. "
+        f"The interval held {percent(overall['coverage'])} of actuals. "
+        "The dotted line is the backtest's error."
     )
     return Figure(caption, [chart])
 

@@ -76,7 +76,8 @@ def _contributions(
     latest = f"As in the latest {span(window, panel)} of actuals"
     yield Contribution("Recent level", np.where(outlook.grid.present, level, np.nan), [latest])
     expected = "What the model expects of these dates" + " with usual inputs" * bool(found.effects)
-    yield Contribution("Calendar and trend", baseline - level, [expected])
+    name = "Calendar, trend and inputs" if panel.known and panel.is_large else "Calendar and trend"
+    yield Contribution(name, baseline - level, [expected])
     for columns, effect in found.effects.items():
         texts = _against_usual(report, outlook, columns, found)
         yield Contribution(listed(columns), outlook.gridded(effect), texts)

@@ -1,0 +1,67 @@
+"""A Forecaster of a large job."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from large_job import small_partitions, store_frame, store_job  # noqa: F401
+from nightcast import Forecaster
+from nightcast.data import partitioning
+from nightcast.data.load import load
+
+pytestmark = pytest.mark.usefixtures("small_partitions")
+FRAME, LATER = store_frame(), store_frame(207)
+
+
+def fitted(model, frame=FRAME, **settings):
+    job = store_job([model], backtest={"origins": 2, "refit_every": 2}, **settings)
+    return Forecaster.from_job(job).fit(frame)
+
+
+def error_of(forecast, later=LATER):
+    rows = forecast.to_frame().merge(later.rename(columns={"date": "time"}))
+    assert len(rows) == 40 * 7
+    return (rows["forecast"] - rows["units"]).abs().mean()
+
+
+@pytest.mark.parametrize("model", ["linear", "theta"])
+def test_partitions_forecast_about_as_well_as_one_fit_of_all_series(model, monkeypatch):
+    partitioned = fitted(model)
+    assert partitioned.data_.is_large
+    error = error_of(partitioned.predict())
+    monkeypatch.undo()
+    assert partitioning.CELLS > 40 * 200
+    assert error < 1.05 * error_of(fitted(model).predict())
+
+
+@pytest.mark.parametrize("model", ["linear", "hybrid"])
+def test_a_saved_model_goes_on_from_newer_rows_as_from_a_newer_source(model, tmp_path):
+    (forecaster := fitted(model)).save(tmp_path / "model")
+    loaded = Forecaster.load(tmp_path / "model")
+    pd.testing.assert_frame_equal(loaded.predict().to_frame(), forecaster.predict().to_frame())
+    later = store_frame(240)  # By then more steps are archived.
+    from_rows = loaded.predict(later[later["date"] >= "2023-07-20"])
+    from_source = loaded.predict_from(load(loaded.job, later, forecasting=True).data)
+    pd.testing.assert_frame_equal(from_rows.to_frame(), from_source.to_frame())
+    assert error_of(from_source, store_frame(247)) < 1.3 * error_of(forecaster.predict())
+
+
+def test_new_ended_and_unpriced_series_and_scenarios_are_treated_as_in_a_small_job():
+    is_horizon, item = FRAME["units"].isna(), FRAME["item"]
+    frame = FRAME[(item != "i00") | (FRAME["date"] < "2023-02-01")]
+    frame = frame[(item != "i01")[frame.index] | is_horizon[frame.index]]
+    frame = frame.assign(price=frame["price"].mask((item == "i02") & is_horizon))
+    forecaster = fitted("linear", frame)
+    rows = forecaster.predict(scale={"price": 0.9}).to_frame()
+    assert sorted(set(FRAME["item"]) - set(rows["item"])) == ["i00"]
+    assert set(rows.loc[rows["model"] != "linear", "item"]) == {"i01"}
+    unpriced = rows["item"] == "i02"
+    np.testing.assert_allclose(rows["forecast"][unpriced], rows["baseline"][unpriced])
+    assert rows["forecast"][~unpriced].sum() > 1.1 * rows["baseline"][~unpriced].sum()
+
+
+def test_groups_of_series_each_get_their_own_fit():
+    forecaster = fitted("linear", compute={"series_per_group": 4})
+    [fit] = forecaster.fits_.values()
+    assert not fit.shared
+    assert error_of(forecaster.predict()) < error_of(fitted("naive").predict())
