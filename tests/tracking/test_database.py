@@ -60,7 +60,7 @@ def test_without_a_usable_backup_the_database_starts_anew(workspace):
     for file in (database_file(workspace), database.backup_file(workspace)):
         DAMAGE["overwritten"](file)
     assert "no usable backup" in database.repair(workspace)
-    assert len(list(workspace.damaged.rglob("mlflow.db"))) == 2
+    assert len(list(workspace.damaged.rglob("mlflow.db*"))) == 2
     assert experiments(workspace) == set()
 
 

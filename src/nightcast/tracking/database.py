@@ -48,7 +48,7 @@ def database_file(workspace: Workspace) -> Path:
 
 
 def backup_file(workspace: Workspace) -> Path:
-    return workspace.mlruns / "backups" / "mlflow.db"
+    return workspace.mlruns / "backups" / "mlflow.db.zst"
 
 
 def tracking_uri(workspace: Workspace) -> str:
@@ -93,8 +93,7 @@ def back_up(workspace: Workspace) -> None:
         return
     with workspace.lock("mlflow"):
         if is_intact(file := database_file(workspace)):
-            with replacing(backup_file(workspace)) as temporary:
-                sqlite_files.copy(file, temporary)
+            sqlite_files.compress(file, backup_file(workspace))
 
 
 def repair(workspace: Workspace) -> str | None:
@@ -114,11 +113,9 @@ def repair(workspace: Workspace) -> str | None:
         fault = f"was damaged, is kept in {workspace.damaged}," if file.exists() else "was missing"
         sqlite_files.set_aside(workspace, file)
         mlflow_private.close_connections(sqlite_url(file))
-        if not is_intact(backup):
+        if not sqlite_files.restore(backup, file):
             sqlite_files.set_aside(workspace, backup)
             return f"{file} {fault} and has no usable backup, so runs and versions start anew."
-        with replacing(file) as temporary:
-            sqlite_files.copy(backup, temporary)
         made = datetime.fromtimestamp(backup.stat().st_mtime)
         return f"{file} {fault} and was restored from its backup of {made:%Y-%m-%d %H:%M}."
 
