@@ -10,6 +10,7 @@ from nightcast.tasks.export import export
 from nightcast.tasks.features import build_features
 from nightcast.tasks.fit import fit, predict
 from nightcast.tasks.monitor import monitor
+from nightcast.tasks.prune import prune_old
 from nightcast.tasks.publish import back_up_registry, publish, write_past_forecast
 from nightcast.tasks.report import report
 from nightcast.tasks.select import select
@@ -49,7 +50,7 @@ def retrain(
         analysis = analyse_posterior(state, data) if state.job.analysis else None
         page = report(state, data, plan, champion, forecast, result, runs, analysis)
         result = publish(state, data, result, runs, page)
-        result = announce(state, export(state, forecast, result), runs)
+        result = announce(state, prune_old(state, export(state, forecast, result)), runs)
         back_up_registry(state)
         raise_unless_published(data, result)
     return result

@@ -24,6 +24,7 @@ AlertKind = Literal[
     "notification",
     "overrides",
     "destination",
+    "prune",
 ]
 _IN_MEMORY = {"in_memory": True}
 

@@ -1,6 +1,7 @@
 """Night after night, through the Python API, on real Prefect and MLflow."""
 
 import json
+import os
 import shutil
 
 import numpy as np
@@ -141,6 +142,19 @@ def test_prune_keeps_the_champion_and_every_forecast(tmp_path, home):
     assert len(list(home.glob("mlruns/**/model.joblib"))) == 4
     assert history(home) == before
     assert set(nightcast.predict(job).version) == {"1"}
+    assert max(file.stat().st_nlink for file in home.glob("mlruns/**/blocks/*")) == 4
+
+    # With `keep_days` a night prunes, and is published even if that fails.
+    (in_the_way := home / "reports/rides/1.html").mkdir()
+    os.utime(in_the_way, (0, 0))
+    night = nightcast.run(job := write_job(tmp_path, rides(45), models=["naive"], keep_days=0))
+    assert (night.outcome, [alert.kind for alert in night.alerts]) == ("published", ["prune"])
+    assert "keep_days" in invoke("status", job, "--check")
+    in_the_way.rmdir()
+    invoke("rollback", job, "--release")
+    assert nightcast.run(job).alerts == ()
+    assert len(list(home.glob("mlruns/**/model.joblib"))) == 3
+    assert len(list(home.glob("reports/rides/2*.html"))) == 1
 
 
 def test_a_tuned_model_enters_the_next_leaderboard_unless_it_saw_its_origins(tmp_path):

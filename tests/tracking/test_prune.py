@@ -8,6 +8,7 @@ from mlflow.entities import ViewType
 from nightcast.cli.main import cli
 from nightcast.files import write_text
 from nightcast.tracking.database import artifact_root, open_client
+from nightcast.tracking.registry import Registry
 
 
 @pytest.fixture
@@ -102,3 +103,10 @@ def test_a_pruned_leaderboard_loses_its_saved_view(client, add_nights):
     prune("own", "--yes")
     views = {tag.rpartition(".")[2] for tag in client.get_experiment(experiment).tags}
     assert views == {"4", "board"}
+
+
+def test_versions_and_runs_beyond_the_first_page_are_found(workspace, add_nights, monkeypatch):
+    monkeypatch.setattr("nightcast.tracking.paging._PAGE", 2)
+    add_nights("own", 8)
+    assert [Registry(workspace, "own").earlier_version(to).number for to in (1, 8)] == ["1", "8"]
+    assert "5 versions, 5 runs" in prune("own", "--yes")

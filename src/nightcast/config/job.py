@@ -115,6 +115,9 @@ class Job(StoredSection):
     """Apprise URLs that receive failures and alerts."""
     notify_headline: bool = False
     """Also send them each published forecast's total and range, on good nights too."""
+    keep_days: float | None = Field(None, ge=0, allow_inf_nan=False)
+    """After each night, delete older runs, versions and reports, as `nightcast prune` does.
+    Default: keep everything."""
     compute: Compute = Compute()
     analysis: Analysis | None = None
 

@@ -41,11 +41,11 @@ def close_connections(url: str) -> None:
             engine.dispose()
 
 
-def purge_run(client: "MlflowClient", run_id: str) -> None:
+def purge_run(client: "MlflowClient", run_id: str, artifact_uri: str) -> None:
     """Remove one run and its artifacts. `mlflow gc` would purge every deleted experiment too."""
     from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-    get_artifact_repository(client.get_run(run_id).info.artifact_uri).delete_artifacts()
+    get_artifact_repository(artifact_uri).delete_artifacts()
     client._tracking_client.store._hard_delete_run(run_id)
 
 

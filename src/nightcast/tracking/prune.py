@@ -1,13 +1,14 @@
-"""Freeing disk space, only when the user asks. Published forecasts are never pruned."""
+"""Freeing disk space, only when the user or the job asks. Published forecasts are never pruned."""
 
 import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from mlflow import MlflowClient
 
-from nightcast.tracking.database import back_up, open_client, tracking_uri
+from nightcast.tracking.database import open_client, tracking_uri
 from nightcast.tracking.experiment import VIEW_TAG
 from nightcast.tracking.mlflow_private import purge_run
 from nightcast.tracking.paging import all_pages
@@ -16,10 +17,16 @@ from nightcast.workspace import Workspace
 KEPT_VERSIONS = 3
 
 
+class OldRun(NamedTuple):
+    id: str
+    retrain: str
+    artifact_uri: str
+
+
 @dataclass(frozen=True)
 class Prunable:
     versions: set[str]
-    runs: set[str]
+    runs: set[OldRun]
     reports: set[Path]
 
     def __and__(self, other: "Prunable") -> "Prunable":
@@ -41,28 +48,27 @@ def find_prunable(workspace: Workspace, job: str, keep_days: float) -> Prunable:
 
 
 def prune(workspace: Workspace, job: str, found: Prunable) -> None:
-    client = open_client(workspace)
+    """Call `back_up` after it: the old backup lists versions whose files are gone."""
+    client, cache = open_client(workspace), workspace.cache / job
     for version in found.versions:
         client.delete_model_version(job, version)
-    _delete_views(client, found.runs)
-    for run_id in found.runs:
+        (cache / "rebuilt" / f"{version}.joblib").unlink(missing_ok=True)
+    _delete_views(client, job, found.runs)
+    for run in found.runs:
         if tracking_uri(workspace).startswith(("http", "databricks")):
-            client.delete_run(run_id)  # The server's owner frees the space, with `mlflow gc`.
+            client.delete_run(run.id)  # The server's owner frees the space, with `mlflow gc`.
         else:
-            purge_run(client, run_id)
-        shutil.rmtree(workspace.cache / job / "versions" / run_id, ignore_errors=True)
+            purge_run(client, run.id, run.artifact_uri)
+        shutil.rmtree(cache / "versions" / run.id, ignore_errors=True)
     for file in found.reports:
         file.unlink()
-    back_up(workspace)  # The old backup lists versions whose files are gone.
 
 
-def _delete_views(client: MlflowClient, run_ids: set[str]) -> None:
+def _delete_views(client: MlflowClient, job: str, runs: set[OldRun]) -> None:
     """The saved view of each leaderboard that loses runs."""
-    runs = map(client.get_run, run_ids)
-    views = {(run.info.experiment_id, VIEW_TAG + run.data.tags.get("retrain", "")) for run in runs}
-    for experiment_id, tag in views:
-        if tag in client.get_experiment(experiment_id).tags:
-            client.delete_experiment_tag(experiment_id, tag)
+    if experiment := client.get_experiment_by_name(job):
+        for tag in {VIEW_TAG + run.retrain for run in runs} & experiment.tags.keys():
+            client.delete_experiment_tag(experiment.experiment_id, tag)
 
 
 def _old_versions(client: MlflowClient, job: str, cutoff: float) -> set[str]:
@@ -74,7 +80,7 @@ def _old_versions(client: MlflowClient, job: str, cutoff: float) -> set[str]:
     return old - set(map(str, aliases.values()))
 
 
-def _old_runs(client: MlflowClient, job: str, cutoff: float, old_versions: set[str]) -> set[str]:
+def _old_runs(client: MlflowClient, job: str, cutoff: float, old_versions: set[str]) -> set[OldRun]:
     """Not the last leaderboard, the live scores, a user's own runs, or a remaining version's."""
     if (experiment := client.get_experiment_by_name(job)) is None:
         return set()
@@ -83,9 +89,12 @@ def _old_runs(client: MlflowClient, job: str, cutoff: float, old_versions: set[s
     last_retrain = [run.data.tags.get("retrain") for run in newest]
     # This matches only runs that have a `kind`, which nightcast gives to all of its own.
     aged = f"attributes.start_time < {int(cutoff * 1000)} and tags.kind != 'live'"
-    runs = all_pages(client.search_runs, ids, aged)
-    old = {run.info.run_id for run in runs if run.data.tags.get("retrain") not in last_retrain}
-    return old - _registered_runs(client, job, old_versions)
+    registered = _registered_runs(client, job, old_versions)
+    return {
+        OldRun(run.info.run_id, run.data.tags.get("retrain", ""), run.info.artifact_uri)
+        for run in all_pages(client.search_runs, ids, aged)
+        if run.data.tags.get("retrain") not in last_retrain and run.info.run_id not in registered
+    }
 
 
 def _registered_runs(client: MlflowClient, job: str, old_versions: set[str]) -> set[str]:
