@@ -1,6 +1,7 @@
 """A source that is read in pieces, buckets and partitions gives what reading it whole does."""
 
-from contextlib import contextmanager
+import sqlite3
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pandas as pd
@@ -8,9 +9,12 @@ import pytest
 
 from exports import read, saved, shops
 from nightcast.config.load import load_job
-from nightcast.data import archive, partitioning
+from nightcast.data import archive, buckets, partitioning
 from nightcast.data.load import load
 from nightcast.data.restore import with_history
+from nightcast.io import pieces, text_ranges
+
+KINDS = ("csv", "csv.gz", "parquet", "hive", "sql", "json")
 
 
 @contextmanager
@@ -19,6 +23,9 @@ def small_thresholds(bucket_rows=150):
         patch.setattr(partitioning, "CELLS", 400)
         patch.setattr(partitioning, "SERIES", 3)
         patch.setattr(archive, "_FEWEST_RECENT_STEPS", 6)
+        patch.setattr(buckets, "BUCKET_CELLS", 8 * bucket_rows)
+        patch.setattr(pieces, "PIECE_CELLS", 2000)
+        patch.setattr(text_ranges, "RANGE_BYTES", 6000)
         yield
 
 
@@ -98,7 +105,29 @@ def random_job(random, folder):
     if sometimes():
         history = pd.concat([history, history.sample(9, random_state=0)])
     as_of = times[-random.integers(5, 25)].isoformat() if sometimes() else None
-    return history, load_job({"name": "shops", "data": data, "forecast": forecast}), as_of
+    frame = stored(history, data, folder, random.choice(["frame", *KINDS]))
+    return frame, load_job({"name": "shops", "data": data, "forecast": forecast}), as_of
+
+
+def stored(history, data, folder, kind):
+    """Sets `data.source`, or returns the frame."""
+    path = folder / f"sales.{kind}"
+    data["source"] = str(path)
+    if kind == "parquet":
+        history.to_parquet(path, index=False, row_group_size=len(history) // 2)
+    elif kind == "hive":
+        history.to_parquet(path, index=False, partition_cols=["brand"])
+    elif kind == "sql":
+        with closing(sqlite3.connect(path)) as database:
+            history.to_sql("sales", database, index=False)
+        data["source"] = {"sql": "select * from sales", "url": f"sqlite:///{path}"}
+    elif kind == "json":
+        history.to_json(path, orient="records", date_format="iso")
+    elif kind == "csv.gz":
+        saved(history.assign(remark="two\nlines; é"), path, sep=";", decimal=",", encoding="cp1252")
+    elif kind == "csv":
+        saved(history, path)
+    return history if kind == "frame" else None
 
 
 def new_series():
@@ -143,7 +172,7 @@ def test_reading_in_partitions_gives_what_reading_whole_does(seed, tmp_path):
     random = np.random.default_rng(seed)
     history, job, as_of = random_job(random, tmp_path)
     expected = load(job, history, as_of, forecasting=True)
-    with small_thresholds():
+    with small_thresholds(bucket_rows=random.choice([40, 200, 10_000])):
         assert_same(load(job, history, as_of, forecasting=True), expected)
 
 

@@ -7,15 +7,17 @@ import pandas as pd
 
 from nightcast.config.data import Data
 from nightcast.config.job import Job
-from nightcast.data.buckets import Bucket
+from nightcast.data.buckets import Bucket, bucket_count, split
 from nightcast.data.exclusions import with_flags_observed
 from nightcast.data.join.by_keys import with_columns_from
 from nightcast.data.join.source import JoinedSource, read_join
 from nightcast.data.unpivot import unpivot
 from nightcast.errors import InputError
+from nightcast.io.pieces import PiecedSource
 from nightcast.io.raw_table import RawTable
 from nightcast.io.read_log import ReadLog
-from nightcast.io.source import named_columns, read_source
+from nightcast.io.scratch import Scratch
+from nightcast.io.source import named_columns, open_frame, open_source
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,8 @@ class Sources:
     joined: tuple[JoinedSource, ...] = ()
     error: InputError | None = None
     """Of a joined source that the job can do without, as the others have all its columns."""
+    scratch: Scratch | None = None
+    """Holds the buckets' files."""
 
 
 def read_sources(job: Job, frame: pd.DataFrame | None = None) -> Sources:
@@ -33,17 +37,23 @@ def read_sources(job: Job, frame: pd.DataFrame | None = None) -> Sources:
     settings, log = with_flags_observed(job.data), ReadLog()
     if frame is None:
         required = () if settings.unpivot else (*settings.identifiers, *settings.measured)
-        raw = read_source(settings, job.folder, log, required=required)
+        source = open_source(settings, job.folder, job.compute, log, required)
     else:
-        raw = RawTable.of(frame).with_matched_names(named_columns(settings), log)
-    raw = unpivot(raw, settings, log)
+        source = open_frame(frame, settings)
+    if settings.unpivot:
+        source = PiecedSource.of_table(unpivot(source.whole(log), settings, log))
+    count, scratch = bucket_count(source.cells * len(settings.target)), Scratch(job.compute)
+    if count > 1 and settings.series and not settings.sample:
+        buckets = split(source, count, settings, scratch, log)
+    else:
+        buckets = [Bucket.whole(source.whole(log))]
     joined, error = [], None
     for number in range(len(settings.join)):
         try:
             joined.append(read_join(job, number))
         except InputError as failure:
             error = error or failure
-    return Sources([Bucket.whole(raw)], log, tuple(joined), error)
+    return Sources(buckets, log, tuple(joined), error, scratch)
 
 
 def with_joined_columns(

@@ -14,7 +14,7 @@ from nightcast.data.parsing.headers import date_headers, is_total_header, part_h
 from nightcast.data.parsing.numbers import holds_numbers
 from nightcast.errors import InputError
 from nightcast.io import limits
-from nightcast.io.column_types import as_mixed
+from nightcast.io.column_types import is_text, with_one_type
 from nightcast.io.layout import TOTAL
 from nightcast.io.raw_table import RawTable
 from nightcast.io.read_log import ReadLog
@@ -40,8 +40,8 @@ def unpivot(raw: RawTable, settings: Data, log: ReadLog) -> RawTable:
         )
     limits.CELLS.enforce(len(raw) * len(headers) * (len(others) + 2), raw.title)
     rows, columns = (axis.ravel() for axis in np.indices((len(raw), len(headers))))
-    table = {name: raw.table[name].take(rows) for name in others} | {
-        time: pa.array(list(headers.values())).take(columns),
+    table = {name: _repeatable(raw, name).take(rows) for name in others} | {
+        time: pa.array(list(headers.values())).dictionary_encode().take(columns),
         target: _stacked(raw, list(headers)).take(columns * len(raw) + rows),
     }
     long = replace(raw, table=pa.table(table), row_numbers=raw.row_numbers[rows], headers=time)
@@ -106,10 +106,12 @@ def _is_like_a_date(name: str, header: str) -> bool:
     return "0" in header and re.sub(r" \(0+\)$", "", name) == header
 
 
+def _repeatable(raw: RawTable, name: str) -> pa.Array | pa.ChunkedArray:
+    return raw.coded(name) if is_text(raw.table[name]) else raw.table[name]
+
+
 def _stacked(raw: RawTable, names: list[str]) -> pa.ChunkedArray:
-    columns = [raw.table[name] for name in names]
-    if len({column.type for column in columns}) > 1:
-        columns = [as_mixed(column) for column in columns]
+    columns = with_one_type([raw.table[name] for name in names])
     return pa.chunked_array([chunk for c in columns for chunk in c.chunks], columns[0].type)
 
 

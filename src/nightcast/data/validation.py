@@ -97,7 +97,7 @@ def _pairs_of_targets(
 
 
 def _as_numbers(columns: ColumnParser, name: str) -> Floats | None:
-    if is_free_text(columns.raw[name]):
+    if is_free_text(columns.raw.typical(name)):
         return None
     column = columns[name]
     if column.labels is None:

@@ -4,6 +4,7 @@ A column with values of several types, such as numbers and "n/a", has the type `
 as text, and beside it those that were numbers, so that they are never parsed from their text.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
@@ -15,6 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 MIXED = pa.struct({"text": pa.string(), "number": pa.float64()})
+CODED = pa.dictionary(pa.int32(), pa.string())
+"""Text that is held as positions among its distinct values."""
 MISSING = frozenset(
     {"", "-", "--", "–", "—", ".", "..", "?", "na", "n/a", "n.a.", "<na>", "nan", "null", "none"}
     | {"missing", "\\n", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
@@ -31,7 +34,8 @@ def to_arrow(column: pd.Series) -> pa.Array | pa.ChunkedArray:
     try:
         array = pa.array(column, from_pandas=True)
         if pa.types.is_dictionary(array.type):
-            array = array.cast(array.type.value_type)
+            values = pa.field("", array.type.value_type)
+            array = array.cast(CODED if is_text(values) else values.type)
     except pa.ArrowException:  # Such as sparse columns, and the intervals of `pd.cut`.
         return _from_objects(column.astype(object))
     if pa.types.is_duration(array.type) or isinstance(array.type, pa.BaseExtensionType):
@@ -41,7 +45,11 @@ def to_arrow(column: pd.Series) -> pa.Array | pa.ChunkedArray:
     return array.cast(pa.float64()) if pa.types.is_float16(array.type) else array
 
 
-def is_text(column: pa.Array | pa.ChunkedArray) -> bool:
+def is_coded(column: pa.Array | pa.ChunkedArray) -> bool:
+    return bool(column.type == CODED)
+
+
+def is_text(column: pa.Array | pa.ChunkedArray | pa.Field) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
@@ -79,6 +87,30 @@ def as_mixed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     )
     numbers = as_floats(column) if is_number else pa.nulls(len(column), pa.float64())
     return pc.make_struct(as_text(column), numbers, field_names=MIXED.names)
+
+
+def with_one_type(columns: Sequence[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
+    """The parts of a column, as `MIXED` if their types vary. A blank part has no say in that."""
+    if len({column.type for column in columns}) == 1:
+        return list(columns)
+    given = [column for column in columns if not is_blank(column)] or columns
+    kind = given[0].type
+    if any(column.type != kind for column in given):
+        is_all_text = all(is_text(column) or is_coded(column) for column in given)
+        kind = CODED if is_all_text else MIXED
+
+    def converted(column: pa.ChunkedArray) -> pa.ChunkedArray:
+        if column.type == kind:
+            return column
+        if is_blank(column):
+            return pa.chunked_array([pa.nulls(len(column), kind)])
+        return as_mixed(column) if kind == MIXED else as_text(column).dictionary_encode()
+
+    return [converted(column) for column in columns]
+
+
+def is_blank(column: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_null(column.type) or 0 < len(column) == column.null_count)
 
 
 def _from_objects(column: pd.Series) -> pa.Array:

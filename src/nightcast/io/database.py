@@ -1,13 +1,15 @@
 """Connections to databases, and a SQL query as a source."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import sqlalchemy
 from sqlalchemy import exc
 
@@ -16,10 +18,15 @@ from nightcast.config.variables import expand, redact
 from nightcast.errors import InputError, SourceUnavailableError
 from nightcast.io import limits
 from nightcast.io.deadline import read_within
+from nightcast.io.pieces import Piece, PiecedSource, rows_per_piece
 from nightcast.io.raw_table import RawTable
+from nightcast.io.read_log import ReadLog
+from nightcast.io.scratch import Scratch
+from nightcast.workers import map_partitions
 
 _NAME = "the query's result"
-_BATCH_ROWS = 100_000
+_BATCHES_PER_PIECE = 10
+"""Rows take far more memory as the driver's objects than in Arrow."""
 _CONNECT_SECONDS = 30
 _READ_ONLY = {
     "sqlite": "PRAGMA query_only = ON",
@@ -36,10 +43,22 @@ _PERMANENT = re.compile(
 """Drivers raise these as operational errors, like an outage, but a retry will not help."""
 
 
-def read_query(query: Query, folder: Path, timeout: float) -> RawTable:
+def open_query(query: Query, folder: Path, timeout: float, scratch: Scratch) -> PiecedSource:
+    """The result is written to `scratch` in batches, by a Dask worker if it sees the folder."""
+    compute, _ = scratch.compute, scratch.folder
+    fetch = partial(_run_query, query, folder.absolute(), timeout)
+    is_shared = compute.on_dask and (compute.scratch or not compute.scheduler)
+    [pieces] = (
+        map_partitions(fetch, [scratch], compute, "Queries") if is_shared else [fetch(scratch)]
+    )
+    return PiecedSource((_NAME,), pieces)
+
+
+def _run_query(query: Query, folder: Path, timeout: float, scratch: Scratch) -> list[Piece]:
     url = _url(query.url, folder)
+    fetch = partial(_fetch, url, expand(query.sql), scratch)
     with database_errors(url, query.url, "The query failed"):
-        return read_within(timeout, _NAME.capitalize(), partial(_fetch, url, expand(query.sql)))
+        return read_within(timeout, _NAME.capitalize(), fetch)
 
 
 @contextmanager
@@ -100,19 +119,30 @@ def _url(text: str, folder: Path) -> sqlalchemy.URL:
     return url
 
 
-def _fetch(url: sqlalchemy.URL, sql: str, on_timeout: ExitStack) -> RawTable:
+def _fetch(url: sqlalchemy.URL, sql: str, scratch: Scratch, on_timeout: ExitStack) -> list[Piece]:
     with connect(url, on_timeout) as connection:
         if statement := _READ_ONLY.get(url.get_backend_name()):
             connection.exec_driver_sql(statement)
         # Without parameters, a `%` or `:name` in the query reaches the database as written.
         options = {"no_parameters": True, "stream_results": True}
         result = connection.exec_driver_sql(sql, execution_options=options)
-        names, batches, rows = list(result.keys()), [], 0
-        for batch in result.partitions(_BATCH_ROWS):
+        names, pieces, rows = list(result.keys()), [], 0
+        for batch in result.partitions(rows_per_piece(len(names)) // _BATCHES_PER_PIECE + 1):
+            pieces.append(_write_batch(batch, names, rows + 1, scratch.new_path()))
             rows += len(batch)
-            limits.CELLS.enforce(rows * len(names), _NAME.capitalize())
-            # As objects, because pandas would turn integers with a NULL into floats.
-            batches.append(pd.DataFrame(batch, columns=names, dtype=object))
-    return RawTable.of(
-        pd.concat(batches or [pd.DataFrame(columns=names)], ignore_index=True), _NAME
-    )
+            limits.ROWS.enforce(rows, _NAME.capitalize())
+    return pieces or [_write_batch([], names, 1, scratch.new_path())]
+
+
+def _write_batch(rows: Sequence[object], names: list[str], first_row: int, path: Path) -> Piece:
+    # As objects, because pandas would turn integers with a NULL into floats.
+    table = RawTable.of(pd.DataFrame(rows, columns=names, dtype=object), _NAME).table
+    options = pa.ipc.IpcWriteOptions(compression="lz4")
+    with pa.ipc.new_file(str(path), table.schema, options=options) as file:
+        file.write_table(table)
+    return Piece(partial(_read_batch, path, first_row), len(table), len(names))
+
+
+def _read_batch(path: Path, first_row: int, _: ReadLog) -> list[RawTable]:
+    table = pa.ipc.open_file(path.read_bytes()).read_all()
+    return [RawTable(table, np.arange(first_row, first_row + len(table)), (_NAME,))]

@@ -3,9 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Collection
-from contextlib import suppress
+import shutil
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -14,9 +18,13 @@ import pyarrow.csv
 from nightcast.config.data import Data
 from nightcast.errors import InputError
 from nightcast.io import limits
-from nightcast.io.layout import HEAD_ROWS, find_header, trim
+from nightcast.io.compression import first_bytes
+from nightcast.io.layout import HEAD_ROWS, find_header, trim, trim_rows
+from nightcast.io.pieces import Piece, PiecedSource
 from nightcast.io.raw_table import RawTable
 from nightcast.io.read_log import ReadLog
+from nightcast.io.scratch import Scratch
+from nightcast.io.text_ranges import TextRange, text_ranges, unclosed_quote
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"]
 """Detection is limited to these: a table has too few words to tell legacy code pages apart."""
@@ -26,57 +34,159 @@ _BLOCK_BYTES = 2**20
 _DIALECT_SAMPLE = 2**14
 
 
-def read_delimited(
-    content: bytes, name: str, settings: Data, wanted: Collection[str], log: ReadLog
-) -> RawTable:
-    # ASCII needs no decoding, which would add about 40% to the time of reading.
-    if settings.encoding or not content.isascii():
-        content = _as_utf8(content, name, settings.encoding, log)
-    head = content[:_HEAD_BYTES].decode(errors="ignore")
+@dataclass(frozen=True, eq=False)
+class DelimitedFile:
+    """A UTF-8 file, with the layout that its first rows show."""
+
+    path: Path
+    name: str
+    delimiter: str
+    above: int
+    """The rows above the header."""
+    header: list[str]
+    types: Mapping[str, pa.DataType]
+    """Of the columns that Arrow can convert as it reads: ISO times and plain numbers. On one long
+    series this saves a third of the time and of the memory."""
+    used: list[int]
+    """The positions of the columns with a name, or a value in the first rows."""
+
+    def read(self, part: TextRange, is_last: bool, log: ReadLog) -> list[RawTable]:
+        limits.BYTES.enforce(part.stop - part.start, self.name)
+        with self.path.open("rb") as file:
+            file.seek(part.start)
+            content = file.read(part.stop - part.start)
+        skip = 0 if part.start else self.above + 1
+        with _csv_errors(self.name):
+            table = None if self.above else self._parse_typed(content, skip)
+            table = self._parse(content, skip, part.rows_before, log) if table is None else table
+        numbers = np.arange(len(table)) + (part.rows_before + skip + 1)
+        last = "".join(str(column[-1].as_py()) for column in table.columns) if len(table) else ""
+        if re.search(r"[\r\n]", last) and content.count(b'"') % 2:
+            raise unclosed_quote(numbers[-1], self.name)
+        log.count("Rows above the header skipped", 0 if part.start else self.above)
+        decimal = "." if self.delimiter == "," else None
+        raw = RawTable(table.rename_columns(self.header), numbers, (self.name,), decimal)
+        if is_last and not part.start:
+            return [trim(raw, log)]
+        log.count("Blank columns dropped", 0 if part.start else len(self.header) - len(self.used))
+        raw = trim_rows(
+            replace(raw, table=raw.table.select(self.used)), log, not part.start, is_last
+        )
+        return [self._typed(raw)]
+
+    def _typed(self, raw: RawTable) -> RawTable:
+        """Like the other pieces, if only a footnote or another column kept this one as text."""
+        table = raw.table
+        for position, name in enumerate(raw.names):
+            if name in self.types:
+                with suppress(pa.ArrowInvalid):
+                    table = table.set_column(position, name, table[position].cast(self.types[name]))
+        return replace(raw, table=table)
+
+    def _parse_typed(self, content: bytes, skip: int) -> pa.Table | None:
+        """The fast path, without ragged rows."""
+        types = {str(i): self.types.get(name, pa.string()) for i, name in enumerate(self.header)}
+        with suppress(pa.ArrowInvalid):
+            return _read(content, self.delimiter, pa.schema(types), skip)
+        return None
+
+    def _parse(self, content: bytes, skip: int, rows_before: int, log: ReadLog) -> pa.Table:
+        """The rows after the first `skip`, blank ones too, so that positions are row numbers."""
+        delimiter, width = self.delimiter, len(self.header)
+        schema = pa.schema({str(i): pa.string() for i in range(width)})
+        ragged: dict[int, str] = {}
+
+        def record(row: pyarrow.csv.InvalidRow) -> str:
+            ragged[row.number] = row.text
+            return "skip"
+
+        table = _read(content, delimiter, schema, on_ragged=record)
+        if not ragged:
+            return table[skip:]
+        padded = []
+        for number, text in ragged.items():
+            row = next(csv.reader([text], delimiter=delimiter)) if number > skip else []
+            if any(cell.strip() for cell in row[width:]):
+                raise InputError(
+                    f"Row {rows_before + number} of {self.name} has {len(row)} cells, and the "
+                    f"header has {width}. Put quotes around cells that contain {delimiter!r}, or "
+                    "set `data.delimiter`."
+                )
+            log.count("Short rows filled with blanks", 0 < len(row) < width)
+            padded.append({str(i): cell or None for i, cell in enumerate(row[:width])})
+        order = np.insert(
+            np.arange(len(table)),
+            np.array(list(ragged)) - 1 - np.arange(len(ragged)),
+            len(table) + np.arange(len(ragged)),
+        )
+        return pa.concat_tables([table, pa.Table.from_pylist(padded, schema)]).take(order[skip:])
+
+
+def open_delimited(
+    path: Path, name: str, settings: Data, wanted: Collection[str], scratch: Scratch, log: ReadLog
+) -> PiecedSource:
+    path = _as_utf8(path, name, settings.encoding, scratch, log)
+    head = first_bytes(path, _HEAD_BYTES).decode(errors="ignore")
     if "\0" in head:
         raise InputError(f"{name} has NUL bytes, so it is not plain text. Save it as UTF-8 CSV.")
     delimiter = settings.delimiter or _delimiter(head)
-    try:
-        rows = list(
-            islice(csv.reader(io.StringIO(head, newline=""), delimiter=delimiter), HEAD_ROWS)
+    with _csv_errors(name):
+        lines = io.StringIO(head, newline="")
+        rows = list(islice(csv.reader(lines, delimiter=delimiter), HEAD_ROWS))
+    if not any(cell.strip() for row in rows for cell in row):
+        raise InputError(f"{name} is empty.")
+    above = find_header(rows, wanted)
+    limits.COLUMNS.enforce(width := len(rows[above]), name)
+    used = [i for i in range(width) if any(any(row[i : i + 1]) for row in rows[above:])]
+    types = {} if above else _types(rows, delimiter, settings)
+    file = DelimitedFile(path, name, delimiter, above, rows[above], types, used)
+    ranges = list(text_ranges(path, name, delimiter))
+    pieces = [
+        Piece(
+            partial(file.read, part, part is ranges[-1]), part.rows, width, part.stop - part.start
         )
-        if not any(cell.strip() for row in rows for cell in row):
-            raise InputError(f"{name} is empty.")
-        above = find_header(rows, wanted)
-        limits.COLUMNS.enforce(len(rows[above]), name)
-        table = None if above else _parse_typed(content, delimiter, rows, settings)
-        if table is None:
-            table = _parse(content, name, delimiter, above + 1, len(rows[above]), log)
+        for part in ranges
+    ]
+    return PiecedSource((name,), pieces)
+
+
+@contextmanager
+def _csv_errors(name: str) -> Iterator[None]:
+    try:
+        yield
     except (csv.Error, pa.ArrowInvalid) as error:
         raise InputError(
             f"{name} cannot be read as delimited text ({error}). "
             "Look for a quote that is never closed."
         ) from None
-    last = "".join(str(column[-1].as_py()) for column in table.columns) if len(table) else ""
-    if re.search(r"[\r\n]", last) and content.count(b'"') % 2:
-        raise InputError(
-            f"Row {above + 1 + len(table)} of {name} opens a quote that is never closed."
-        )
-    log.count("Rows above the header skipped", above)
-    table = table.rename_columns(rows[above])
-    row_numbers = np.arange(above + 2, above + 2 + len(table), dtype=np.int32)
-    return trim(RawTable(table, row_numbers, (name,), "." if delimiter == "," else None), log)
 
 
-def _as_utf8(content: bytes, name: str, encoding: str | None, log: ReadLog) -> bytes:
-    import chardet
-
+def _as_utf8(path: Path, name: str, encoding: str | None, scratch: Scratch, log: ReadLog) -> Path:
+    """ASCII needs no decoding, which would add about 40% to the time of reading."""
     if not encoding:
-        found = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
+        with path.open("rb") as file:
+            # In whole lines, so that no character is cut in two.
+            blocks = iter(lambda: file.read(_HEAD_BYTES) + file.readline(_HEAD_BYTES), b"")
+            if (block := next((block for block in blocks if not block.isascii()), None)) is None:
+                return path
+        import chardet
+
+        found = chardet.detect(block, max_bytes=len(block), include_encodings=_ENCODINGS)
         encoding, remedy = str(found["encoding"]), "If names look wrong, set `data.encoding`."
         log.count("Files read as Western European text", "1252" in encoding, remedy)
     try:
-        return content.decode(encoding).removeprefix("\ufeff").encode()
+        with (
+            path.open(encoding=encoding, newline="") as text,
+            (copy := scratch.new_path()).open("w", encoding="utf-8", newline="") as utf8,
+        ):
+            utf8.write(text.read(1).removeprefix("\ufeff"))
+            shutil.copyfileobj(text, utf8, _BLOCK_BYTES)
     except (UnicodeError, LookupError):
         raise InputError(
             f"{name} is not text in the expected encoding, a workbook or Parquet. "
             "If it is text, save it as UTF-8 or set `data.encoding`."
         ) from None
+    return copy
 
 
 def _delimiter(head: str) -> str:
@@ -87,61 +197,18 @@ def _delimiter(head: str) -> str:
     return str((dialect and dialect.delimiter) or ",")
 
 
-def _parse_typed(
-    content: bytes, delimiter: str, head: list[list[str]], settings: Data
-) -> pa.Table | None:
-    """The fast path, without ragged rows: Arrow converts ISO times and plain numbers as it reads.
-
-    On one long series this saves a third of the time and of the memory.
-    """
+def _types(head: list[list[str]], delimiter: str, settings: Data) -> dict[str, pa.DataType]:
     columns = {name: "".join(cells) for name, *cells in zip(*head, strict=False)}
     numbers = {*settings.target, *settings.inputs} - {*settings.categorical, *settings.identifiers}
     text = {name: columns[name] for name in numbers.intersection(columns)}
     types = {}
     if delimiter == "," and settings.decimal != "," and "," not in "".join(text.values()):
         types = {name: pa.float64() for name in text if re.fullmatch(r"[-.\d]+", text[name])}
-    if len(settings.time) == 1 and re.match(r"\d{4}-", columns.get(settings.time[0], "")):
-        types |= (
-            {}
-            if settings.date_format or settings.time[0] in settings.categorical
-            else {settings.time[0]: pa.timestamp("us")}
-        )
-    schema = pa.schema({str(i): types.get(name, pa.string()) for i, name in enumerate(head[0])})
-    with suppress(pa.ArrowInvalid):
-        return _read(content, delimiter, schema, skip=1)
-    return None
-
-
-def _parse(
-    content: bytes, name: str, delimiter: str, skip: int, width: int, log: ReadLog
-) -> pa.Table:
-    """The rows after the first `skip`, blank ones too, so that positions are row numbers."""
-    schema = pa.schema({str(i): pa.string() for i in range(width)})
-    ragged: dict[int, str] = {}
-
-    def record(row: pyarrow.csv.InvalidRow) -> str:
-        ragged[row.number] = row.text
-        return "skip"
-
-    table = _read(content, delimiter, schema, on_ragged=record)
-    if not ragged:
-        return table[skip:]
-    padded = []
-    for number, text in ragged.items():
-        row = next(csv.reader([text], delimiter=delimiter)) if number > skip else []
-        if any(cell.strip() for cell in row[width:]):
-            raise InputError(
-                f"Row {number} of {name} has {len(row)} cells, and the header has {width}. "
-                f"Put quotes around cells that contain {delimiter!r}, or set `data.delimiter`."
-            )
-        log.count("Short rows filled with blanks", 0 < len(row) < width)
-        padded.append({str(i): cell or None for i, cell in enumerate(row[:width])})
-    order = np.insert(
-        np.arange(len(table)),
-        np.array(list(ragged)) - 1 - np.arange(len(ragged)),
-        len(table) + np.arange(len(ragged)),
+    time = settings.time[0] if len(settings.time) == 1 else ""
+    is_iso = time and not settings.date_format and re.match(r"\d{4}-", columns.get(time, ""))
+    return types | (
+        {time: pa.timestamp("us")} if is_iso and time not in settings.categorical else {}
     )
-    return pa.concat_tables([table, pa.Table.from_pylist(padded, schema)]).take(order[skip:])
 
 
 def _read(
@@ -152,7 +219,7 @@ def _read(
     on_ragged: Callable[..., str] | None = None,
 ) -> pa.Table:
     """Arrow numbers ragged rows only when it reads on one thread."""
-    has_quoted_cells = content.find(b'"', max(content.find(b"\n"), 0)) >= 0
+    has_quoted_cells = content.find(b'"', max(content.find(b"\n"), 0) if skip else 0) >= 0
     return pyarrow.csv.read_csv(
         pa.BufferReader(content),
         pyarrow.csv.ReadOptions(

@@ -36,17 +36,22 @@ def trim(raw: RawTable, log: ReadLog) -> RawTable:
     """Without blank rows and columns, units, repeats of the header, totals and footnotes."""
     used = used_columns(raw)
     log.count("Blank columns dropped", len(raw.names) - len(used))
-    raw = replace(raw, table=raw.table.select(used))
     if not used:
         raise InputError(f"{raw.title} is empty.")
-    raw = _without_blank_rows(raw, log)
-    raw = _without_repeated_header(raw, log)
-    start, stop = int(_has_units(raw.table)), len(raw)
-    while stop > max(start + 1, len(raw) - _FOOT_ROWS) and _is_footer(raw.table, stop - 1):
+    return trim_rows(replace(raw, table=raw.table.select(used)), log)
+
+
+def trim_rows(raw: RawTable, log: ReadLog, is_first: bool = True, is_last: bool = True) -> RawTable:
+    """Only a file's first piece can have units, and only its last one footnotes."""
+    raw = _without_repeated_header(_without_blank_rows(raw, log), log)
+    start, stop = int(is_first and _has_units(raw.table)), len(raw)
+    while (
+        is_last and stop > max(start + 1, len(raw) - _FOOT_ROWS) and _is_footer(raw.table, stop - 1)
+    ):
         stop -= 1
     log.count("Rows of units under the header dropped", start)
     log.count("Totals and footnotes under the table dropped", len(raw) - stop)
-    return replace(raw, table=raw.table[start:stop], row_numbers=raw.row_numbers[start:stop])
+    return raw.slice(slice(start, stop))
 
 
 def used_columns(raw: RawTable) -> list[int]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 
 from nightcast.errors import InputError
@@ -46,7 +47,12 @@ def with_keys(raw: RawTable, keys: dict[str, str | None]) -> RawTable:
     table, own = raw.table, set(map(normalise_name, raw.names))
     for key, value in keys.items():
         if normalise_name(key) not in own:
-            table = table.append_column(key, pa.repeat(pa.scalar(value, pa.string()), len(raw)))
+            table = table.append_column(
+                key,
+                pa.array([value], pa.string())
+                .dictionary_encode()
+                .take(np.zeros(len(raw), np.int8)),
+            )
     return replace(raw, table=table)
 
 

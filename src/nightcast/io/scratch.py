@@ -14,10 +14,13 @@ class Scratch:
     """Use `folder` before sending this to workers, so that they all get the same one."""
 
     compute: Compute = field(default_factory=Compute)
+    for_workers: bool = True
+    """Whether to refuse a folder that the workers of a remote cluster cannot see."""
 
     @cached_property
     def folder(self) -> ScratchFolder:
-        return scratch_folder(self.compute)
+        alone = {} if self.for_workers else {"scheduler": None}
+        return scratch_folder(self.compute.model_copy(update=alone))
 
     def new_path(self) -> Path:
         """Never the same twice, so a task that is run again does not disturb its first run."""

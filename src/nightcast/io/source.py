@@ -5,22 +5,27 @@ import io
 import json
 import re
 from collections.abc import Collection, Iterator
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
 
 from nightcast.config.data import Data, Query
+from nightcast.config.job import Compute
 from nightcast.config.variables import expand, public
 from nightcast.errors import InputError
 from nightcast.io import limits
-from nightcast.io.compression import is_workbook, unpack
-from nightcast.io.delimited import read_delimited
+from nightcast.io.compression import first_bytes, is_workbook, unpack
+from nightcast.io.delimited import open_delimited
 from nightcast.io.download import download, verified
 from nightcast.io.partitions import dataset_files, is_marker, partition_keys, with_keys
+from nightcast.io.pieces import Piece, PiecedSource
 from nightcast.io.raw_table import RawTable
 from nightcast.io.read_log import ReadLog
+from nightcast.io.scratch import Scratch
 from nightcast.io.workbook import read_workbook
+
+PathKeys = dict[str, str | None]
 
 
 def named_columns(settings: Data) -> tuple[str, ...]:
@@ -32,30 +37,60 @@ def read_source(
     settings: Data, folder: Path, log: ReadLog, required: Collection[str] = ()
 ) -> RawTable:
     """All of the source's files, stacked. Each must have the `required` columns."""
-    wanted, tables = named_columns(settings), []
-    for part in _read_parts(settings, folder, wanted, log):
-        tables.append(part.with_matched_names(wanted, log))
-        tables[-1].require(required)
-    log.count("Files stacked", len(tables) if tables[1:] else 0)
-    return RawTable.stack(tables)
+    return open_source(settings, folder, Compute(), log, required).whole(log)
+
+
+def open_source(
+    settings: Data, folder: Path, compute: Compute, log: ReadLog, required: Collection[str] = ()
+) -> PiecedSource:
+    """`read_source`, in pieces that are yet to be read."""
+    wanted, scratch = named_columns(settings), Scratch(compute, for_workers=False)
+    pieces, parts, files = list[Piece](), list[str](), 0
+    for file, keys in _open_files(settings, folder, wanted, scratch, log):
+        pieces += file.mapped(partial(_prepared, keys, wanted, required, len(parts))).pieces
+        parts, files = [*parts, *file.parts], files + 1
+    log.count("Files stacked", files if files > 1 else 0)
+    limits.ROWS.enforce(sum(piece.rows for piece in pieces), parts[0])
+    return PiecedSource(tuple(parts), pieces, scratch)
+
+
+def open_frame(frame: pd.DataFrame, settings: Data) -> PiecedSource:
+    return PiecedSource.of_frame(frame).mapped(
+        partial(_prepared, {}, named_columns(settings), (), 0)
+    )
 
 
 def is_url(source: str) -> bool:
     return bool(re.match(r"https?://", source, re.I))
 
 
-def _read_parts(
-    settings: Data, folder: Path, wanted: Collection[str], log: ReadLog
-) -> Iterator[RawTable]:
+def _prepared(
+    keys: PathKeys,
+    wanted: Collection[str],
+    required: Collection[str],
+    earlier_parts: int,
+    raw: RawTable,
+    log: ReadLog,
+) -> RawTable:
+    raw = with_keys(raw, keys).with_matched_names(wanted, log)
+    raw.require(required)
+    return raw.after_parts(earlier_parts)
+
+
+def _open_files(
+    settings: Data, folder: Path, wanted: Collection[str], scratch: Scratch, log: ReadLog
+) -> Iterator[tuple[PiecedSource, PathKeys]]:
     if settings.source is None:
         raise InputError("The job has no `data.source`. Set it, or pass a data frame from Python.")
     if isinstance(settings.source, Query):
-        from nightcast.io.database import read_query
+        from nightcast.io.database import open_query
 
-        yield read_query(settings.source, folder, settings.timeout)
+        yield open_query(settings.source, folder, settings.timeout, scratch), {}
     elif is_url(expand(settings.source)):
-        content = download(settings.source, settings.member, settings.sha256, settings.timeout)
-        yield _read(content, public(settings.source), settings, wanted, log)
+        path = download(
+            settings.source, settings.member, settings.sha256, settings.timeout, scratch
+        )
+        yield _open(path, public(settings.source), settings, wanted, scratch, log), {}
     elif "://" in expand(settings.source):
         raise InputError(
             f"{public(settings.source)} is not a file or an HTTP(S) URL. "
@@ -65,7 +100,10 @@ def _read_parts(
         for path in _paths(settings.source, folder):
             keys = partition_keys(path.relative_to(folder) if path.is_relative_to(folder) else path)
             name = "/".join(path.parts[-1 - len(keys) :])
-            yield with_keys(_read(_content(path, settings), name, settings, wanted, log), keys)
+            yield (
+                _open(_unpacked(path, settings, scratch), name, settings, wanted, scratch, log),
+                keys,
+            )
 
 
 def _paths(source: str, folder: Path) -> list[Path]:
@@ -85,48 +123,39 @@ def _paths(source: str, folder: Path) -> list[Path]:
             else ""
         )
         raise InputError(f"There is no file {folder / source}.{hint}")
-    limits.BYTES.enforce(sum(path.stat().st_size for path in paths), source)
     return paths
 
 
-def _content(path: Path, settings: Data) -> bytes:
+def _unpacked(path: Path, settings: Data, scratch: Scratch) -> Path:
     try:
-        packed = path.read_bytes()
+        first_bytes(path)
     except OSError as error:
         raise InputError(f"{path.name} cannot be read: {error.strerror}.") from None
-    return verified(unpack(packed, path.name, settings.member), path.name, settings.sha256)
+    layers = unpack(path.absolute(), path.name, settings.member, scratch)
+    return verified(layers, path.name, settings.sha256)
 
 
-def _read(
-    content: bytes, name: str, settings: Data, wanted: Collection[str], log: ReadLog
-) -> RawTable:
-    if content.startswith(b"PAR1"):
-        return _parquet(content, name)
-    if is_workbook(content, name):
-        return read_workbook(content, name, settings, wanted, log)
-    if re.match(
-        r'\s*(\[\s*)?\{\s*"', content[:4096].decode(json.detect_encoding(content), "ignore")
-    ):
-        return _json(content, name)
-    if re.match(rb"\s*<(!doctype|html|\?xml)", content, re.I):
+def _open(
+    path: Path, name: str, settings: Data, wanted: Collection[str], scratch: Scratch, log: ReadLog
+) -> PiecedSource:
+    if (start := first_bytes(path)).startswith(b"PAR1"):
+        from nightcast.io.parquet import open_parquet
+
+        return open_parquet(path, name)
+    if is_workbook(path, name):
+        return PiecedSource.of_table(
+            read_workbook(_content(path, name), name, settings, wanted, log)
+        )
+    if re.match(r'\s*(\[\s*)?\{\s*"', start.decode(json.detect_encoding(start), "ignore")):
+        return PiecedSource.of_table(_json(_content(path, name), name))
+    if re.match(rb"\s*<(!doctype|html|\?xml)", start, re.I):
         raise InputError(f"{name} is a web page or XML, not a table. Export it as CSV or Excel.")
-    return read_delimited(content, name, settings, wanted, log)
+    return open_delimited(path, name, settings, wanted, scratch, log)
 
 
-def _parquet(content: bytes, name: str) -> RawTable:
-    import pyarrow.parquet
-
-    try:
-        file = pyarrow.parquet.ParquetFile(io.BytesIO(content))
-        limits.CELLS.enforce(file.metadata.num_rows * file.metadata.num_columns, name)
-        return RawTable.of(file.read().to_pandas(types_mapper=_arrow_dtype), name)
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{name} cannot be read as Parquet. Is it complete? ({error})") from None
-
-
-def _arrow_dtype(kind: pa.DataType) -> pd.ArrowDtype | None:
-    """Columns keep their Arrow types, except extensions such as pandas' periods."""
-    return None if isinstance(kind, pa.BaseExtensionType) else pd.ArrowDtype(kind)
+def _content(path: Path, name: str) -> bytes:
+    limits.BYTES.enforce(path.stat().st_size, name)
+    return path.read_bytes()
 
 
 def _json(content: bytes, name: str) -> RawTable:

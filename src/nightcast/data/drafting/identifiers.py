@@ -4,7 +4,6 @@ import re
 from itertools import combinations
 
 import numpy as np
-import pandas as pd
 
 from nightcast.data.parsing.clocks import holds_clock_times
 from nightcast.data.parsing.columns import ColumnParser
@@ -164,10 +163,4 @@ def _is_hour(raw: RawTable, name: str, named: bool) -> bool:
 
 def _keys(raw: RawTable, names: list[str]) -> int:
     """How many different combinations of values the columns have."""
-    keys = np.zeros(len(raw), np.int64)
-    for name in filter(raw.names.__contains__, names):
-        rows, values = raw.encoded(name)
-        keys, distinct = pd.factorize(keys * len(values) + rows)
-        if len(distinct) == len(raw):
-            break
-    return int(keys.max()) + 1
+    return len(raw.distinct_rows(filter(raw.names.__contains__, names))[1])

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from nightcast.config.job import Job
+from nightcast.config.job import Compute, Job
 from nightcast.config.load import load_job
 from nightcast.config.variables import public
-from nightcast.data.buckets import Bucket
+from nightcast.data.buckets import Bucket, bucket_count, sample_by
 from nightcast.data.drafting.identifiers import find_series, find_target, find_time, times_repeat
 from nightcast.data.drafting.questions import ask_about_possible_times, ask_about_series, question
 from nightcast.data.drafting.roles import Roles, for_panel, for_table, usable_columns
@@ -24,8 +24,10 @@ from nightcast.data.selection import select
 from nightcast.data.sources import Sources
 from nightcast.data.table import Table
 from nightcast.data.unpivot import unpivot
+from nightcast.io.pieces import PiecedSource
+from nightcast.io.raw_table import RawTable
 from nightcast.io.read_log import ReadLog
-from nightcast.io.source import named_columns, read_source
+from nightcast.io.source import named_columns, open_source
 
 _UNNAMED = "?"
 _LONGEST_SUPPLIED = 5
@@ -53,7 +55,9 @@ def infer_job(hints: Mapping[str, Any], horizon: int | None, is_table: bool) -> 
         data.setdefault("target", ("count",))
     settings = _job({"target": _UNNAMED, "time": _UNNAMED * 2} | data).data
     required = [name for name in named_columns(settings) if name.strip(_UNNAMED)]
-    raw = read_source(settings, Path(), log)
+    source = open_source(settings, Path(), Compute(), log)
+    data, sample = (data, None) if is_table else _sample(source, data, required)
+    raw = source.whole(log) if sample is None else sample
     if not is_table and (keys := unpivot_hints(raw, data)):
         data |= keys
         settings = _job(data).data
@@ -91,6 +95,30 @@ def infer_job(hints: Mapping[str, Any], horizon: int | None, is_table: bool) -> 
 
 def _job(data: Mapping[str, Any], horizon: int | None = None) -> Job:
     return load_job({"name": "draft", "data": dict(data), "forecast": {"horizon": horizon}})
+
+
+def _sample(
+    source: PiecedSource, hints: dict[str, Any], required: list[str]
+) -> tuple[dict[str, Any], RawTable | None]:
+    """Of a large source, the hints with its time and series, and all rows of some series.
+
+    The series are found among all the rows of some times, as the first rows may have only a few.
+    """
+    if bucket_count(source.cells) == 1:
+        return hints, None
+    head = next(iter(source.pieces[0].read(ReadLog())))
+    if unpivot_hints(head, hints):
+        return hints, None
+    head.require(required)
+    time = hints.get("time") or find_time(
+        head, (*hints.get("target", ()), *hints.get("series", ()))
+    )
+    if not time:
+        return hints, None
+    settings = _job({"target": _UNNAMED, "time": time} | hints).data
+    raw = head if hints.get("series") else sample_by(source, time, head)
+    found = _identified(ColumnParser(raw, settings, ReadLog()), hints | {"time": time}, False)
+    return (found, sample_by(source, found["series"], head)) if found["series"] else (hints, None)
 
 
 def _identified(columns: ColumnParser, hints: dict[str, Any], is_table: bool) -> dict[str, Any]:

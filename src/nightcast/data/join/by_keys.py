@@ -11,10 +11,12 @@ import pyarrow as pa
 
 from nightcast.arrays import Ints
 from nightcast.config.data import Data
+from nightcast.data.common_values import MOST_VALUES
 from nightcast.data.join.source import JoinedSource
 from nightcast.data.panel import Panel, one_row_if_equal
 from nightcast.data.parsing.columns import ColumnParser
 from nightcast.errors import InputError, suggest
+from nightcast.io.column_types import as_text, is_coded, is_text
 from nightcast.io.raw_table import RawTable
 from nightcast.io.read_log import Counted, ReadLog, count_names
 
@@ -27,21 +29,37 @@ def with_columns_from(raw: RawTable, source: JoinedSource, log: ReadLog) -> RawT
             f"Both {raw.title} and {source.title}, have the column {name!r}. Remove one, or give "
             "the joined one another name under `columns`."
         )
-    own, labels = key_codes(source.raw, source.keys, source.settings)
+    if "by keys" not in source.parsed:
+        source.parsed["by keys"] = _one_row_per_key(source)
+    labels, values = source.parsed["by keys"]
     rows, wanted = key_codes(raw, source.keys, source.settings)
-    _refuse_conflicts(source, own)
     found = matches(source, wanted, labels, log)
     log.count(
         f"Rows matched with {source.raw.title}",
         (np.append(found, -1)[rows] >= 0).sum(),
         f"On {', '.join(source.keys)}, for {', '.join(source.columns)}.",
     )
-    first_rows = pd.Series(np.arange(len(own))).groupby(own).first().reindex(found)
-    positions = pa.array(np.append(first_rows, np.nan)[rows], from_pandas=True).cast(pa.int64())
-    table = raw.table
-    for name in source.columns:
-        table = table.append_column(name, _parsed(source, name).take(positions))
-    return replace(raw, table=table)
+    positions = np.append(found, -1)[rows]
+    table, common = raw.table, dict(raw.common)
+    for name, column in values.items():
+        table = table.append_column(name, column.take(pa.array(positions, mask=positions < 0)))
+        if is_coded(column) and log.consensus.buckets > 1:
+            common[name] = column.dictionary[:MOST_VALUES]
+    return replace(raw, table=table, common=common)
+
+
+def _one_row_per_key(source: JoinedSource) -> tuple[tuple[str, ...], dict[str, pa.Array]]:
+    """Its keys, and the value of each column for each."""
+    own, labels = key_codes(source.raw, source.keys, source.settings)
+    _refuse_conflicts(source, own)
+    first_rows = np.unique(own, return_index=True)[1][int((own < 0).any()) :]
+    values = {
+        name: _parsed(source, name).take(first_rows).combine_chunks() for name in source.columns
+    }
+    return labels, {
+        name: as_text(column).dictionary_encode() if is_text(column) else column
+        for name, column in values.items()
+    }
 
 
 def key_codes(raw: RawTable, keys: Sequence[str], settings: Data) -> tuple[Ints, tuple[str, ...]]:
@@ -88,12 +106,16 @@ def with_constants(panel: Panel, names: Sequence[str], log: ReadLog | None = Non
     return replace(panel, known=known)
 
 
-def _parsed(source: JoinedSource, name: str) -> pa.ChunkedArray | pa.Array:
+def _parsed(source: JoinedSource, name: str) -> pa.ChunkedArray:
     """Numbers are read here, by their own file's decimal mark, and an error names their row."""
     if name in source.settings.static:
         return source.raw[name]
     column = ColumnParser(source.raw, source.settings, ReadLog()).usable(name)
-    return source.raw[name] if column.labels else pa.array(column.values, from_pandas=True)
+    return (
+        source.raw[name]
+        if column.labels
+        else pa.chunked_array([pa.array(column.values, from_pandas=True)])
+    )
 
 
 def _refuse_conflicts(source: JoinedSource, codes: Ints) -> None:

@@ -20,7 +20,7 @@ from nightcast.data.parsing.numbers import (
     parse_numbers,
 )
 from nightcast.errors import InputError
-from nightcast.io.column_types import MISSING
+from nightcast.io.column_types import MISSING, is_coded
 from nightcast.io.raw_table import RawTable, clean_text, encode
 from nightcast.io.read_log import Counted, ReadLog, count_names
 
@@ -107,8 +107,7 @@ class ColumnParser:
         return reduce(_combine_codes, map(self._factorise, self._settings.series))
 
     def _refuse_rounded_ids(self, name: str) -> None:
-        column = self.raw[name]
-        if pa.types.is_floating(column.type):
+        if pa.types.is_floating((column := self.raw.table[name]).type):
             exact = 2.0 ** (np.finfo(column.type.to_pandas_dtype()).nmant + 1)
             if (row := pc.index(pc.greater_equal(pc.abs(column), exact), True).as_py()) >= 0:
                 raise InputError(
@@ -130,32 +129,50 @@ class ColumnParser:
     @cached_property
     def _mark_of_used_columns(self) -> str | None:
         used = {*self._settings.target, *self._settings.inputs}.intersection(self.raw.names)
-        return common_mark(self.raw.split(name)[0] for name in used)
+        return common_mark(map(self._written, used))
 
     @cached_property
     def _mark_of_all_columns(self) -> str | None:
-        return common_mark(self.raw.split(name)[0] for name in self.raw.names[:100])
+        return common_mark(map(self._written, self.raw.names[:100]))
+
+    def _written(self, name: str) -> pa.ChunkedArray:
+        return self.raw.typical(name) if name in self.raw.common else self.raw.split(name)[0]
+
+    def _cells(self, name: str) -> tuple[Ints | slice, pa.ChunkedArray, pa.ChunkedArray | None]:
+        """Each row's position among some cells, those cells, and a mixed column's numbers."""
+        if is_coded(self.raw.table[name]):
+            rows, distinct = self.raw.encoded(name)
+            return rows, pa.chunked_array([distinct]), None
+        column, typed = self.raw.split(name)
+        if name not in self.raw.common:
+            return slice(None), column, typed
+        rows, distinct = encode(column, self.raw.common[name])
+        return rows, pa.chunked_array([distinct]), typed
 
     def _numbers(self, name: str, force: bool) -> Column | None:
-        column, typed = self.raw.split(name)
-        is_plain = self.raw.decimal == "." and not may_group_with_points(column)
+        rows, column, typed = self._cells(name)
+        written = self.raw.typical(name) if name in self.raw.common else column
+        is_plain = self.raw.decimal == "." and not may_group_with_points(written)
         if typed is None and is_plain and (values := cast_numbers(column)) is not None:
+            values = values[rows]
             return Column(values, error=self._error(name, values, np.zeros(0, bool), None))
-        certain, ambiguous = decimal_marks(column)
+        certain, ambiguous = decimal_marks(written)
         mark: str | None = max(certain, default=".")
         if ambiguous:
             mark = self._settings.decimal or (mark if certain else self._mark_for(ambiguous))
         values = cast_numbers(column, mark or ".")
         invalid = np.zeros(0, bool)
         if values is None:
-            rows, distinct = self.raw.encoded(name) if typed is None else encode(column)
+            is_whole = typed is None and isinstance(rows, slice)
+            cells, distinct = self.raw.encoded(name) if is_whole else encode(column)
             text = clean_text(distinct)
             numbers, blank = parse_numbers(text, mark or "."), text.str.lower().isin(MISSING)
             words = np.isnan(numbers) & ~blank.to_numpy()
             count = (~np.isnan(numbers)).sum() + (pc.count_distinct(typed).as_py() if typed else 0)
             if not force and words.sum() > count:
                 return None
-            values, invalid = numbers[rows], words[rows]
+            values, invalid = numbers[cells], words[cells][rows]
+        values = values[rows]
         if typed is not None:
             values = np.where(typed.is_valid(), typed, values)
         if certain and self.raw.decimal is None:

@@ -1,5 +1,6 @@
 """Series' keys as labels, and the hash that deals series into buckets."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightcast.arrays import Flags, Ints
+from nightcast.io.raw_table import RawTable
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,15 @@ def as_labels(text: pd.Series) -> pd.Series:
     """Cleaned text, with one spelling for each accent, whole number and truth value."""
     text = text.str.normalize("NFC").str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
     return text.replace({"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"})
+
+
+def hash_rows(raw: RawTable, names: Iterable[str]) -> Ints:
+    """[row]: the hash of the name that those key columns make."""
+    hashes = np.zeros(len(raw), np.uint16)
+    for name in names:
+        rows, text = raw.distinct(name)
+        hashes += hash_labels(as_labels(text)).take(rows)
+    return hashes
 
 
 def hash_labels(labels: pd.Series) -> Ints:

@@ -52,6 +52,17 @@ class ParsedText:
 
 def read_timestamps(raw: RawTable, settings: Data, log: ReadLog) -> Timestamps:
     """`time` is a timestamp, a date and a time of day, or a year followed by its parts."""
+    if (common := raw.common_times) is None:
+        return _read_columns(raw, settings, log)
+    both = RawTable.concat([common, raw.select(settings.time)], raw.parts)
+    positions, firsts = both.distinct_rows(settings.time)
+    stamps, rows = _read_columns(both.take(firsts), settings, log), positions[len(common) :]
+    return Timestamps(
+        stamps.wall[rows], None if stamps.utc is None else stamps.utc[rows], stamps.zone
+    )
+
+
+def _read_columns(raw: RawTable, settings: Data, log: ReadLog) -> Timestamps:
     first, *rest = settings.time
     if rest and is_year(raw[first]) and (labels := period_labels(raw, settings, log)):
         settings = settings.model_copy(
@@ -92,7 +103,7 @@ def holds_dates(column: pa.ChunkedArray) -> bool:
 
 
 def _read_column(raw: RawTable, name: str, settings: Data, log: ReadLog) -> Timestamps:
-    column = raw[name]
+    column = raw.table[name]
     if pa.types.is_timestamp(column.type):
         if column.type.tz is None:
             return Timestamps(column.to_numpy().astype("datetime64[us]", copy=False))
@@ -101,7 +112,8 @@ def _read_column(raw: RawTable, name: str, settings: Data, log: ReadLog) -> Time
             times.tz_localize(None).to_numpy(), times.tz_convert(None).to_numpy(), str(times.tz)
         )
     rows, values = raw.encoded(name)
-    may_be_iso = is_text(column) and not (settings.date_format or "").startswith("%Y-%d")
+    is_text_or_date = is_text(values) or pa.types.is_date(values.type)
+    may_be_iso = is_text_or_date and not (settings.date_format or "").startswith("%Y-%d")
     if may_be_iso and (stamps := _iso(values)):
         return Timestamps(
             stamps.wall[rows], None if stamps.utc is None else stamps.utc[rows], stamps.zone
