@@ -126,7 +126,8 @@ def export_forecast(state: JobState, forecast: Forecast | None, result: RunResul
 
     record(["The destinations in `publish` are being written, or the run was stopped there."])
     forecast = replace(forecast, version=result.version or "")
-    return record(forecast.write_destinations(state.job, result.totals))
+    unsent = state.workspace.state(state.job.name) / "unsent"
+    return record(forecast.write_destinations(state.job, result.totals, unsent))
 
 
 def totals_of(forecast: Forecast | None) -> pd.DataFrame | None:

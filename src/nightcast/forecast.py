@@ -114,7 +114,9 @@ class Forecast:
         if failures := self.write_destinations(job, self.totals() if job.data.time else None):
             raise NightcastError(" ".join(failures))
 
-    def write_destinations(self, job: Job, totals: pd.DataFrame | None) -> list[str]:
+    def write_destinations(
+        self, job: Job, totals: pd.DataFrame | None, unsent: Path | None = None
+    ) -> list[str]:
         """Returns a sentence for each of the job's that failed. Totals gain their key columns."""
         from nightcast.io.sinks.destinations import write_destinations
 
@@ -123,7 +125,7 @@ class Forecast:
             labels = group_labels(self.attributes, job.forecast.totals, keys)
             names = {name: f"{name}_key" for name in totals}
             totals = totals.join(labels.rename(columns=names), on="group")
-        return write_destinations(job, self.to_frame(), totals)
+        return write_destinations(job, self.to_frame(), totals, unsent)
 
     def plot(self, series: str | list[str] | None = None, history: int | None = None) -> "Figure":
         """A Plotly figure of the forecast after `history` steps of actuals.

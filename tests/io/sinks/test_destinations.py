@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from nightcast import Forecaster, InputError, NightcastError
 from nightcast.config.load import load_job
+from nightcast.config.publish import Destination
 from nightcast.io.sinks import destinations
 from postgres import PASSWORD, free_port, postgres_url  # noqa: F401
 from stores import DATA, fitted, sales, week
@@ -256,3 +257,31 @@ def test_a_forecaster_has_destinations_of_its_own_which_move_with_its_job_file(t
     model.to_job("jobs/job.yaml", source="sales.csv")
     job = load_job("jobs/job.yaml")
     assert (job.forecast.overrides, job.publish[0].path) == ("../o.csv", "../out/f.csv")
+
+
+def send(weeks, url, unsent, table="forecasts"):
+    """The forecast after that many weeks, as a night sends it."""
+    forecast = fitted().predict(sales(weeks))
+    destination = Destination(url=url, table=table)
+    job = forecast.job.model_copy(update={"publish": (destination,)})
+    return forecast, forecast.write_destinations(job, forecast.totals(), unsent)
+
+
+def test_a_table_that_missed_nights_gets_them_with_the_next(database, tmp_path):
+    unsent, complete = tmp_path / "unsent", Database(database.url)
+    for weeks, url in [(81, "${UNSET}"), (82, "${UNSET}"), (83, database.url)]:
+        forecast, failures = send(weeks, url, unsent, database.table)
+        assert bool(failures) == (weeks < 83)
+        complete.write(forecast)
+    assert database.read()["origin"].nunique() == 3
+    for suffix in ("", "_totals"):
+        pd.testing.assert_frame_equal(database.read(suffix), complete.read(suffix))
+    assert list(unsent.iterdir()) == []
+
+
+def test_a_missed_night_that_is_damaged_is_named_once_and_blocks_no_other(tmp_path):
+    send(81, "${UNSET}", unsent := tmp_path / "unsent")
+    next(unsent.rglob("forecast.parquet")).write_text("damaged")
+    [failure] = send(82, "sqlite:///a.db", unsent)[1]
+    assert f"lacks those from {week(81):%Y-%m-%d}" in failure
+    assert send(83, "sqlite:///a.db", unsent)[1] == []
