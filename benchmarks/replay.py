@@ -4,6 +4,7 @@ python benchmarks/replay.py DATA
 """
 
 import os
+import re
 import sys
 import tempfile
 from itertools import pairwise
@@ -22,6 +23,13 @@ NIGHTS = pd.date_range("2012-09-15", "2012-11-13")
 STORM_WEEK = pd.date_range("2012-10-29", periods=7)
 
 
+def stored_bytes(home: Path) -> pd.Series:
+    """By file name, without its numbers. A file with several hard links counts once."""
+    files = {file.stat().st_ino: file for file in sorted(home.rglob("*")) if file.is_file()}
+    names = [re.sub(r"[\da-fT-]{8,}", "*", file.name) for file in files.values()]
+    return pd.Series([file.stat().st_size for file in files.values()], names).groupby(level=0).sum()
+
+
 def replay(job: Path, home: Path) -> None:
     table = pd.read_csv(home / "data.csv", parse_dates=["timestamp"])
     published, champions, alerted = [], [], []
@@ -31,7 +39,7 @@ def replay(job: Path, home: Path) -> None:
         champions.append(night.champion)
         alerted += [date] * bool(night.alerts)
         print(f"{date:%F}", night.reason, *(a.message for a in night.alerts), file=sys.stderr)
-    stored = sum(file.stat().st_size for file in home.rglob("*") if file.is_file())
+    stored = stored_bytes(home)
 
     after = NIGHTS[-1] + pd.Timedelta(days=1)
     same_nights = load_job(job).document() | {"backtest": {"origins": len(NIGHTS)}}
@@ -42,7 +50,8 @@ def replay(job: Path, home: Path) -> None:
     print(f"Live MAE {live:.2f}, backtest {scored:.2f}: {live / scored - 1:+.1%}, {len(rows)} rows")
     print(f"Changes of model: {sum(old != new for old, new in pairwise(champions))}")
     print(f"Days with alerts outside the storm's week: {sum(d not in STORM_WEEK for d in alerted)}")
-    print(f"Stored: {stored / len(NIGHTS) / 1e6:.1f} MB a night")
+    print(f"Stored: {stored.sum() / len(NIGHTS) / 1e6:.2f} MB a night. The largest parts, in kB:")
+    print((stored.nlargest(10) // (len(NIGHTS) * 1000)).to_string())
 
     for factor in (10, 0.1):
         changed = table["target"].mask(table["timestamp"] >= NIGHTS[-1], table["target"] * factor)
