@@ -1,5 +1,7 @@
 """Calendar facts of every step, in local time."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -11,6 +13,14 @@ from nightcast.features.holidays import day_flags, holiday_codes
 
 _LONGEST_BREAK = 21
 CODES = frozenset({"hour", "weekday", "month"})
+HOLIDAY_TERMS = (
+    "day_off",
+    "holiday",
+    "before_holiday",
+    "after_holiday",
+    "bridge_day",
+    "named_holiday",
+)
 PERIODS = {
     "time_of_day": 24,
     "hour": 24,
@@ -36,7 +46,7 @@ def calendar_of(panel: Panel, country: str | None = None) -> dict[str, Floats]:
         local = local.tz_localize("UTC").tz_convert(panel.timezone).tz_localize(None)
     grid = grid_of(panel)
     edges = _edges(local, grid)
-    days, weekdays = _day_numbers(local), local.day_of_week
+    days, weekdays = _days_since_1970(local), local.day_of_week
     if grid.is_uneven:  # A fiscal January may end on 3 February: its middle names it every year.
         local = pd.DatetimeIndex(((edges[1] + edges[2]) // 2).astype("datetime64[D]"))
     terms = {
@@ -53,6 +63,12 @@ def calendar_of(panel: Panel, country: str | None = None) -> dict[str, Floats]:
     }
     positions = positions.reshape(panel.times.shape)
     return {name: _spread(np.asarray(term, np.float32), positions) for name, term in terms.items()}
+
+
+def day_numbers(calendar: Mapping[str, Floats]) -> Ints:
+    """Local dates, as days since 1970."""
+    years = (calendar["year"] - 1970).astype(int).astype("datetime64[Y]")
+    return np.asarray(years.astype("datetime64[D]").astype(int) + calendar["day_of_year"] - 1, int)
 
 
 def _spread(term: Floats, positions: Ints) -> Floats:
@@ -94,9 +110,9 @@ def _edges(local: pd.DatetimeIndex, grid: Grid) -> Ints:
         first = local.to_numpy().astype("datetime64[M]") - (grid.months - 1) * grid.stamps_ends
         starts = first + offsets * grid.months
     else:
-        return _day_numbers(local) + offsets * max(round(grid.step / DAY), 1)
+        return _days_since_1970(local) + offsets * max(round(grid.step / DAY), 1)
     return np.asarray(starts.astype("datetime64[D]").astype(np.int64))
 
 
-def _day_numbers(local: pd.DatetimeIndex) -> Ints:
+def _days_since_1970(local: pd.DatetimeIndex) -> Ints:
     return np.asarray(local.to_numpy().astype("datetime64[D]").astype(np.int64))

@@ -8,9 +8,8 @@ import numpy as np
 from nightcast.arrays import Flags, Floats, Ints
 from nightcast.features.adjustment import Adjustment
 from nightcast.features.context import FeatureContext
-from nightcast.features.smoothing import median_present
+from nightcast.features.smoothing import median_present, usual_for_week
 
-_WEEKS_AROUND = 3
 _MONTH_YEARS, _HOLIDAY_YEARS = 3, 8
 _FEWEST_MONTHS = 4
 _SIGNIFICANT = 5.0
@@ -21,7 +20,7 @@ _HOLIDAY_ERRORS = 3.0
 """Standard errors within which a holiday is left to the model's own holiday terms."""
 _MOST_DAYS = 6
 _BATCH_CELLS = 500_000
-_HOLIDAY = "named_holiday"
+_HOLIDAY, _ANY_HOLIDAY = "named_holiday", "holiday on a working day"
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +69,19 @@ def _codes(context: FeatureContext) -> dict[str, Ints]:
         "from the end": np.where(left < 3, left + 1, 0),
         "working day": first_working + 2 * last_working,
         _HOLIDAY: holiday,
+        _ANY_HOLIDAY: 1 * _is_on_working_day(holiday),
     }
+
+
+def _is_on_working_day(holidays: Ints) -> Flags:
+    return np.asarray((holidays > 0) & (holidays % 3 == 0))
 
 
 def _fit(context: FeatureContext) -> dict[tuple[str, int], Floats]:
     panel, codes = context.panel, _codes(context)
     years = _HOLIDAY_YEARS if codes[_HOLIDAY].any() else _MONTH_YEARS
     span = slice(max(panel.end - 52 * years * panel.seasons[-1], 0), panel.end)
-    codes = {rule: values[:, span] for rule, values in codes.items()}
+    codes = {rule: values[:, span] for rule, values in codes.items() if rule != _ANY_HOLIDAY}
     holidays, target = codes.pop(_HOLIDAY), panel.target[:, span]
     anomalies = _anomalies(target, holidays > 0, panel.seasons[-1])
     ordinary = np.where(holidays > 0, np.nan, anomalies)
@@ -93,12 +97,7 @@ def _anomalies(target: Floats, is_holiday: Flags, week: int) -> Floats:
     """The logarithm of each value over the median of the same time in the weeks around it."""
     zeros, positive = (flags.sum(axis=1, keepdims=True) for flags in (target <= 0, target > 0))
     logs = np.log(np.where((target > 0) & (zeros < positive / 4), target, np.nan))
-    reach, length = _WEEKS_AROUND * week, target.shape[1]
-    padded = np.pad(
-        np.where(is_holiday, np.nan, logs), ((0, 0), (reach, reach)), constant_values=np.nan
-    )
-    around = [padded[:, at : at + length] for at in range(0, 2 * reach + 1, week) if at != reach]
-    return logs - median_present(np.stack(around, axis=-1))
+    return logs - usual_for_week(np.where(is_holiday, np.nan, logs), week)
 
 
 def _moments(values: Floats, codes: Ints, size: int) -> tuple[Floats, Floats, Floats]:
@@ -140,9 +139,16 @@ def _month_effects(
 def _holiday_effects(
     anomalies: Floats, holidays: Ints, variance: Floats
 ) -> dict[tuple[str, int], Floats]:
-    """Each holiday's mean, shrunk to zero by as much as noise could explain it."""
+    """Each holiday's mean, shrunk to zero by as much as noise could explain it.
+
+    The model no longer sees these, so one that is new gets the median of those on working days.
+    """
     names, positions = np.unique(holidays, return_inverse=True)
     count, mean, own = _moments(anomalies, positions.reshape(holidays.shape), len(names))
     noise = (count * own + 2 * variance) / (count + 1) / np.maximum(count, 1)
     effects = mean * np.maximum(1 - _HOLIDAY_ERRORS**2 * noise / np.maximum(mean**2, 1e-12), 0)
-    return {(_HOLIDAY, int(n)): e for n, e in zip(names, effects.T, strict=True) if n and e.any()}
+    working = _is_on_working_day(names)
+    typical = np.nan_to_num(median_present(np.where(working & (count > 0), effects, np.nan)))
+    effects -= typical[:, None] * (working & (count > 0))
+    found = {(_HOLIDAY, int(n)): e for n, e in zip(names, effects.T, strict=True) if n}
+    return {key: e for key, e in (found | {(_ANY_HOLIDAY, 1): typical}).items() if e.any()}

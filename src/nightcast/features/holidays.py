@@ -1,6 +1,7 @@
 """Public holidays and weekends of a country, day by day."""
 
 import re
+import warnings
 import zlib
 from collections import Counter
 from datetime import date
@@ -49,6 +50,29 @@ def _kept_by_most_subdivisions(country: str, year: int) -> list[date]:
         day for name in subdivisions for day in holidays.country_holidays(country, name, year)
     )
     return [day for day, count in counts.items() if 2 * count > len(subdivisions)]
+
+
+def countries() -> list[str]:
+    """Without territories, which could be mistaken for the countries that they belong to."""
+    import holidays
+
+    codes = holidays.list_supported_countries(include_aliases=False)
+    return [code for code in codes if not getattr(getattr(holidays, code), "parent_entity", None)]
+
+
+def subdivisions(country: str) -> list[str]:
+    return [f"{country}-{name}" for name in country_calendar(country).subdivisions]
+
+
+@cache
+def holidays_of_years(code: str, first: int, last: int) -> Ints:
+    """As days since 1970. A country has only those that all its subdivisions keep."""
+    calendar = country_calendar(code)
+    # Some calendars warn of years that they cover only in part.
+    with warnings.catch_warnings(action="ignore"):
+        for year in range(first, last + 1):
+            calendar.get(date(year, 1, 1))  # A year is filled in when it is first read.
+    return np.array(list(calendar), "datetime64[D]").astype(int)
 
 
 def day_flags(days: Times, country: str | None) -> dict[str, Flags]:

@@ -1,10 +1,11 @@
-"""Exponentially weighted means along time. Column `c` of a result reads columns up to `c`."""
+"""Means and medians along time."""
 
 import numpy as np
 
 from nightcast.arrays import Floats
 
 _PRIOR_WEIGHT = 1e-3
+_WEEKS_AROUND = 3
 
 
 def smooth(
@@ -14,7 +15,7 @@ def smooth(
     season: int = 1,
     prior: Floats | float = 0.0,
 ) -> Floats:
-    """[series, column]: the mean of the values at the same point of `season`.
+    """[series, column]: the mean of the values so far at the same point of `season`.
 
     `half_life` counts seasons. Where little weight is left, as in a gap, it fades to `prior`.
     """
@@ -40,3 +41,11 @@ def median_present(values: Floats) -> Floats:
     count = (~np.isnan(values)).sum(axis=-1, keepdims=True)
     middle = np.concatenate([np.maximum(count - 1, 0), count], axis=-1) // 2
     return np.asarray(np.take_along_axis(np.sort(values), middle, axis=-1).mean(axis=-1))
+
+
+def usual_for_week(values: Floats, week: int) -> Floats:
+    """[series, column]: the median of the same time in the weeks before and after."""
+    reach, length = _WEEKS_AROUND * week, values.shape[1]
+    padded = np.pad(values, ((0, 0), (reach, reach)), constant_values=np.nan)
+    around = [padded[:, at : at + length] for at in range(0, 2 * reach + 1, week) if at != reach]
+    return median_present(np.stack(around, axis=-1))

@@ -13,6 +13,7 @@ from nightcast.config.model import FeatureSet
 from nightcast.features.adjustment import Adjustment
 from nightcast.features.calendar_effects import CalendarEffects
 from nightcast.features.context import FeatureContext
+from nightcast.features.country import infer_country, with_holidays
 from nightcast.features.design import known_columns
 from nightcast.features.directed_effects import DirectedEffects
 from nightcast.features.level_shifts import LevelShift, find_level_shifts
@@ -41,6 +42,8 @@ class Adjusted:
         self.inferring = inferring
 
     def fit(self, context: FeatureContext) -> Self:
+        self.country_ = infer_country(context) if self.inferring else None
+        context = with_holidays(context, self.country_)
         columns = known_columns(context, self.features)
         self.hidden_ = set(context.direction)
         undirected = self._fit_effects(context)
@@ -52,7 +55,7 @@ class Adjusted:
 
     def for_series(self, context: FeatureContext) -> "Adjusted":
         """A copy with the effects of other series. Its model sees the same columns."""
-        other = copy(self)
+        other, context = copy(self), with_holidays(context, self.country_)
         other._fit_effects(context)
         if isinstance(self.model, HasSeriesState):
             other.model = self.model.for_series(other._training(context))
@@ -66,6 +69,7 @@ class Adjusted:
 
     def knots(self, context: FeatureContext, origins: Ints) -> Floats:
         """[series, origin, step, level]."""
+        context = with_holidays(context, self.country_)
         adjusted, forecast = self._adjusted(context), partial(knots_of, self.model)
         shifts = [self._shifts(adjusted, origin) for origin in origins]
         plain = np.array([not found for found in shifts])

@@ -23,6 +23,7 @@ def command(job: str, as_of: str | None, as_json: bool) -> None:
     from nightcast.data.panel import Panel
     from nightcast.features.cleaning import describe_shocks
     from nightcast.features.context import FeatureContext
+    from nightcast.features.country import describe_country
     from nightcast.io.sinks.destinations import check_destinations
     from nightcast.overrides import Overrides
     from nightcast.servers.schedule import check_schedule
@@ -35,8 +36,9 @@ def command(job: str, as_of: str | None, as_json: bool) -> None:
         raise checked.future_error
     summary = checked.summary
     if isinstance(checked.data, Panel):
-        shocks = describe_shocks(FeatureContext.of(checked.data, settings.data.country))
-        summary = replace(summary, notes=(*summary.notes, *shocks))
+        context = FeatureContext.of(checked.data, settings.data.country)
+        found = *describe_shocks(context), *describe_country(context)
+        summary = replace(summary, notes=(*summary.notes, *found))
     if as_json:
         click.echo(json.dumps(asdict(summary), indent=2))
     else:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from nightcast.arrays import Floats, Ints
+from nightcast.features.calendar import day_numbers
 from nightcast.features.context import FeatureContext
 
 _MAX_SLOTS = 48
@@ -58,10 +59,7 @@ class Timeframe:
 
     @cached_property
     def days(self) -> Ints:
-        """Local dates, as days since 1970."""
-        years = (self.calendar("year") - 1970).astype(int).astype("datetime64[Y]")
-        new_year = years.astype("datetime64[D]").astype(int)
-        return np.asarray(new_year + self.calendar("day_of_year") - 1, int)
+        return day_numbers(self.context.calendar)[:, self.start :]
 
     @cached_property
     def actual(self) -> Floats:
