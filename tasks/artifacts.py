@@ -41,6 +41,7 @@ def show_links(state: JobState, name: str, paths: Mapping[str, str]) -> None:
 def leaderboard_table(leaderboard: BacktestResult, champion: str | None) -> pd.DataFrame:
     def note(row: Mapping[str, object]) -> str:
         notes = [row["model"] == champion and "champion", row["error"] and "failed"]
+        notes.append(row.get("scored_on") == "sample" and "on a sample")
         return ", ".join(map(str, filter(None, [*notes, row["optimistic"]])))
 
     return pd.DataFrame(

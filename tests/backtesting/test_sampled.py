@@ -36,6 +36,10 @@ def test_finalists_are_scored_on_all_series_and_the_others_on_a_sample():
         f"a sample of {sample} of the 40 series, where {best.name} has" in naive.method.description
     )
     assert naive not in board.promotable
+    scores = board.scores().set_index("model")
+    assert scores["scored_on"][[best.name, "naive"]].tolist() == ["all series", "sample"]
+    assert scores.loc["naive", "sample_mae"] == naive.metrics["mae"]
+    assert repr(board).count("Ranked by MAE") == 2
 
 
 def test_a_bad_champion_is_a_finalist_and_loses_although_all_series_have_one_origin(monkeypatch):

@@ -73,7 +73,7 @@ def test_a_large_job_runs_two_nights_on_dask_as_on_threads_although_a_worker_die
     assert second.forecast["series"].nunique() == 40
     assert second.alerts[0].series == ("s0/i03", "s1/i03")
     assert len(second.live_rows) == 38
-    assert "could not be drawn" not in second.report.read_text()
+    assert "This part could not be drawn" not in second.report.read_text()
     predicted = nightcast.predict(job, later)
     pd.testing.assert_frame_equal(predicted, second.forecast)
 

@@ -95,10 +95,10 @@ class BacktestResult:
         return self.settings.metric
 
     def __repr__(self) -> str:
-        return f"{self._heading}\n{self._summary().to_string()}"
+        return "\n\n".join(f"{heading}\n{table.to_string()}" for heading, table in self._tables())
 
     def _repr_html_(self) -> str:
-        return f"<p>{html.escape(self._heading)}</p>{self._summary().to_html()}"
+        return "".join(f"<p>{html.escape(text)}</p>{t.to_html()}" for text, t in self._tables())
 
     def __getitem__(self, name: str) -> ModelResult:
         return {result.name: result for result in self.results}[name]
@@ -127,9 +127,18 @@ class BacktestResult:
         return [
             {"rank": rank, "model": r.name, **r.metrics, **r.timings}
             | {"optimistic": r.method.optimistic, "method": r.method.description}
+            | self.on_sample(r)
             | {"error": r.error, "warnings": list(r.findings.warnings)}
             for rank, r in enumerate(self.results, start=1)
         ]
+
+    def on_sample(self, result: ModelResult) -> dict[str, Any]:
+        """In a large job: its score on the sample, which all share, and what it was `scored_on`."""
+        if self.sample is None:
+            return {}
+        score = self.sample[result.name].metrics.get(self.metric)
+        scored_on = "all series" if result.method == self.method else "sample"
+        return {f"sample_{self.metric}": score, "scored_on": scored_on}
 
     def forecasts(self, *names: str) -> pd.DataFrame:
         """The backtest rows of the named models, or of all."""
@@ -177,11 +186,8 @@ class BacktestResult:
     def _named(self, names: Sequence[str]) -> list[ModelResult]:
         return [result for result in self.finished if not names or result.name in names]
 
-    @property
-    def _heading(self) -> str:
-        return f"{self.method.description}. Ranked by {self.metric.upper()}."
-
-    def _summary(self) -> pd.DataFrame:
+    def _tables(self) -> Iterator[tuple[str, pd.DataFrame]]:
         shown = dict.fromkeys([self.metric, *HEADLINE_METRICS, "optimistic", "error"])
-        scores = self.scores().set_index("model").reindex(columns=shown)
-        return scores.dropna(axis="columns", how="all").round(3)
+        for method, scores in self.scores().set_index("model").groupby("method", sort=False):
+            table = scores.reindex(columns=shown).dropna(axis="columns", how="all").round(3)
+            yield f"{method}. Ranked by {self.metric.upper()}.", table

@@ -60,14 +60,16 @@ class Experiment:
         if champion_run:
             self.client.set_tag(champion_run, "champion", "yes")
         metric, is_optimistic = board.metric, any(r.method.optimistic for r in board.results)
+        order = "rank" if board.sample else metric  # Scores on different rows do not compare.
         view = {
             "searchFilter": f"tags.retrain = '{retrain}'",
-            "orderByKey": f"metrics.`{metric}`",
-            "orderByAsc": metric not in HIGHER_IS_BETTER,
+            "orderByKey": f"metrics.`{order}`",
+            "orderByAsc": order not in HIGHER_IS_BETTER,
             "selectedColumns": [
                 *(f"metrics.`{name}`" for name in dict.fromkeys([metric, *_SHOWN])),
                 "tags.`champion`",
                 *["tags.`scoring`"] * is_optimistic,
+                *["tags.`scored_on`", f"metrics.`sample_{metric}`"] * bool(board.sample),
             ],
         }
         for key in (retrain, _LATEST):

@@ -39,10 +39,12 @@ def log_leaderboard(
     shared |= {"data.fingerprint": fingerprint(plan.data), "data.rows": summary.rows}
     for rank, result in enumerate(tables.leaderboard.results, start=1):
         own = {"kind": "model", "rank": rank, "error": result.error} | _describe(result)
+        sampled = tables.leaderboard.on_sample(result)
+        own["scored_on"] = sampled.pop("scored_on", None)
         with experiment.run(result.name, {**tags, **own}, bool(result.error)) as run_id:
             params = shared | _parameters(job, result.spec)
             metrics = {**result.metrics, **result.timings, **result.findings.curves}
-            experiment.log(run_id, params, metrics)
+            experiment.log(run_id, params, metrics | (sampled and sampled | {"rank": rank}))
             experiment.client.log_text(run_id, json.dumps(asdict(summary), indent=2), "data.json")
             if result.error is None:
                 own_tables = tables.of(result, by_series=summary.series > 1)
