@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import softmax
 
 from nightcast.arrays import Flags, Floats, Ints
 from nightcast.config.job import Job
@@ -11,15 +12,16 @@ from nightcast.data.panel import Panel
 from nightcast.features.context import FeatureContext
 from nightcast.models.pipeline import Pipeline
 from nightcast.totals.groups import Groups
-from nightcast.totals.reconciliation import MinTrace
+from nightcast.totals.reconciliation import ErrorCovariance, MinTrace
 
 MODELS = ("ets", "theta")
 """The mean of these forecasts the groups, whatever model forecasts the series. They are cheap."""
 _RECENT_STEPS = 8
-_HALF_TRUSTED = 3
-"""A covariance from few origins is noisy: from this many, half of MinT's adjustment is made."""
-_NOISE = 0.02
-"""In `_gain`, which is pessimistic: each half of the origins teaches less than all of them."""
+_PRIOR_WEIGHTS = np.array([1.0, 1.0, 2.0])
+"""Of bottom-up, of MinT with shrinkage and of structural scaling."""
+_SHARPNESS = 10
+"""On four origins, a method that erred 3.5% more than another gets half its weight."""
+_LEAST_WEIGHT = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,39 +57,40 @@ class Hierarchy:
     def reconciler(
         self, totals: Floats, series: Floats, actuals: Floats, origins: Ints
     ) -> MinTrace | None:
-        """From earlier means of the groups and the series. None where bottom-up did clearly better.
+        """From earlier means of the groups and the series. None where bottom-up did far better.
 
         Each half of the origins is reconciled with what the other half taught.
         """
         members, panel = self.groups.members, self.context.panel
         actuals = np.where(self.active[:, None, None], actuals, np.nan)
         errors = np.concatenate([panel.target[:, panel.steps(origins)] - totals, actuals - series])
+        floor = np.where(np.nanmin(actuals, axis=(1, 2), initial=0) < 0, -np.inf, 0)[:, None]
 
-        def fitted(at: Ints) -> MinTrace:
-            found = MinTrace.fit(members, errors[:, at].reshape(len(errors), -1))
-            return replace(found, share=len(origins) / (len(origins) + _HALF_TRUSTED))
+        def fitted(at: Ints) -> tuple[ErrorCovariance, ...]:
+            found = ErrorCovariance.fit(members, errors[:, at].reshape(len(errors), -1))
+            return found, found.structural()
 
-        def loss(means: Floats, at: Ints) -> Floats:
-            """[group + series], on the actuals that are present."""
-            missed = np.nan_to_num(actuals[:, at].reshape(len(means), -1) - means)
-            return np.asarray(np.abs(np.concatenate([members @ missed, missed])).sum(axis=1))
+        def losses(taught: Ints, judged: Ints) -> Floats:
+            """[method, group + series], on the actuals that are present."""
+            actual, own, summed = (
+                v[:, judged].reshape(len(v), -1) for v in (actuals, series, totals)
+            )
+            means = [c.reconcile(summed, own, floor, 1.0 * self.active) for c in fitted(taught)]
+            missed = np.nan_to_num(actual - np.array([own, *means]))
+            return np.array([np.abs(np.vstack([members @ m, m])).sum(axis=1) for m in missed])
 
-        every = np.arange(len(origins))
-        if len(origins) < 2:
+        if not len(every := np.arange(len(origins))):
             return None
-        before, after = np.zeros((2, len(errors)))
-        for taught, judged in (every[::2], every[1::2]), (every[1::2], every[::2]):
-            own, summed = (means[:, judged].reshape(len(means), -1) for means in (series, totals))
-            floor = np.where(np.nanmin(actuals, axis=(1, 2), initial=0) < 0, -np.inf, 0)[:, None]
-            before += loss(own, judged)
-            after += loss(fitted(taught).reconcile(summed, own, floor, 1.0 * self.active), judged)
-        return fitted(every) if _gain(before, after, len(totals)) > -_NOISE else None
+        even, odd = every[::2], every[1::2] if len(every) > 1 else every
+        weights = _weights(losses(even, odd) + losses(odd, even), len(totals), len(origins))[1:]
+        return MinTrace(fitted(every), weights) if weights.sum() > _LEAST_WEIGHT else None
 
 
-def _gain(before: Floats, after: Floats, groups: int) -> float:
-    """The mean relative fall in error, with the groups and the series counting equally."""
-    gains = (before - after) / np.maximum(before + after, 1e-30)
-    return float(gains[:groups].mean() + gains[groups:].mean())
+def _weights(losses: Floats, groups: int, origins: int) -> Floats:
+    """[method], from their relative errors, with the groups and the series counting equally."""
+    logs = np.log(losses + 1e-3 * losses.mean(axis=0) + 1e-300)
+    loss = (logs[:, :groups].mean(axis=1) + logs[:, groups:].mean(axis=1)) / 2
+    return np.asarray(softmax(np.log(_PRIOR_WEIGHTS) - _SHARPNESS * np.sqrt(origins) * loss))
 
 
 def _summed(panel: Panel, groups: Groups, active: Flags) -> Panel:

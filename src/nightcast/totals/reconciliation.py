@@ -5,7 +5,7 @@ formed: the solve is over the groups, so memory is linear in the series. With ve
 the diagonal is used, and the solve is sparse.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg, sparse
@@ -18,18 +18,16 @@ _MOST_ERRORS = 400
 
 
 @dataclass(frozen=True, eq=False)
-class MinTrace:
+class ErrorCovariance:
     members: sparse.csr_array
     """[group, series]."""
     variances: Floats
     """[group + series]: of the base forecasts' errors."""
     errors: Floats
     """[group + series, sample], scaled so that their products are the covariance's dense part."""
-    share: float = 1.0
-    """Of MinT's adjustment, to make."""
 
     @classmethod
-    def fit(cls, members: sparse.csr_array, errors: Floats) -> "MinTrace":
+    def fit(cls, members: sparse.csr_array, errors: Floats) -> "ErrorCovariance":
         """`errors` are [group + series, sample], oldest first, and NaN where unknown."""
         errors = errors[:, -_MOST_ERRORS:]
         counts, errors = (~np.isnan(errors)).sum(axis=1), np.nan_to_num(errors)
@@ -44,6 +42,16 @@ class MinTrace:
         weight = 1.0 if is_sparse else _shrinkage(errors / np.sqrt(variances)[:, None])
         dense = errors * np.sqrt((1 - weight) / errors.shape[1])
         return cls(members, weight * variances, dense[:, :0] if is_sparse else dense)
+
+    def structural(self) -> "ErrorCovariance":
+        """As if the series erred independently, and each group as much as the sum of its series.
+
+        Nothing is then estimated of the groups' errors, of which a few origins say little.
+        """
+        own = self.variances[self.members.shape[0] :]
+        return replace(
+            self, variances=np.append(self.members @ own, own), errors=self.errors[:, :0]
+        )
 
     def reconcile(self, totals: Floats, series: Floats, floor: Floats, active: Floats) -> Floats:
         """The series' means, [series, column], given the groups' as [group, column].
@@ -64,7 +72,20 @@ class MinTrace:
             solved = linalg.lstsq(dense / scale / scale.T, gaps / scale, lapack_driver="gelsy")[0]
             solved = solved / scale
             change = spread @ solved - self.errors[count:] @ (incoherence.T @ solved)
-        return np.asarray(np.maximum(series + self.share * change, floor))
+        return np.asarray(np.maximum(series + change, floor))
+
+
+@dataclass(frozen=True, eq=False)
+class MinTrace:
+    """A weighted mean of reconciliations. The weight that they leave goes to bottom-up."""
+
+    covariances: tuple[ErrorCovariance, ...]
+    weights: Floats
+
+    def reconcile(self, totals: Floats, series: Floats, floor: Floats, active: Floats) -> Floats:
+        each = [own.reconcile(totals, series, floor, active) for own in self.covariances]
+        bottom_up = (1 - self.weights.sum()) * np.nan_to_num(series)
+        return np.asarray(bottom_up + np.tensordot(self.weights, each, axes=1))
 
 
 def _shrinkage(standardised: Floats) -> float:
