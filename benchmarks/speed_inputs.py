@@ -10,6 +10,7 @@ import yaml
 
 _YEAR = 8760
 _STORES, _RETAIL_HORIZON = 10, 28
+_ITEMS_AT_ONCE = 500
 _DEPARTMENTS = {
     # The share of the items, and the median item's daily sales.
     "foods_1": (0.07, 0.75),
@@ -108,13 +109,15 @@ def retail(folder: Path, series: int = 30_490, days: int = 1_941, seed: int = 0)
     with pq.ParquetWriter(folder / "sales.parquet", schema) as writer:
         for store, count in enumerate(map(len, np.array_split(range(series), _STORES))):
             sales, price = _store_sales(rates[:count], prices[:count], dates, random)
-            rows = items[:count].assign(store=f"store_{store}").astype("category")
-            rows = rows.iloc[np.repeat(np.arange(count), len(dates))].reset_index(drop=True)
-            rows = rows.assign(date=np.tile(dates, count), price=price.ravel(), sales=sales.ravel())
-            is_ahead = rows["date"] >= dates[days]
-            held_out.append(rows.loc[is_ahead, ["store", "item", "date", "sales"]])
-            rows["sales"] = rows["sales"].mask(is_ahead)
-            writer.write_table(pa.table(rows[schema.names]).cast(schema))
+            keys = items[:count].assign(store=f"store_{store}").astype("category")
+            for first in range(0, count, _ITEMS_AT_ONCE):
+                part = slice(first, first + _ITEMS_AT_ONCE)
+                rows = keys[part].merge(dates.to_frame(name="date"), how="cross")
+                rows = rows.assign(price=price[part].ravel(), sales=sales[part].ravel())
+                is_ahead = rows["date"] >= dates[days]
+                held_out.append(rows.loc[is_ahead, ["store", "item", "date", "sales"]])
+                rows["sales"] = rows["sales"].mask(is_ahead)
+                writer.write_table(pa.table(rows[schema.names]).cast(schema))
     pd.concat(held_out).to_parquet(folder / "held_out.parquet", index=False)
     data = {"source": "sales.parquet", "time": "date", "target": "sales", "known": ["price"]}
     data |= {"series": ["store", "item"], "static": ["department", "category"]}
