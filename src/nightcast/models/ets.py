@@ -15,6 +15,7 @@ from nightcast.models.decomposition.averages import (
     TINY,
     average,
     decay,
+    empty_steps,
     group_mean,
     median,
     moving_average,
@@ -69,14 +70,15 @@ class ETS:
     @classmethod
     def forecast(cls, parts: Decomposition) -> Floats:
         """[series, origin, step], in units of `parts.size`."""
-        values = parts.expand(parts.adjusted)
+        first = min(empty_steps(parts.adjusted), parts.length - 2)
+        values, precision = parts.expand(parts.adjusted[..., first:]), parts.precision[..., first:]
         # The states are [trend, alpha, series, origin].
         beta, phi, share = np.array(cls.trends).T[:, :, None, None, None]
         trend = share * linear_slope(values)[..., 0]
         level = _first_level(values, trend)
         alpha, zeros = _ALPHAS[:, None, None], zero_share(parts.actual)[..., 0]
         limit = _TREND_LIMIT * zero_filled(median(np.abs(np.diff(values))))[..., 0]
-        states = holt(values, parts.precision, level, trend, alpha, beta, phi, limit)
+        states = holt(values, precision, level, trend, alpha, beta, phi, limit)
         excess, errors = _excess_loss(states, values, parts, zeros > MANY_ZEROS)
         penalty = _TREND_PENALTY * (share > 0) + _SPARSE_PENALTY * zeros * (alpha + beta)
         weights = softmax(-_EVIDENCE * excess * errors - penalty, axis=(0, 1))
@@ -110,7 +112,7 @@ def holt(
             continue
         error = (value - level) * weight
         trend = (trend + gain * np.minimum(np.maximum(error, -limit), limit)) * (1 + fade * started)
-        level = level + alpha * error + started * trend
+        level = level + alpha * error + (trend if started.all() else started * trend)
     yield level, trend
 
 
@@ -140,16 +142,18 @@ def _excess_loss(
     Takes one of `states` for each value. The loss is shrunk toward the panel's.
     """
     span = max(int(parts.horizon * _SCORED_SHARE), 1)
-    recency = ~np.isnan(values) * decay(parts.length, _HALF_LIFE_WINDOWS * parts.length)
+    precision = parts.precision[..., -values.shape[-1] :]
+    recency = ~np.isnan(values) * decay(values.shape[-1], _HALF_LIFE_WINDOWS * parts.length)
     size = np.sqrt(zero_filled(moving_average(np.abs(values), 13)) + 0.3)
-    arrays = *_mean_ahead(values, parts.precision, span), recency * parts.precision / size
+    arrays = *_mean_ahead(values, precision, span), recency * precision / size
     # Absolute errors would favour copying the last value of a series that is mostly zero.
-    loss = sum(
-        weight * (error := np.abs(ahead - level - lead * trend)) * np.where(sparse, error, 1)
-        for ahead, lead, weight, (level, trend) in zip(
-            *map(_time_first, arrays), states, strict=False
-        )
-    )
+    loss, any_sparse = np.zeros(1), sparse.any()
+    for ahead, lead, weight, (level, trend) in zip(*map(_time_first, arrays), states, strict=False):
+        error = ahead - level
+        error -= lead * trend
+        np.abs(error, out=error)
+        error *= weight * np.where(sparse, error, 1) if any_sparse else weight
+        loss = np.add(error, loss, out=error)
     excess = np.log(loss + 1e-9) / (1 + sparse)
     excess = np.moveaxis(excess - excess.min(axis=(0, 1)), (2, 3), (0, 1))
     errors = recency.sum(axis=-1)[..., None, None] / span

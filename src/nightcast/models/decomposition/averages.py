@@ -43,6 +43,14 @@ def decay(length: int, half_life: float) -> Floats:
     return np.asarray(0.5 ** (np.arange(length)[::-1] / half_life))
 
 
+def empty_steps(values: Floats, season: int = 1) -> int:
+    """How many of the first steps are gaps in every series, in whole seasons.
+
+    A history shorter than the window leaves them, and they can be skipped.
+    """
+    return int(np.isnan(values).all(axis=(0, 1)).argmin()) // season * season
+
+
 def by_cycle(values: Floats, season: int) -> Floats:
     """Splits the last axis, which spans whole seasons, into [cycle, point of the season]."""
     return values.reshape(*values.shape[:-1], -1, season)

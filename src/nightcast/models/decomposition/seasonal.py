@@ -29,15 +29,16 @@ _BAND = 5
 
 
 def seasonal_shape(
-    detrended: Floats, season: int, groups: Ints, subgroups: Iterable[Ints]
+    detrended: Floats, season: int, groups: Ints, subgroups: Iterable[Ints], window: int = 0
 ) -> Floats:
     """[series, origin, season], starting at the origin's point of the season.
 
     `detrended` is [series, origin, time] and spans whole seasons. The shape of each series' group,
-    corrected by those of its subgroups, is the prior for its own.
+    corrected by those of its subgroups, is the prior for its own. `window` is the number of cycles
+    with any empty ones before them.
     """
     cycles = _clipped(by_cycle(detrended, season))
-    recency = _recency(cycles, groups)
+    recency = _recency(cycles, groups, window or cycles.shape[2])
     own = _mean_cycle(cycles, recency)[:, :, None]
     # Noisy series say less about the common shape.
     spread = average(np.abs(detrended))[..., None]
@@ -54,22 +55,23 @@ def seasonal_shape(
     return np.asarray(prior[:, :, 0] + rest)
 
 
-def _recency(cycles: Floats, groups: Ints) -> Floats:
+def _recency(cycles: Floats, groups: Ints, window: int) -> Floats:
     """[series, origin, cycle, 1]: weights that fade as fast as best predicted the later cycles."""
     count = cycles.shape[2]
     present, filled = (~np.isnan(cycles)).astype(cycles.dtype), zero_filled(cycles)
-    options = np.array([decay(count, half_life) for half_life in _HALF_LIVES])
+    options = np.array([decay(window, half_life) for half_life in _HALF_LIVES])
+    options = (options / options.sum(axis=1, keepdims=True))[:, -count:]
     losses = []
     for weights in options:
         earlier = np.tril(weights / weights[:, None], -1)
         total = earlier @ present
         errors = np.abs(cycles - earlier @ filled / np.where(total > 0, total, np.nan))
-        losses.append(zero_filled(errors).sum(axis=-1) @ decay(count, count / 3))
+        losses.append(zero_filled(errors).sum(axis=-1) @ decay(count, window / 3))
     excess = np.log(np.stack(losses, axis=-1) + TINY)
     excess -= excess.min(axis=-1, keepdims=True)
     steps = np.sqrt(present.sum(axis=(2, 3)))[..., None]
     score = steps * (excess + group_mean(excess, groups)) + list(_HALF_LIVES.values())
-    weights = softmax(-score, axis=-1) @ (options / options.sum(axis=1, keepdims=True))
+    weights = softmax(-score, axis=-1) @ options
     return np.asarray(weights[..., None])
 
 

@@ -13,6 +13,7 @@ from nightcast.models.decomposition.averages import (
     average,
     by_cycle,
     decay,
+    empty_steps,
     group_mean,
     median,
     moving_average,
@@ -151,12 +152,14 @@ def _knee(actual: Floats, season: int, groups: Ints) -> Floats:
 
     Ratios mean little among zeros and negatives, so those series are always additive.
     """
+    half_life = (actual.shape[-1] - 1 - (season if season > 1 else 0)) / 2
+    actual = actual[..., min(empty_steps(actual), actual.shape[-1] - season - 2) :]
     losses = []
     for knee in _KNEES:
         changes = np.diff(np.arcsinh(actual / knee))
         changes = changes[..., season:] - changes[..., :-season] if season > 1 else changes
         count = changes.shape[-1]
-        recency = ~np.isnan(changes) * decay(count, count / 2)
+        recency = ~np.isnan(changes) * decay(count, half_life)
         log_jacobian = average(np.log(actual[..., -count:] ** 2 + knee**2) / 2, recency)
         # Square roots, so that one jump of the level does not decide.
         losses.append(2 * np.log(average(np.sqrt(np.abs(changes)), recency) + 1e-3) + log_jacobian)
@@ -176,10 +179,11 @@ def _shape(values: Floats, season: int, groups: Ints, subgroups: Iterable[Ints])
     values = np.where(
         (~np.isnan(values)).sum(axis=-1, keepdims=True) < 0.7 * season, np.nan, values
     )
+    count, values = values.shape[-1] // season, values[..., empty_steps(values, season) :]
     cycles = by_cycle(values - moving_average(values, season), season)
     rough = np.tile(zero_filled(median(cycles, axis=2))[:, :, 0], cycles.shape[2])
     return seasonal_shape(
-        values - moving_average(values - rough, season), season, groups, subgroups
+        values - moving_average(values - rough, season), season, groups, subgroups, count
     )
 
 
