@@ -81,8 +81,14 @@ def _fit(context: FeatureContext) -> dict[tuple[str, int], Floats]:
     panel, codes = context.panel, _codes(context)
     years = _HOLIDAY_YEARS if codes[_HOLIDAY].any() else _MONTH_YEARS
     span = slice(max(panel.end - 52 * years * panel.seasons[-1], 0), panel.end)
-    codes = {rule: values[:, span] for rule, values in codes.items() if rule != _ANY_HOLIDAY}
-    holidays, target = codes.pop(_HOLIDAY), panel.target[:, span]
+    target = panel.target[:, span]
+    # Ratios mean little among many zeros.
+    rows = np.flatnonzero((target <= 0).sum(axis=1) < (target > 0).sum(axis=1) / 4)
+    if not len(rows):
+        return {}
+    del codes[_ANY_HOLIDAY]
+    codes = {rule: (v if len(v) == 1 else v[rows])[:, span] for rule, v in codes.items()}
+    holidays, target = codes.pop(_HOLIDAY), target[rows]
     anomalies = _anomalies(target, holidays > 0, panel.seasons[-1])
     ordinary = np.where(holidays > 0, np.nan, anomalies)
     steps_per_day = panel.seasons[0] if panel.is_sub_daily else 1
@@ -90,13 +96,14 @@ def _fit(context: FeatureContext) -> dict[tuple[str, int], Floats]:
     effects = _month_effects(ordinary, codes, variance, steps_per_day)
     for (rule, code), effect in effects.items():
         anomalies = anomalies - effect[:, None] * (codes[rule] == code)
-    return effects | _holiday_effects(anomalies, holidays, variance)
+    effects |= _holiday_effects(anomalies, holidays, variance)
+    count = len(panel.series)
+    return {key: np.bincount(rows, own, count).astype(float) for key, own in effects.items()}
 
 
 def _anomalies(target: Floats, is_holiday: Flags, week: int) -> Floats:
     """The logarithm of each value over the median of the same time in the weeks around it."""
-    zeros, positive = (flags.sum(axis=1, keepdims=True) for flags in (target <= 0, target > 0))
-    logs = np.log(np.where((target > 0) & (zeros < positive / 4), target, np.nan))
+    logs = np.log(np.where(target > 0, target, np.nan))
     return logs - usual_for_week(np.where(is_holiday, np.nan, logs), week)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from nightcast.features.level_shifts import find_level_shifts
 from nightcast.features.outliers import find_outliers, find_outliers_since
 
 _NAMED = 5
+_whole = WeakKeyDictionary[FeatureContext, FeatureContext | None]()
+"""Each context cleaned at its own end, which several steps ask for. None if unchanged."""
 
 
 def cleaned(context: FeatureContext, origin: int) -> FeatureContext:
@@ -21,6 +24,8 @@ def cleaned(context: FeatureContext, origin: int) -> FeatureContext:
     forecast from `origin` on depends on a later actual.
     """
     panel, past = context.panel, context.target
+    if origin == panel.end:
+        return cleaned_past(context, origin)
     launches = launch_columns(past, np.array([origin]))[:, 0]
     outliers = find_outliers(panel, past, origin), find_outliers_since(panel, past, origin)
     return _without(context, launches, *np.concatenate(outliers, axis=1))
@@ -28,9 +33,12 @@ def cleaned(context: FeatureContext, origin: int) -> FeatureContext:
 
 def cleaned_past(context: FeatureContext, origin: int) -> FeatureContext:
     """`cleaned(context.known_at(origin), origin)`, from running arrays that all origins share."""
-    launches = launch_columns(context.target, np.array([origin]))[:, 0]
-    outliers = find_outliers(context.panel, context.target, origin)
-    return _without(context.known_at(origin), launches, *outliers)
+    past = context.known_at(origin)
+    if past not in _whole:
+        launches = launch_columns(context.target, np.array([origin]))[:, 0]
+        clean = _without(past, launches, *find_outliers(context.panel, context.target, origin))
+        _whole[past] = None if clean is past else clean
+    return _whole[past] or past
 
 
 def _without(context: FeatureContext, launches: Ints, rows: Ints, columns: Ints) -> FeatureContext:

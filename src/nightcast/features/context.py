@@ -41,6 +41,8 @@ class FeatureContext:
 
     def known_at(self, origin: int) -> "FeatureContext":
         """What was known at `origin`, as views. Later actuals are not reachable from it."""
+        if origin == self.panel.end:
+            return self
         ahead = origin + self.panel.horizon
         return FeatureContext(
             self.panel.known_at(origin),
