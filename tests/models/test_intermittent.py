@@ -19,6 +19,13 @@ def test_count_quantiles_recover_a_negative_binomial():
     np.testing.assert_array_equal(result[0, :-2], law.ppf(LEVELS[:-2]))
 
 
+def test_count_quantiles_are_scipys_for_small_and_large_means():
+    random = np.random.default_rng(0)
+    mean, ratio = random.lognormal(0, 3, (300, 4)), 1.01 + random.lognormal(0, 2, (300, 1))
+    expected = stats.nbinom.ppf(LEVELS, (mean / (ratio - 1))[..., None], 1 / ratio[..., None])
+    np.testing.assert_array_equal(count_quantiles(mean, ratio), expected)
+
+
 def test_zeros_that_follow_the_season_or_precede_a_launch_are_not_intermittent():
     random, day = np.random.default_rng(0), np.arange(98)
     sold = 1.0 + random.poisson(5, (4, 98))

@@ -101,12 +101,16 @@ class Distribution:
 
     def at_scores(self, scores: Floats, whole: bool = True) -> Floats:
         """[row, draw]: the quantiles at standard normal `scores`, which are [row or 1, draw]."""
-        below = np.searchsorted(_SCORES[1:-1], scores, side="right")
-        share = (scores - _SCORES[below]) / np.diff(_SCORES)[below]
-        values = np.take_along_axis(self.knots, below, axis=1)
-        values += share * np.take_along_axis(np.diff(self.knots), below, axis=1)
+        # Counting is several times faster than a binary search among so few levels.
+        inner = _SCORES[1:-1].astype(scores.dtype)
+        below = (scores >= inner[:, None, None]).sum(axis=0, dtype=np.int8).astype(np.intp)
+        share = (scores - _SCORES.take(below)) / np.diff(_SCORES).take(below)
+        cells = below + len(LEVELS) * np.arange(len(self))[:, None]
+        values = np.diff(self.knots, append=0).take(cells)
+        values *= share
+        values += self.knots.take(cells)
         if whole and self.is_count.any():
-            np.rint(values, out=values, where=self.is_count[:, None])
+            np.rint(values, out=values, where=bool(self.is_count.all()) or self.is_count[:, None])
         return np.asarray(np.clip(values, self.floor[:, None], self.ceiling[:, None], out=values))
 
     def with_mean(self, mean: Floats) -> "Distribution":

@@ -19,6 +19,7 @@ _RATE_WINDOWS = (1, 2, 4, 8)
 _PRIOR_MIX = np.array([0.8, 0.2])
 _PRIOR_ERRORS = 200
 _PRIOR_SALES = 5
+_MOST_SUMMED = 200
 _MEAN_LIKE = 0.75
 """Points that sum to this share of the demand are no medians."""
 
@@ -103,10 +104,25 @@ def mixing_weights(rates: Floats, means: Floats, actuals: Floats) -> Floats:
 
 def count_quantiles(mean: Floats, ratio: Floats) -> Floats:
     """[..., level] of a negative binomial with that mean and that ratio of variance to mean."""
-    from scipy.stats import nbinom
+    mean, ratio = np.broadcast_arrays(np.maximum(mean, 1e-9), ratio)
+    size, chance = (mean / (ratio - 1)).ravel(), 1 / ratio.ravel()
+    # Adding up the probabilities of small counts is many times faster than SciPy's search.
+    found, rows = np.zeros((len(size), len(LEVELS))), np.arange(len(size))
+    mass = below = chance**size
+    for count in range(_MOST_SUMMED):
+        is_open = ~(below >= LEVELS[-1])
+        rows, mass, below = rows[is_open], mass[is_open], below[is_open]
+        if not len(rows):
+            break
+        found[rows, np.searchsorted(LEVELS, below, side="right").clip(max=len(LEVELS) - 1)] += 1
+        mass = mass * (size[rows] + count) / (count + 1) * (1 - chance[rows])
+        below = below + mass
+    found = found.cumsum(axis=1)
+    if len(rows):
+        from scipy.stats import nbinom
 
-    ratio, mean = ratio[..., None], np.maximum(mean, 1e-9)[..., None]
-    return np.asarray(nbinom.ppf(LEVELS, mean / (ratio - 1), 1 / ratio))
+        found[rows] = nbinom.ppf(LEVELS, size[rows, None], chance[rows, None])
+    return found.reshape(*mean.shape, len(LEVELS))
 
 
 def dispersion(history: Floats) -> Floats:
