@@ -3,9 +3,12 @@ import pytest
 
 from nightcast import Forecaster
 from nightcast.backtesting.candidates import candidates
+from nightcast.backtesting.origins import Origins
 from nightcast.backtesting.planning import make_plan
+from nightcast.config.backtest import Backtest
 from nightcast.data.load import load
-from shops import shop_frame, shop_job
+from nightcast.features.context import FeatureContext
+from shops import panel_of, shop_frame, shop_job
 
 FRAME = shop_frame(150)
 
@@ -60,3 +63,14 @@ def test_a_new_series_gets_the_labelled_fallback():
     labels = forecast.groupby("series")["model"].first().to_dict()
     assert labels == {"north": "smoothing", "south": "smoothing", "west": "naive (fallback)"}
     assert forecast.notna().all(axis=None)
+
+
+def test_very_many_errors_per_origin_shorten_the_warm_up():
+    def origins(series):
+        context = FeatureContext.of(panel_of(np.ones((series, 2_000)), horizon=28))
+        return Origins.of(context, Backtest())
+
+    few, many = origins(50), origins(500)
+    np.testing.assert_array_equal(many.scored, few.scored)
+    assert many.warm_up == many.window == many.refit_every
+    assert few.window >= 28

@@ -15,6 +15,8 @@ from nightcast.models.pipeline import shortest_history
 _ORIGINS = 56
 _WINDOW_ORIGINS = 28
 _WINDOW_STEPS = 168
+_ENOUGH_ERRORS, _FEWEST_WINDOW_ORIGINS = 100_000, 8
+"""So many errors need no longer window. One origin's share their causes, so it takes several."""
 _FEWEST_WARM_UP_FITS, _MOST_WARM_UP_FITS = 3, 12
 
 
@@ -64,7 +66,9 @@ class Origins:
         refit_every = settings.refit_every or max(1, usual // 2)
         # Whole refits, so that a night's run and a later backtest learn from the same fits.
         wanted = max(_WINDOW_ORIGINS, _WINDOW_STEPS / steps)
-        window = refit_every * min(math.ceil(wanted / refit_every), _most_fits(len(panel.series)))
+        enough = max(_ENOUGH_ERRORS / (len(panel.series) * steps), _FEWEST_WINDOW_ORIGINS)
+        fits = math.ceil(min(wanted, enough) / refit_every)
+        window = refit_every * min(fits, _most_fits(len(panel.series)))
         if 2 * lag > window:
             window += refit_every * (lag // refit_every)
         earlier = possible[:-count]
