@@ -7,6 +7,7 @@ from nightcast.backtesting.intervals import (
     ErrorSizes,
     conformal_quantile,
     mean_factor,
+    mean_mixing,
     offsets_of,
     stretch_factors,
 )
@@ -107,3 +108,13 @@ def test_only_a_recurring_bias_of_the_mean_is_corrected():
     assert mean_factor(means, 1.2 * means) == pytest.approx(1.2, rel=0.01)
     one_shock = means[:, :4] * np.array([1, 0.9, 1, 1.5])[:, None]
     assert mean_factor(means[:, :4], one_shock) < 1.03
+
+
+def test_the_median_replaces_a_mean_whose_distance_from_it_is_noise():
+    random = np.random.default_rng(0)
+    medians = random.uniform(5, 15, (400, 20, 5))
+    means = 1.2 * medians + random.normal(0, 2, medians.shape)
+    of_median, of_mean = mean_mixing(medians, means, random.normal(1.2 * medians, 3))
+    assert of_mean < 0.2
+    assert (of_median * medians + of_mean * means).sum() == pytest.approx(means.sum())
+    assert mean_mixing(medians, means, random.normal(means, 3)) == (0, 1)

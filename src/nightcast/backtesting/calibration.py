@@ -12,6 +12,7 @@ from nightcast.backtesting.intervals import (
     ErrorSizes,
     conformal_quantile,
     mean_factor,
+    mean_mixing,
     offsets_of,
     stretch_factors,
 )
@@ -51,6 +52,8 @@ class Calibration:
     """How many it was fitted on."""
     stretch: Floats | float = 1.0
     """[level]: of each quantile's distance from the median."""
+    mean_mixing: tuple[float, float] = (0.0, 1.0)
+    """The weights of the median and of the quantiles' mean, where the target is never negative."""
     mean_factor: float = 1.0
     dependence: Dependence = field(default_factory=Dependence)
     reconciler: MinTrace | None = None
@@ -84,16 +87,11 @@ class Calibration:
             scales=ScaleRegression.of(data.noise, sizes.own_scale),
             series=len(actuals),
         )
-        return found._adjusted(predictors, _learned(forecasts), actuals, data.earlier)
+        return found._adjusted(predictors, _learned(forecasts), actuals, data.earlier, job)
 
-    def for_series(
-        self, past: FeatureContext, job: Job, clean: FeatureContext | None = None
-    ) -> "Calibration":
-        """For other series, which have no errors of their own, from the end of `past`.
-
-        `clean` is `past`, cleaned.
-        """
-        clean = clean or cleaned_past(past, past.panel.end)
+    def for_series(self, past: FeatureContext, job: Job) -> "Calibration":
+        """For other series, which have no errors of their own, from the end of `past`."""
+        clean = cleaned_past(past, past.panel.end)
         state = SeriesState.of(past, np.array([past.panel.end]), job, clean)
         intermittent = self.intermittent.for_series(clean, self._is_naive)
         suits = _suits(self.members, self.has_knots, state, intermittent)
@@ -115,7 +113,8 @@ class Calibration:
         offsets = offsets_of(self.sizes.predict(predictors), state.count, learned, self.series)
         knots = self._knots(point, offsets)
         mean = point if self.point_is_mean else mean_of(knots, state.floor, state.ceiling)
-        mean = mean * np.where(state.floor >= 0, self.mean_factor, 1)
+        mixed = self.mean_mixing[0] * point + self.mean_mixing[1] * self.mean_factor * mean
+        mean = np.where(state.floor >= 0, mixed, mean)
         if len(rows := self.intermittent.rows):
             own = _own_mean(point, learned, rows, state)
             mean[rows] = self.intermittent.mean(own, state.rate[rows])
@@ -154,6 +153,7 @@ class Calibration:
         learned: Floats | None,
         actuals: Floats,
         state: SeriesState,
+        job: Job,
     ) -> "Calibration":
         """With the few numbers that all series share, which a sample of the series can give."""
         point = predictors.forecast
@@ -163,8 +163,11 @@ class Calibration:
         found = replace(self, stretch=stretch_factors(offsets, (actuals - point)[rows]))
         if not self.point_is_mean:
             means = mean_of(found._knots(point[rows], offsets), floor, state.ceiling)
-            factor = mean_factor(means, np.where(floor >= 0, actuals[rows], np.nan))
-            found = replace(found, mean_factor=factor)
+            seen = np.where(floor >= 0, actuals[rows], np.nan)
+            found = replace(found, mean_factor=mean_factor(means, seen))
+            if job.wants_mean:
+                mixing = mean_mixing(point[rows], found.mean_factor * means, seen)
+                found = replace(found, mean_mixing=mixing)
         rows = self.intermittent.rows
         if not len(rows) or self._is_naive:
             return found

@@ -34,6 +34,8 @@ _PRIOR_ORIGINS = 5
 _PRIOR_TAIL_ERRORS = 3
 _MOST_STRETCH = 4.0
 _OPPOSITE_SHARE = 0.25
+_MEDIAN_SHARES = (0.0, 0.3, 0.6, 0.9)
+_PRIOR_SERIES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +143,24 @@ def stretch_factors(offsets: Floats, errors: Floats) -> Floats:
     logs += np.concatenate([both, [0], both[::-1]])
     logs *= _trust(errors) * tails * count / (tails * count + _PRIOR_TAIL_ERRORS)
     return np.asarray(_WIDENING * np.exp(logs))
+
+
+def mean_mixing(medians: Floats, means: Floats, actuals: Floats) -> tuple[float, float]:
+    """The weights of the median and the mean whose sum gave the least squared error earlier.
+
+    A mean rests on the outer quantiles, which are the least certain. The median is scaled to the
+    means' total, so that it adds no bias.
+    """
+    seen = ~np.isnan(actuals + means)
+    if not min(totals := (means[seen].sum(), medians[seen].sum())) > 0:
+        return 0.0, 1.0
+    ratio = totals[0] / totals[1]
+    errors = [means + share * (ratio * medians - means) - actuals for share in _MEDIAN_SHARES]
+    losses = np.nansum(np.square(errors), axis=(2, 3))
+    # Each series counts alike, whatever its size.
+    best = _MEDIAN_SHARES[(losses / (losses.sum(axis=0) + 1e-300)).sum(axis=1).argmin()]
+    share = best * _trust(actuals) * len(means) / (len(means) + _PRIOR_SERIES)
+    return float(share * ratio), 1 - share
 
 
 def mean_factor(means: Floats, actuals: Floats) -> float:
