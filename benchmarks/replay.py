@@ -32,14 +32,14 @@ def stored_bytes(home: Path) -> pd.Series:
 
 def replay(job: Path, home: Path) -> None:
     table = pd.read_csv(home / "data.csv", parse_dates=["timestamp"])
-    published, champions, alerted = [], [], []
+    published, champions, alerted, stored = [], [], [], []
     for date in NIGHTS:
         night = nightcast.run(job, as_of=date)
         published.append(night.forecast.assign(model=night.champion))
         champions.append(night.champion)
         alerted += [date] * bool(night.alerts)
         print(f"{date:%F}", night.reason, *(a.message for a in night.alerts), file=sys.stderr)
-    stored = stored_bytes(home)
+        stored.append(stored_bytes(home))
 
     after = NIGHTS[-1] + pd.Timedelta(days=1)
     same_nights = load_job(job).document() | {"backtest": {"origins": len(NIGHTS)}}
@@ -50,8 +50,10 @@ def replay(job: Path, home: Path) -> None:
     print(f"Live MAE {live:.2f}, backtest {scored:.2f}: {live / scored - 1:+.1%}, {len(rows)} rows")
     print(f"Changes of model: {sum(old != new for old, new in pairwise(champions))}")
     print(f"Days with alerts outside the storm's week: {sum(d not in STORM_WEEK for d in alerted)}")
-    print(f"Stored: {stored.sum() / len(NIGHTS) / 1e6:.2f} MB a night. The largest parts, in kB:")
-    print((stored.nlargest(10) // (len(NIGHTS) * 1000)).to_string())
+    first, last = stored[0].sum() / 1e6, stored[-1].sum() / 1e6
+    later = (last - first) / (len(NIGHTS) - 1)
+    print(f"Stored: {last / len(NIGHTS):.2f} MB a night: {first:.1f} at first, then {later:.2f}")
+    print("In kB a night:", (stored[-1].nlargest(10) // (len(NIGHTS) * 1000)).to_dict())
 
     for factor in (10, 0.1):
         changed = table["target"].mask(table["timestamp"] >= NIGHTS[-1], table["target"] * factor)

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from nightcast.arrays import Floats, Ints
 from nightcast.backtesting.digests import DataDigests
@@ -139,12 +140,17 @@ class BacktestCache:
 
 def _read(path: Path) -> Any:
     try:
-        return pickle.loads(path.read_bytes())
+        with pa.input_stream(str(path), "zstd") as stream:
+            return pickle.loads(stream.read())
     except Exception:  # Absent or damaged: either way it is computed again.
         return None
 
 
 def _write(path: Path, content: object) -> None:
     """A model that cannot be pickled is only computed again."""
-    with suppress(pickle.PicklingError, TypeError, AttributeError), replacing(path) as temporary:
-        temporary.write_bytes(pickle.dumps(content))
+    with (
+        suppress(pickle.PicklingError, TypeError, AttributeError),
+        replacing(path) as temporary,
+        pa.output_stream(str(temporary), "zstd") as stream,
+    ):
+        pickle.dump(content, stream)

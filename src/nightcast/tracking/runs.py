@@ -37,6 +37,7 @@ def log_leaderboard(
     settings.pop("models", None)
     shared = _flat({"job": settings})
     shared |= {"data.fingerprint": fingerprint(plan.data), "data.rows": summary.rows}
+    summary_text, summary_file = json.dumps(asdict(summary), indent=2), None
     for rank, result in enumerate(tables.leaderboard.results, start=1):
         own = {"kind": "model", "rank": rank, "error": result.error} | _describe(result)
         sampled = tables.leaderboard.on_sample(result)
@@ -45,7 +46,11 @@ def log_leaderboard(
             params = shared | _parameters(job, result.spec)
             metrics = {**result.metrics, **result.timings, **result.findings.curves}
             experiment.log(run_id, params, metrics | (sampled and sampled | {"rank": rank}))
-            experiment.client.log_text(run_id, json.dumps(asdict(summary), indent=2), "data.json")
+            if summary_file:
+                experiment.log_link(run_id, summary_file, "data.json")
+            else:
+                experiment.client.log_text(run_id, summary_text, "data.json")
+                summary_file = experiment.local_artifact(run_id, "data.json")
             if result.error is None:
                 own_tables = tables.of(result, by_series=summary.series > 1)
                 experiment.log_tables(run_id, {**own_tables, **result.findings.tables})
