@@ -15,7 +15,9 @@ from nightcast.models.members import members_for
         (1, 50, 3_000, True, True),
         (1, 30_000, 2_000, True, False),
         (24, 1, 9_000, False, True),
-        (24, 4, 1_500, True, True),
+        (24, 4, 1_500, False, True),
+        (24, 4, 200, True, True),
+        (288, 4, 15_000, True, True),
         (24, 400, 900, True, False),
     ],
 )

@@ -5,7 +5,7 @@ import warnings
 import zlib
 from collections import Counter
 from datetime import date
-from functools import cache, lru_cache
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,8 +15,6 @@ from nightcast.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from holidays import HolidayBase
-
-_CACHED_SPANS = 64
 
 
 def country_calendar(code: str) -> "HolidayBase":
@@ -79,25 +77,6 @@ def holidays_of_years(code: str, first: int, last: int) -> Ints:
 
 def day_flags(days: Times, country: str | None) -> dict[str, Flags]:
     """Flags of consecutive `days`. Those of the first and last lack a neighbour: pad the range."""
-    years, part = _in_whole_years(days)
-    return {name: flags[part] for name, flags in _flags_of_years(*years, country).items()}
-
-
-def _in_whole_years(days: Times) -> tuple[Times, slice]:
-    """Where their years start and stop, and their place in those.
-
-    Every fit and forecast asks for other days, and whole years can be cached.
-    """
-    edges = (days[[0, -1]].astype("datetime64[Y]") + np.arange(2)).astype("datetime64[D]")
-    first = int((days[0] - edges[0]).astype(int))
-    return edges, slice(first, first + len(days))
-
-
-@lru_cache(_CACHED_SPANS)
-def _flags_of_years(
-    start: np.datetime64, stop: np.datetime64, country: str | None
-) -> dict[str, Flags]:
-    days = np.arange(start, stop)
     if country is None:
         holiday, off = np.zeros(len(days), bool), ~np.is_busday(days)
     else:
@@ -119,13 +98,6 @@ def holiday_codes(days: Times, country: str | None) -> Ints:
     The number modulo 3 is the kind: a holiday on a working day, a holiday on a weekend, or a
     weekend day in the same break. A substituted day off goes by the nearest holiday of its break.
     """
-    years, part = _in_whole_years(days)
-    return _codes_of_years(*years, country)[part]
-
-
-@lru_cache(_CACHED_SPANS)
-def _codes_of_years(start: np.datetime64, stop: np.datetime64, country: str | None) -> Ints:
-    days = np.arange(start, stop)
     codes = np.zeros(len(days), int)
     if country is None:
         return codes

@@ -104,6 +104,9 @@ MODELS = {
         "nightcast.models.hybrid.model.Neural", {"base": False}, default=False
     ),
     "hybrid": ModelInfo("nightcast.models.hybrid.model.Hybrid"),
+    "gaussian_process": ModelInfo(
+        "nightcast.models.gaussian_process.model.GaussianProcess", default=False
+    ),
     "ets": ModelInfo("nightcast.models.ets.ETS", pooled=True, shareable=True),
     "theta": ModelInfo("nightcast.models.theta.Theta", pooled=True, shareable=True),
     "global": ModelInfo(
@@ -127,6 +130,7 @@ DESCRIPTIONS = {
     "neural": "Effects of the calendar and known columns, refined by a small neural network.",
     "neural_smoothing": "A mix of recent actuals, refined by a small neural network.",
     "hybrid": "Effects of the calendar and known columns, refined by decision trees.",
+    "gaussian_process": "Weighs recent actuals by how alike their times and known columns are.",
     "ets": "Follows each series' level, damped trend and season.",
     "theta": "Follows each series' level, season and half its long-run trend.",
     "global": "Learns from all series together how to correct their smoothed forecasts.",

@@ -1,0 +1,1 @@
+"""A Gaussian process on the latest steps of each series."""
