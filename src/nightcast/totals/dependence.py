@@ -20,10 +20,10 @@ Grouping = tuple[str, ...]
 
 _MOST_ATTRIBUTES = 6
 _MOST_SHARED = 0.98
-_LARGEST_ERROR = 5.0
-"""In standard deviations, so that one outlier does not set the correlations."""
+_LARGEST_ERROR = 2.0
+"""In standard deviations, so that a few holidays or outliers do not set the correlations."""
 _PRIOR_ORIGINS = 1.0
-_PRIOR_SHARED, _PRIOR_BETWEEN_STEPS = 0.15, 0.4
+_PRIOR_SHARED, _PRIOR_BETWEEN_STEPS = 0.15, 0.25
 
 
 @dataclass(frozen=True, eq=False)
