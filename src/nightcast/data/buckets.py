@@ -25,8 +25,9 @@ from nightcast.io.scratch import Scratch
 from nightcast.workers import map_partitions
 
 Result = TypeVar("Result")
-BUCKET_CELLS = 12_000_000
-_WRITING = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+BUCKET_CELLS = 8_000_000
+_MOST_UNCOMPRESSED = 16
+"""Buckets. Up to here, compression would add a tenth to the time, to save under a gigabyte."""
 _READING = pa.ipc.IpcReadOptions(use_threads=False)
 
 
@@ -136,10 +137,12 @@ def _write(count: int, settings: Data, scratch: Scratch, raw: RawTable) -> Split
     header = replace(raw, table=table.select(raw.names)).header()
     table, rows = table.take(buckets.argsort(kind="stable")), np.bincount(buckets, minlength=count)
     path, offsets = scratch.new_path(), [0]
+    compression = "lz4" if count > _MOST_UNCOMPRESSED else None
+    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
     with pa.OSFile(str(path), "wb") as file:
         for start, length in zip(rows.cumsum() - rows, rows, strict=True):
             for batch in table.slice(start, length).to_batches() if length else ():
-                with pa.ipc.new_stream(file, table.schema, options=_WRITING) as stream:
+                with pa.ipc.new_stream(file, table.schema, options=options) as stream:
                     stream.write_batch(_with_own_dictionaries(batch))
             offsets.append(file.tell())
     return SplitFile(path, np.array(offsets), rows, header, CommonValues.of(raw, settings))
@@ -153,7 +156,12 @@ def _with_own_dictionaries(batch: pa.RecordBatch) -> pa.RecordBatch:
         values = column.dictionary.take(used.dictionary)
         return pa.DictionaryArray.from_arrays(used.indices, values, safe=False)
 
-    columns = [compact(column) if is_coded(column) else column for column in batch.columns]
+    columns = [
+        compact(column)
+        if is_coded(column) and 50 * len(column.dictionary) > len(column)
+        else column
+        for column in batch.columns
+    ]
     return pa.RecordBatch.from_arrays(columns, schema=batch.schema)
 
 

@@ -31,6 +31,7 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"]
 _DELIMITERS = [",", ";", "\t", "|"]
 _HEAD_BYTES = 2**22
 _BLOCK_BYTES = 2**20
+_CHECKED_BYTES = 2**18
 _DIALECT_SAMPLE = 2**14
 
 
@@ -165,10 +166,11 @@ def _as_utf8(path: Path, name: str, encoding: str | None, scratch: Scratch, log:
     """ASCII needs no decoding, which would add about 40% to the time of reading."""
     if not encoding:
         with path.open("rb") as file:
-            # In whole lines, so that no character is cut in two.
-            blocks = iter(lambda: file.read(_HEAD_BYTES) + file.readline(_HEAD_BYTES), b"")
-            if (block := next((block for block in blocks if not block.isascii()), None)) is None:
+            if all(block.isascii() for block in iter(partial(file.read, _CHECKED_BYTES), b"")):
                 return path
+            # From the first block that is not, to the end of a line so as to cut no character.
+            file.seek((file.tell() - 1) // _CHECKED_BYTES * _CHECKED_BYTES)
+            block = file.read(_HEAD_BYTES) + file.readline(_HEAD_BYTES)
         import chardet
 
         found = chardet.detect(block, max_bytes=len(block), include_encodings=_ENCODINGS)

@@ -55,10 +55,15 @@ class Window:
     def columns(self, series: Ints, times: Times) -> Ints:
         """Each row's column in the panel; -1 for a closed step or one outside the panel."""
         columns, offsets = np.empty(len(times), np.int32), self.ends - self.end
+        steps = self.steps.view(np.int64)
+        is_even = not np.ptp(np.diff(steps))
         for start in range(0, len(times), _BLOCK_ROWS):
             block = slice(start, start + _BLOCK_ROWS)
-            found = np.searchsorted(self.steps.view(np.int64), times[block].view(np.int64))
-            is_step = self.steps.take(found, mode="clip") == times[block]
+            own = times[block].view(np.int64)
+            found = (
+                (own - steps[0]) // (steps[1] - steps[0]) if is_even else steps.searchsorted(own)
+            )
+            is_step = steps.take(found, mode="clip") == own
             found -= offsets[series[block]]
             columns[block] = np.where(is_step & (found >= 0) & (found < self.width), found, -1)
         return columns
