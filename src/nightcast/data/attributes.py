@@ -25,13 +25,12 @@ def read_attributes(
         if name in settings.series and len(settings.series) == len(settings.target) == 1:
             attributes[name] = tuple(series)
         elif name in columns.raw.names:
-            column = columns.codes(name)
-            labels = np.array([*(column.labels or ()), ""], object)
-            is_key = name in settings.series
+            positions, found = columns.factorise(name)
+            labels = np.array([*found, ""], object)
             codes = (
-                np.append(column.positions, -1)[any_row]
-                if is_key
-                else _only_code(name, column.positions, labels, rows)
+                np.where(any_row >= 0, positions[any_row], -1)
+                if name in settings.series
+                else _only_code(name, positions, labels, rows)
             )
             attributes[name] = tuple(labels[np.append(codes, -1)[at]])
     return attributes
@@ -59,9 +58,9 @@ def completed_attributes(
 
 def _only_code(name: str, positions: np.ndarray, labels: np.ndarray, rows: Rows) -> np.ndarray:
     """[series]: its one code, or -1 where all its cells are blank."""
-    own, codes = positions[rows.sources], np.full(len(rows.names), -1)
+    own, codes = positions.take(rows.sources), np.full(len(rows.names), -1, positions.dtype)
     np.maximum.at(codes, rows.series, own)
-    if (differs := (own >= 0) & (own != codes[rows.series])).any():
+    if (differs := (own >= 0) & (own != codes.take(rows.series))).any():
         row = differs.argmax()
         series = rows.series[row]
         raise InputError(

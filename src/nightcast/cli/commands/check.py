@@ -7,6 +7,7 @@ import click
 from nightcast.cli import options
 
 if TYPE_CHECKING:
+    from nightcast.data.panel import Panel
     from nightcast.data.summary import Summary
 
 
@@ -21,9 +22,6 @@ def command(job: str, as_of: str | None, as_json: bool) -> None:
     from nightcast.config.load import load_job
     from nightcast.data.load import load
     from nightcast.data.panel import Panel
-    from nightcast.features.cleaning import describe_shocks
-    from nightcast.features.context import FeatureContext
-    from nightcast.features.country import describe_country
     from nightcast.io.sinks.destinations import check_destinations
     from nightcast.overrides import Overrides
     from nightcast.servers.schedule import check_schedule
@@ -36,8 +34,7 @@ def command(job: str, as_of: str | None, as_json: bool) -> None:
         raise checked.future_error
     summary = checked.summary
     if isinstance(checked.data, Panel):
-        context = FeatureContext.of(checked.data, settings.data.country)
-        found = *describe_shocks(context), *describe_country(context)
+        found = _findings(checked.data, settings.data.country)
         summary = replace(summary, notes=(*summary.notes, *found))
     if as_json:
         click.echo(json.dumps(asdict(summary), indent=2))
@@ -48,6 +45,17 @@ def command(job: str, as_of: str | None, as_json: bool) -> None:
     check_destinations(settings)
     plan = make_plan(settings, candidates(settings, data=checked.data), checked.data)
     click.echo(f"Ready. {plan.method.description}.", err=True)
+
+
+def _findings(panel: "Panel", country: str | None) -> list[str]:
+    from nightcast.data.restore import sample_of
+    from nightcast.features.cleaning import describe_shocks
+    from nightcast.features.context import FeatureContext
+    from nightcast.features.country import describe_country
+
+    context = FeatureContext.of(sample_of(panel) if panel.is_large else panel, country)
+    among = f" Counted in a sample of {len(context.panel.series):,} series." * panel.is_large
+    return [*(note + among for note in describe_shocks(context)), *describe_country(context)]
 
 
 def _print(summary: "Summary") -> None:

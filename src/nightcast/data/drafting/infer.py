@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from nightcast.data.load import validate
 from nightcast.data.panel import Panel
 from nightcast.data.parsing.columns import ColumnParser
 from nightcast.data.parsing.years import is_year
+from nightcast.data.restore import sample_of
 from nightcast.data.selection import select
 from nightcast.data.sources import Sources
 from nightcast.data.table import Table
@@ -156,7 +157,8 @@ def _preview(
     loaded = validate(_job(data | listed, horizon), sources, None, demoting=False)
     if loaded.future_error:
         raise loaded.future_error
-    return loaded.data
+    is_large = isinstance(loaded.data, Panel) and loaded.data.is_large
+    return sample_of(cast(Panel, loaded.data)) if is_large else loaded.data
 
 
 def _with_supplied_horizon(

@@ -85,10 +85,10 @@ class ColumnParser:
         return self.usable(name).values
 
     def codes(self, name: str) -> Column:
-        positions, labels = self._factorise(name)
-        return Column(np.append(np.arange(len(labels)), np.nan)[positions], labels)
+        positions, labels = self.factorise(name)
+        return Column(np.append(np.arange(len(labels)), np.nan).take(positions), labels)
 
-    def _factorise(self, name: str) -> Codes:
+    def factorise(self, name: str) -> Codes:
         """Labels stay as typed, and are sorted: by value if all are numbers."""
         rows, text = self.raw.distinct(name)
         if name in self._settings.series:
@@ -97,14 +97,14 @@ class ColumnParser:
         labels = _sorted(pd.Index(text[text != ""].unique()))
         if name in (*self._settings.series, *self._settings.inputs):
             self._log.note(f"Values of {name!r} that look alike, kept apart", labels, _count_alike)
-        return labels.get_indexer(text).astype(np.int32)[rows], tuple(labels)
+        return labels.get_indexer(text).astype(np.int32).take(rows), tuple(labels)
 
     @cached_property
     def series(self) -> Codes:
         """Each row's series. Several columns make labels like `store/item`."""
         if not self._settings.series:
             return np.zeros(len(self.raw), np.int32), ("",)
-        return reduce(_combine_codes, map(self._factorise, self._settings.series))
+        return reduce(_combine_codes, map(self.factorise, self._settings.series))
 
     def _refuse_rounded_ids(self, name: str) -> None:
         if pa.types.is_floating((column := self.raw.table[name]).type):
