@@ -1,5 +1,6 @@
 """A source that is read in pieces, buckets and partitions gives what reading it whole does."""
 
+import gc
 import sqlite3
 from contextlib import closing, contextmanager
 
@@ -7,12 +8,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from exports import read, saved, shops
+from exports import cli, job_for, read, saved, shops
+from nightcast.config.job import Compute
 from nightcast.config.load import load_job
-from nightcast.data import archive, buckets, partitioning
+from nightcast.data import archive, buckets, describe, partitioning
 from nightcast.data.load import load
+from nightcast.data.parsing.keys import hash_labels, hash_rows
 from nightcast.data.restore import with_history
-from nightcast.io import pieces, text_ranges
+from nightcast.data.sources import read_sources
+from nightcast.data.timeline import aggregation
+from nightcast.errors import InputError
+from nightcast.io import limits, pieces, text_ranges
+from nightcast.io.raw_table import RawTable
+from nightcast.workers import cluster
 
 KINDS = ("csv", "csv.gz", "parquet", "hive", "sql", "json")
 
@@ -184,3 +192,157 @@ def test_one_long_series_does_not_lengthen_the_others():
     assert panel.end < 30
     assert sorted(panel.lengths) == [*[30] * 12, 2000]
     assert sum(len(file.read([""])[0][1].ravel()) for file in panel.archive.files) < len(frame)
+
+
+def many_shops(count=12, periods=60):
+    return shops(**{f"shop {number}": periods for number in range(count)})
+
+
+def read_both_ways(source, **data):
+    expected = read(source, series="shop", **data)
+    with small_thresholds():
+        assert len(read_sources(job_for(source, series="shop", **data)).buckets) > 1
+        assert_same(found := read(source, series="shop", **data), expected)
+    return found
+
+
+def test_keys_that_name_one_series_reach_one_bucket():
+    spellings = [
+        (" caf\u00e9  1", "cafe\u0301 1"),
+        ("7.0", "7"),
+        ("TRUE", "true"),
+        ("a b", "a\xa0b"),
+    ]
+    raw = RawTable.of(pd.DataFrame({"shop": np.ravel(spellings)}))
+    first, second = hash_rows(raw, ["shop"]).reshape(-1, 2).T
+    assert list(first) == list(second)
+    assert len(set(first)) == len(spellings)
+    pairs = RawTable.of(pd.DataFrame({"shop": ["a/b", "a"], "item": ["c", "b/c"]}))
+    names = pd.Series(["a/b/c", "a/b/c (2)"], dtype="str")
+    assert len({*hash_rows(pairs, ["shop", "item"]), *hash_labels(names)}) == 1
+
+
+def test_what_only_one_series_shows_holds_for_all(tmp_path):
+    """The day comes first, the point groups thousands, and the sizes are categories."""
+    frame = many_shops(36, periods=10).assign(temp="1.234", size="1")
+    frame = pd.concat(
+        [frame, many_shops(1, 40).assign(shop="long", temp="2,5", size=[*"SMLX"] * 10)]
+    )
+    frame["t"] = frame.t.dt.strftime("%d/%m/%Y")
+    path = saved(frame, tmp_path / "a.csv", sep=";", decimal=",")
+    panel = read_both_ways(path, observed=["temp", "size"], ends="own").data
+    assert panel.inferred["date_format"] == "%d/%m/%Y"
+    assert set(np.unique(panel.observed["temp"][:, -1])) == {2.5, 1234}
+    assert set(panel.categories["size"]) == set("1SMLX")
+
+
+def test_titles_units_and_footnotes_of_a_file_in_pieces_are_dropped(tmp_path):
+    header, *lines = (
+        many_shops().assign(size='5" pipe').to_csv(index=False, quotechar="'").split("\n")
+    )
+    text = [
+        "Sales",
+        "",
+        header,
+        "day,units,C,,",
+        *lines[:400],
+        "",
+        header,
+        *lines[400:],
+        "Total,9,,,",
+    ]
+    (tmp_path / "a.csv").write_bytes("\r\n".join(text).encode())
+    assert read_both_ways(tmp_path / "a.csv", delimiter=",").summary.rows == 720
+
+
+def test_events_are_counted_and_an_unfinished_day_is_left_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(aggregation, "_SAMPLE_ROWS", 50)
+    random = np.random.default_rng(0)
+    times = pd.Timestamp("2024-03-01") + pd.to_timedelta(random.uniform(0, 20.3, 900), "D")
+    events = pd.DataFrame({"t": times.floor("s"), "shop": random.choice([*"abcde"], 900)})
+    loaded = read_both_ways(saved(events, tmp_path / "a.csv"), frequency="D", aggregate="count")
+    assert loaded.summary.end == "2024-03-20T00:00:00"
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        ({"y": "closed"}, r"'closed' in row 602 of b.csv, which is not a number \(at least 1 in"),
+        ({"t": "2023-13-45"}, "'2023-13-45' in row 602 of b.csv"),
+        ({"t": "2203-01-02"}, "2203-01-02 in row 602 of b.csv is far from the others"),
+        ({"t": "2023-01-03"}, "'shop 10' at 2023-01-03T00:00:00 is .* in row 602 of b.csv"),
+        ({"brand": "other"}, "'brand' changes within the series 'shop 10'"),
+        ({"temp": "1,2,3"}, "Row 602 of b.csv has 8 cells"),
+    ],
+)
+def test_an_error_names_the_file_and_the_row(cell, message, tmp_path):
+    frame = many_shops().astype(str).assign(brand="x", remark="two\nlines")
+    saved(frame.assign(shop="other " + frame.shop), tmp_path / "a.csv")
+    frame.loc[600, list(cell)] = list(cell.values())
+    (tmp_path / "b.csv").write_text(frame.to_csv(index=False).replace('"1,2,3"', "1,2,3"))
+    with small_thresholds(), pytest.raises(InputError, match=message):
+        read(tmp_path / "*.csv", series="shop", static="brand")
+
+
+def test_a_constant_target_and_a_leak_are_judged_over_all_series(tmp_path):
+    frame = many_shops()
+    is_first = frame.shop == "shop 0"
+    odd = frame.assign(
+        y=frame.y.where(frame.shop < "shop 3", 0), temp=frame.temp.mask(is_first, frame.y)
+    )
+    read_both_ways(saved(odd, tmp_path / "a.csv"), known="temp")
+    for bad, message in [
+        (frame.assign(y=4), "is constant"),
+        (frame.assign(temp=frame.y), "A leak"),
+    ]:
+        with small_thresholds(), pytest.raises(InputError, match=message):
+            read(bad, series="shop", known="temp")
+
+
+def test_many_distinct_values_are_estimated_with_a_note(monkeypatch):
+    monkeypatch.setattr(describe, "_MOST_HASHES", 256)
+    frame = many_shops(periods=200).assign(temp=np.arange(2400) / 7)
+    with small_thresholds(bucket_rows=600):
+        summary = read(frame, series="shop").summary
+    assert {c.name: c.distinct for c in summary.columns}["temp"] == pytest.approx(2400, rel=0.2)
+    assert any("are estimated" in note and "'temp'" in note for note in summary.notes)
+
+
+def test_the_limit_on_bytes_is_for_what_is_held_at_once(tmp_path, monkeypatch):
+    path = saved(many_shops(), tmp_path / "a.csv")
+    monkeypatch.setattr(limits.BYTES, "maximum", 10_000)
+    with small_thresholds():
+        assert read(path, series="shop").summary.rows == 720
+        with pytest.raises(InputError, match="over the limit of 10,000 bytes"):
+            read(path, aggregate="sum")
+
+
+def test_no_file_outlives_the_panel(tmp_path):
+    job = job_for(saved(many_shops(), tmp_path / "a.csv.gz"), series="shop")
+    job = job.model_copy(update={"compute": Compute(scratch=str(tmp_path / "scratch"))})
+    with small_thresholds():
+        panel = load(job).data
+    assert list((tmp_path / "scratch").iterdir()) == [panel.archive.files[0].path.parent]
+    del panel
+    gc.collect()
+    assert not list((tmp_path / "scratch").iterdir())
+
+
+@pytest.mark.parametrize("order", ["t", "store"])
+def test_init_finds_the_series_that_the_first_rows_do_not_show(order, tmp_path):
+    frames = [many_shops(6, 80).assign(store=store) for store in "ABC"]
+    frame = pd.concat(frames).sort_values(order, kind="stable").drop(columns="temp")
+    frame["y"] = np.random.default_rng(0).poisson(50, len(frame))
+    with small_thresholds(bucket_rows=400):
+        job = cli("init", saved(frame, tmp_path / "a.csv"), "--out", tmp_path / "job.yaml")
+        assert "series: [shop, store]" in job
+        assert "1,440 rows, 18 series" in cli("check", tmp_path / "job.yaml")
+
+
+def test_dask_workers_fetch_split_and_parse_a_query(tmp_path):
+    data = {"series": "shop", "known": "temp"}
+    stored(many_shops().assign(brand="x"), data, tmp_path, "sql")
+    job, compute = job_for(**data), Compute(engine="dask", workers=1)
+    expected = load(job)
+    with small_thresholds(), cluster(compute, tmp_path / "scratch"):
+        assert_same(load(job.model_copy(update={"compute": compute})), expected)

@@ -90,10 +90,10 @@ class ColumnParser:
 
     def factorise(self, name: str) -> Codes:
         """Labels stay as typed, and are sorted: by value if all are numbers."""
-        rows, text = self.raw.distinct(name)
+        rows, values = self.raw.encoded(name)
         if name in self._settings.series:
             self._refuse_rounded_ids(name)
-        text = as_labels(text)
+        text = as_labels(values)
         labels = _sorted(pd.Index(text[text != ""].unique()))
         if name in (*self._settings.series, *self._settings.inputs):
             self._log.note(f"Values of {name!r} that look alike, kept apart", labels, _count_alike)

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightcast.arrays import Flags, Ints
-from nightcast.io.raw_table import RawTable
+from nightcast.io.column_types import as_text
+from nightcast.io.raw_table import RawTable, clean_text
 
 
 @dataclass(frozen=True)
@@ -23,18 +24,25 @@ class HashRange:
         return np.isin(hashes % self.divisor, self.remainders)
 
 
-def as_labels(text: pd.Series) -> pd.Series:
-    """Cleaned text, with one spelling for each accent, whole number and truth value."""
-    text = text.str.normalize("NFC").str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
-    return text.replace({"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"})
+def as_labels(values: pa.Array) -> pd.Series:
+    """As clean text, with one spelling for each accent, whole number and truth value."""
+    text = as_text(values).fill_null("")
+    # Most keys are plain already, and cleaning a million of them takes half a second.
+    is_odd = pc.invert(pc.match_substring_regex(text, r"^[\w-]+( [\w-]+)*$"))
+    odd = clean_text(text.filter(is_odd)).str.normalize("NFC")
+    odd = odd.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
+    labels = pd.Series(
+        pc.replace_with_mask(text, is_odd, pa.array(odd.tolist(), text.type)), dtype="str"
+    )
+    return labels.replace({"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"})
 
 
 def hash_rows(raw: RawTable, names: Iterable[str]) -> Ints:
     """[row]: the hash of the name that those key columns make."""
     hashes = np.zeros(len(raw), np.uint16)
     for name in names:
-        rows, text = raw.distinct(name)
-        hashes += hash_labels(as_labels(text)).take(rows)
+        rows, values = raw.encoded(name)
+        hashes += hash_labels(as_labels(values)).take(rows)
     return hashes
 
 
@@ -44,7 +52,8 @@ def hash_labels(labels: pd.Series) -> Ints:
     A name thus has the hash of its key columns, however it divides into them. The ` (2)` that
     tells equal names apart is ignored.
     """
-    parts = pc.split_pattern(pa.array(labels.tolist(), pa.string()), "/")
-    text = pc.replace_substring_regex(parts.flatten(), r"( \(\d+\))+$", "")
+    parts = pc.split_pattern(pa.chunked_array(labels, pa.large_string()).combine_chunks(), "/")
+    if pc.any(pc.ends_with(text := parts.flatten(), ")")).as_py():
+        text = pc.replace_substring_regex(text, r"( \(\d+\))+$", "")
     hashes = pd.util.hash_array(text.to_numpy(zero_copy_only=False), categorize=False)
     return np.asarray(np.add.reduceat(hashes, parts.offsets.to_numpy()[:-1]).astype(np.uint16))
