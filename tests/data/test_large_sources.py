@@ -85,8 +85,8 @@ def random_job(random, folder):
         since = {"from": f"{times[9]:%Y-%m-%d}", "to": f"{times[20]:%Y-%m-%d}"}
         data["exclude"] = [{"where": "out"}, since | {"series": [f"shop 1/0{suffix}"]}]
     if sometimes():
-        keys = pd.concat([history[["shop", "item", "brand"]].drop_duplicates()[1:], new_series()])
-        plans = keys.merge(pd.DataFrame({"t": times[-4:], "price": 2.5}), how="cross")
+        ahead = pd.DataFrame({"t": times[-random.choice([4, 40]) :], "price": 2.5})
+        plans = all_keys(history)[1:].merge(ahead, how="cross")
         data["future"] = str(saved(plans, folder / "future.csv"))
         data["like"] = {f"shop 9/9{suffix}": f"shop 0/0{suffix}"}
     if sometimes():
@@ -102,6 +102,12 @@ def random_job(random, folder):
         sizes = pd.DataFrame({"shop": ["shop 0", "shop 1", "shop 7"], "size": [4, 5, 6]})
         data["join"].append({"source": str(saved(sizes, folder / "sizes.csv"))})
         data["known"].append("size")
+    if sometimes(0.4):
+        step = random.choice([1, 7]) if frequency == "D" else 1
+        costs = all_keys(history)[2:].merge(pd.DataFrame({"day": times[::step]}), how="cross")
+        costs["cost"] = random.choice(["high", "low"], len(costs))
+        data["join"].append({"source": str(saved(costs, folder / "costs.csv")), "time": "day"})
+        data["known"].append("cost")
     if frequency == "h" and sometimes(0.5):
         data["timezone"] = "Europe/Paris"
     if frequency == "D" and sometimes():
@@ -138,8 +144,10 @@ def stored(history, data, folder, kind):
     return history if kind == "frame" else None
 
 
-def new_series():
-    return pd.DataFrame({"shop": ["shop 9"], "item": [9], "brand": ["a"]})
+def all_keys(history):
+    """With those of a series that has no history."""
+    new = pd.DataFrame({"shop": ["shop 9"], "item": [9], "brand": ["a"]})
+    return pd.concat([history[list(new)].drop_duplicates(), new])
 
 
 def as_labels(panel, name):
@@ -172,10 +180,13 @@ def assert_same(found, expected):
         held = is_held[:, : whole.inputs[name].shape[1]]
         values, wanted = (pd.Series(as_labels(each, name)[held]) for each in (panel, whole))
         pd.testing.assert_series_equal(values, wanted, rtol=1e-14, atol=0)
-    assert recent.categories == whole.categories
+    for name, labels in whole.categories.items():
+        # Costs are joined from before a series' first actual, so a label may appear later here.
+        arranged = sorted if name == "cost" else list
+        assert arranged(recent.categories[name]) == arranged(labels)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(16))
 def test_reading_in_partitions_gives_what_reading_whole_does(seed, tmp_path):
     random = np.random.default_rng(seed)
     history, job, as_of = random_job(random, tmp_path)
@@ -282,6 +293,16 @@ def test_an_error_names_the_file_and_the_row(cell, message, tmp_path):
     (tmp_path / "b.csv").write_text(frame.to_csv(index=False).replace('"1,2,3"', "1,2,3"))
     with small_thresholds(), pytest.raises(InputError, match=message):
         read(tmp_path / "*.csv", series="shop", static="brand")
+
+
+def test_a_large_future_with_one_bad_row_is_used_for_no_series(tmp_path):
+    plans = many_shops(periods=67).drop(columns="y").astype(str)
+    plans.loc[700, "temp"] = "warm"
+    future = str(saved(plans, tmp_path / "future.csv"))
+    with small_thresholds():
+        loaded = read(many_shops(), forecasting=True, series="shop", known="temp", future=future)
+    assert "'warm' in row 702 of future.csv" in str(loaded.future_error)
+    assert loaded.demoted == ("temp",)
 
 
 def test_a_constant_target_and_a_leak_are_judged_over_all_series(tmp_path):

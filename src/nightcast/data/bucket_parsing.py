@@ -53,7 +53,7 @@ class BucketParser:
         if settings.time:
             rows = read_rows(columns, settings, inputs, log)
             consensus.settle("actuals", rows.has_actual.any(), partial(_require_actuals, raw.title))
-            data = build_bucket(rows, self.request, bucket.series, log)
+            data = build_bucket(rows, self.request, bucket, log)
         else:
             data = _table(columns, inputs, settings, log)
         return ParsedBucket(data, len(raw), profile_columns(columns, settings, self.buckets), log)

@@ -1,7 +1,7 @@
 """Split a large source into buckets of whole series, which are then parsed one at a time."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import Context
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,8 +16,10 @@ from nightcast.config.data import Data
 from nightcast.config.job import Compute
 from nightcast.data.common_values import CommonValues
 from nightcast.data.parsing.keys import HashRange, hash_rows
+from nightcast.errors import InputError
 from nightcast.io import limits, pieces
 from nightcast.io.column_types import is_coded, is_text
+from nightcast.io.consensus import attempt
 from nightcast.io.pieces import Piece, PiecedSource
 from nightcast.io.raw_table import RawTable
 from nightcast.io.read_log import ReadLog
@@ -35,6 +37,8 @@ _READING = pa.ipc.IpcReadOptions(use_threads=False)
 class Bucket:
     read: Callable[[], RawTable]
     series: HashRange = field(default_factory=HashRange)
+    joined: Mapping[int, Callable[[], RawTable]] = field(default_factory=dict)
+    """Its rows of the joined sources that were split too, by `JoinedSource.number`."""
 
     @classmethod
     def whole(cls, raw: RawTable) -> "Bucket":
@@ -60,27 +64,58 @@ def bucket_count(cells: int) -> int:
     return 1 if cells <= 2 * BUCKET_CELLS else 1 << math.ceil(math.log2(cells / BUCKET_CELLS))
 
 
-def split(
-    source: PiecedSource, count: int, settings: Data, scratch: Scratch, log: ReadLog
-) -> list[Bucket]:
-    """Those of the `count` buckets that have rows. Rows keep their order."""
-    _ = scratch.folder
-    files = map_tables(partial(_write, count, settings, scratch), source, scratch.compute, log)
-    rows, offsets = np.array([f.rows for f in files]), np.array([f.offsets for f in files])
-    headers = list({file.header.table.schema: file.header for file in files}.values())
-    width = len({name for header in headers for name in header.names})
-    limits.CELLS.enforce(int(rows.sum(axis=0).max()) * width, f"A series of {source.parts[0]}")
-    common = CommonValues.combined([file.common for file in files], settings, source.parts)
-    read = partial(_read, [file.path for file in files], headers, source.parts, common)
-    filled, empty = (np.flatnonzero(rows.any(axis=0) == has).tolist() for has in (True, False))
-    # A series that only `data.future` names needs a bucket too, so the first stands for the empty.
-    return [
-        Bucket(
-            partial(read, offsets[:, number : number + 2].copy()),
-            HashRange(count, (number, *(empty if number == filled[0] else ()))),
-        )
-        for number in filled
-    ] or [Bucket.whole(headers[0])]
+@dataclass(frozen=True, eq=False)
+class SplitSource:
+    """Within a bucket, rows keep their order."""
+
+    paths: Sequence[Path]
+    offsets: Ints
+    """[file, bucket + 1]."""
+    headers: Sequence[RawTable]
+    """With these, every bucket gets the same columns and types."""
+    parts: tuple[str, ...]
+    common: CommonValues
+
+    @classmethod
+    def of(
+        cls, source: PiecedSource, count: int, settings: Data, scratch: Scratch, log: ReadLog
+    ) -> "SplitSource":
+        _ = scratch.folder
+        files = map_tables(partial(_write, count, settings, scratch), source, scratch.compute, log)
+        headers = list({file.header.table.schema: file.header for file in files}.values())
+        width = len({name for header in headers for name in header.names})
+        most = int(np.sum([file.rows for file in files], axis=0).max())
+        limits.CELLS.enforce(most * width, f"A series of {source.parts[0]}")
+        common = CommonValues.combined([file.common for file in files], settings, source.parts)
+        offsets = np.array([file.offsets for file in files])
+        return cls([file.path for file in files], offsets, headers, source.parts, common)
+
+    def ranges(self) -> list[HashRange]:
+        """Of the buckets with rows. The first takes the others' series, which `future` may name."""
+        has_rows = np.diff(self.offsets).sum(axis=0) > 0
+        first, *others = np.flatnonzero(has_rows).tolist() or [0]
+        empty = np.setdiff1d(np.flatnonzero(~has_rows), first).tolist()
+        return [HashRange(len(has_rows), own) for own in [(first, *empty), *zip(others)]]
+
+    def reader(self, series: HashRange) -> Callable[[], RawTable]:
+        """It has only its own offsets, as it is sent to a worker."""
+        own = np.array(series.remainders, int)
+        spans = np.stack([self.offsets[:, own], self.offsets[:, own + 1]], axis=-1)
+        return partial(replace(self, offsets=np.empty(0, int))._read, spans)
+
+    def header(self) -> RawTable:
+        return self._read(np.empty((len(self.paths), 0, 2), int))
+
+    def _read(self, spans: Ints) -> RawTable:
+        tables = list(self.headers)
+        for path, own in zip(self.paths, spans.tolist(), strict=True):
+            for start, stop in (span for span in own if span[1] > span[0]):
+                with pa.OSFile(str(path)) as file:
+                    stream = pa.ipc.open_stream(file.read_at(stop - start, start), options=_READING)
+                table = stream.read_all()
+                tables.append(RawTable(table.drop_columns(""), table[""].to_numpy(), self.parts))
+        raw = RawTable.concat(tables, self.parts)
+        return replace(raw, common=self.common.text, common_times=self.common.times)
 
 
 def sample_by(source: PiecedSource, names: Sequence[str], like: RawTable) -> RawTable:
@@ -101,14 +136,21 @@ def map_tables(
             groups, cells = [*groups, []], 0
         groups[-1].append(piece)
         cells += piece.cells
-    results = map_partitions(_apply, groups, compute, "Pieces read", function, source.parts)
-    # Without the caller's context there is no cluster, to which rows in memory would be copied.
+    task = partial(attempt, partial(_apply, function, source.parts))
+    results = map_partitions(task, groups, compute, "Pieces read")
     is_local = any(piece.is_in_memory for piece in source.pieces)
     found = []
-    for own, own_log in Context().run(list, results) if is_local else results:
-        found += own
-        log.add(own_log)
+    for result in _without_cluster(results) if is_local else results:
+        if isinstance(result, InputError):
+            raise result
+        found += result[0]
+        log.add(result[1])
     return found
+
+
+def _without_cluster(results: Iterator[Result]) -> Iterator[Result]:
+    """On threads, as the cluster is found through the context. Rows in memory are not copied."""
+    return iter(partial(Context().run, next, results, None), None)
 
 
 def _apply(
@@ -163,23 +205,3 @@ def _with_own_dictionaries(batch: pa.RecordBatch) -> pa.RecordBatch:
         for column in batch.columns
     ]
     return pa.RecordBatch.from_arrays(columns, schema=batch.schema)
-
-
-def _read(
-    paths: Sequence[Path],
-    headers: Sequence[RawTable],
-    parts: tuple[str, ...],
-    common: CommonValues,
-    offsets: Ints,
-) -> RawTable:
-    """With the `headers` of all pieces, every bucket gets the same columns and types."""
-    tables = list(headers)
-    for path, (start, stop) in zip(paths, offsets.tolist(), strict=True):
-        if stop > start:
-            with pa.OSFile(str(path)) as file:
-                file.seek(start)
-                table = pa.ipc.open_stream(
-                    file.read_buffer(stop - start), options=_READING
-                ).read_all()
-            tables.append(RawTable(table.drop_columns(""), table[""].to_numpy(), parts))
-    return replace(RawTable.concat(tables, parts), common=common.text, common_times=common.times)

@@ -13,7 +13,7 @@ from nightcast.config.variables import redact
 from nightcast.data.bucket_parsing import BucketParser, ParsedBucket, require_same_reading
 from nightcast.data.describe import roles_of, summarise_columns
 from nightcast.data.issuing import note_issue, time_of_run
-from nightcast.data.join.source import JoinedSource, read_future
+from nightcast.data.join.source import JoinedSource
 from nightcast.data.known import are_mostly_blank
 from nightcast.data.panel import Panel
 from nightcast.data.sources import Sources, read_sources
@@ -73,7 +73,8 @@ def validate(job: Job, sources: Sources, as_of: str | None, *, demoting: bool | 
     if as_of is not None and not job.data.time:
         raise InputError("--as-of needs timed data, and the job has no `data.time`.")
     time = time_of_run(job, as_of) if as_of is not None or job.has_issue_times else None
-    request = PanelRequest(job, as_of, time, sources.joined, _future(job), Scratch(job.compute))
+    future = sources.future if job.data.future else None
+    request = PanelRequest(job, as_of, time, sources.joined, future, Scratch(job.compute))
     parser = BucketParser(request, sources.error, len(sources.buckets))
     buckets = read_until_agreed(partial(_parse_buckets, parser, sources), len(sources.buckets))
     require_same_reading(buckets, job.data)
@@ -84,13 +85,6 @@ def validate(job: Job, sources: Sources, as_of: str | None, *, demoting: bool | 
         return _panel(request, buckets, log, demoting)
     columns = summarise_columns([buckets[0].columns], roles_of(job.data), log)
     return LoadedData(table, Summary(buckets[0].rows, 1, None, None, None, columns, log.notes))
-
-
-def _future(job: Job) -> JoinedSource | InputError | None:
-    try:
-        return read_future(job) if job.data.future else None
-    except InputError as error:
-        return error
 
 
 def _parse_buckets(

@@ -1,16 +1,16 @@
 """A job's main source, with the sources that are joined to it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from nightcast.config.data import Data
 from nightcast.config.job import Job
-from nightcast.data.buckets import Bucket, bucket_count, split
+from nightcast.data.buckets import Bucket, SplitSource, bucket_count
 from nightcast.data.exclusions import with_flags_observed
 from nightcast.data.join.by_keys import with_columns_from
-from nightcast.data.join.source import JoinedSource, read_join
+from nightcast.data.join.source import FUTURE, JoinedSource, OpenedJoin, open_future, open_join
 from nightcast.data.unpivot import unpivot
 from nightcast.errors import InputError
 from nightcast.io.pieces import PiecedSource
@@ -25,10 +25,11 @@ class Sources:
     buckets: Sequence[Bucket]
     """The main source."""
     log: ReadLog
-    joined: tuple[JoinedSource, ...] = ()
-    error: InputError | None = None
+    joined: tuple[JoinedSource, ...]
+    error: InputError | None
     """Of a joined source that the job can do without, as the others have all its columns."""
-    scratch: Scratch | None = None
+    future: JoinedSource | InputError | None
+    scratch: Scratch
     """Holds the buckets' files."""
 
 
@@ -42,18 +43,46 @@ def read_sources(job: Job, frame: pd.DataFrame | None = None) -> Sources:
         source = open_frame(frame, settings)
     if settings.unpivot:
         source = PiecedSource.of_table(unpivot(source.whole(log), settings, log))
-    count, scratch = bucket_count(source.cells * len(settings.target)), Scratch(job.compute)
-    if count > 1 and settings.series and not settings.sample:
-        buckets = split(source, count, settings, scratch, log)
-    else:
-        buckets = [Bucket.whole(source.whole(log))]
-    joined, error = [], None
-    for number in range(len(settings.join)):
+    return with_other_sources(job, source, log)
+
+
+def with_other_sources(job: Job, main: PiecedSource, log: ReadLog) -> Sources:
+    """All that are large are split into the same buckets."""
+    settings, scratch = with_flags_observed(job.data), Scratch(job.compute)
+    opened, errors = _open_others(job)
+    cells = [main.cells, *(pieces.cells for _, pieces in opened.values() if pieces)]
+    count = bucket_count(max(cells) * len(settings.target))
+    others, splits = dict[int, JoinedSource](), dict[int, SplitSource]()
+    for number, (source, pieces) in opened.items():
         try:
-            joined.append(read_join(job, number))
-        except InputError as failure:
-            error = error or failure
-    return Sources(buckets, log, tuple(joined), error, scratch)
+            if pieces:
+                splits[number] = SplitSource.of(pieces, count, source.settings, scratch, ReadLog())
+                source = replace(source, raw=splits[number].header(), is_split=True)
+            others[number] = source
+        except InputError as error:
+            errors[number] = error
+    if count > 1 and settings.series and not settings.sample:
+        split = SplitSource.of(main, count, settings, scratch, log)
+        buckets = [
+            Bucket(split.reader(own), own, {n: other.reader(own) for n, other in splits.items()})
+            for own in split.ranges()
+        ]
+    else:
+        buckets = [Bucket.whole(main.whole(log))]
+    future = others.pop(FUTURE, None) or errors.pop(FUTURE, None)
+    return Sources(
+        buckets, log, tuple(others.values()), next(iter(errors.values()), None), future, scratch
+    )
+
+
+def _open_others(job: Job) -> tuple[dict[int, OpenedJoin], dict[int, InputError]]:
+    opened, errors = {}, {}
+    for number in [*range(len(job.data.join)), *[FUTURE] * bool(job.data.future)]:
+        try:
+            opened[number] = open_future(job) if number == FUTURE else open_join(job, number)
+        except InputError as error:
+            errors[number] = error
+    return opened, errors
 
 
 def with_joined_columns(

@@ -7,7 +7,7 @@ a bucket that decided otherwise is read again. Buckets seldom differ, so most ar
 import re
 import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar, cast
 
 from nightcast.errors import InputError
@@ -32,6 +32,11 @@ class Consensus:
     settled: Mapping[str, Any] = field(default_factory=dict)
     """The decisions of the last round."""
     votes: list[Vote] = field(default_factory=list)
+    prefix: str = ""
+
+    def about(self, source: str) -> "Consensus":
+        """For another source in the same buckets, whose decisions are its own."""
+        return replace(self, prefix=f"{source}: ")
 
     def settle(
         self, key: str, evidence: Evidence, decide: Callable[[list[Evidence]], Decided]
@@ -41,7 +46,8 @@ class Consensus:
         Evidence and `decide` are sent between processes, so they must be small. `decide` must be
         repeatable, and its results comparable with `==`.
         """
-        decision = self.settled[key] if key in self.settled else _attempt(decide, [evidence])
+        key = self.prefix + key
+        decision = self.settled[key] if key in self.settled else attempt(decide, [evidence])
         self.votes.append(Vote(key, evidence, decide, decision))
         if isinstance(decision, InputError):
             raise decision
@@ -57,7 +63,7 @@ class Outcome(Generic[Result]):
 
     @classmethod
     def of(cls, read: Callable[[Consensus], Result], consensus: Consensus) -> "Outcome[Result]":
-        return cls(consensus, _attempt(read, consensus))
+        return cls(consensus, attempt(read, consensus))
 
 
 def read_until_agreed(
@@ -80,7 +86,7 @@ def read_until_agreed(
     # The earliest failure may have caused the others, as its bucket gave no evidence after it.
     for outcome in sorted(outcomes.values(), key=lambda outcome: len(outcome.consensus.votes)):
         if isinstance(error := outcome.result, InputError):
-            raise _with_counts_as_minimum(error) if buckets > 1 else error
+            raise with_counts_as_minimum(error) if buckets > 1 else error
     return [cast(Result, outcome.result) for outcome in outcomes.values()]
 
 
@@ -93,12 +99,13 @@ def _decisions(buckets: Sequence[Consensus]) -> dict[str, Any]:
     return {
         key: first.decision
         if is_first_round and not others
-        else _attempt(first.decide, [vote.evidence for vote in (first, *others)])
+        else attempt(first.decide, [vote.evidence for vote in (first, *others)])
         for key, (first, *others) in votes.items()
     }
 
 
-def _attempt(function: Callable[[Any], Result], argument: Any) -> Result | InputError:
+def attempt(function: Callable[[Any], Result], argument: Any) -> Result | InputError:
+    """Bad input as a value, which a Dask worker passes on without logging a traceback."""
     try:
         return function(argument)
     except InputError as error:
@@ -112,7 +119,7 @@ def _same(first: Any, second: Any) -> bool:
     return bool(first == second)
 
 
-def _with_counts_as_minimum(error: InputError) -> InputError:
+def with_counts_as_minimum(error: InputError) -> InputError:
     """A message counts the bad rows of one bucket only."""
     error.args = (re.sub(r"\((?=[\d,]+ (such|in all))", "(at least ", str(error)),)
     return error

@@ -17,6 +17,7 @@ from nightcast.config.data import Query
 from nightcast.config.variables import expand, redact
 from nightcast.errors import InputError, SourceUnavailableError
 from nightcast.io import limits
+from nightcast.io.consensus import attempt
 from nightcast.io.deadline import read_within
 from nightcast.io.pieces import Piece, PiecedSource, rows_per_piece
 from nightcast.io.raw_table import RawTable
@@ -46,11 +47,13 @@ _PERMANENT = re.compile(
 def open_query(query: Query, folder: Path, timeout: float, scratch: Scratch) -> PiecedSource:
     """The result is written to `scratch` in batches, by a Dask worker if it sees the folder."""
     compute, _ = scratch.compute, scratch.folder
-    fetch = partial(_run_query, query, folder.absolute(), timeout)
+    fetch = partial(attempt, partial(_run_query, query, folder.absolute(), timeout))
     is_shared = compute.on_dask and (compute.scratch or not compute.scheduler)
     [pieces] = (
         map_partitions(fetch, [scratch], compute, "Queries") if is_shared else [fetch(scratch)]
     )
+    if isinstance(pieces, InputError):
+        raise pieces
     return PiecedSource((_NAME,), pieces)
 
 

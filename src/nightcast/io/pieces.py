@@ -67,6 +67,9 @@ class PiecedSource:
         ]
         return replace(self, pieces=pieces)
 
+    def first_table(self) -> RawTable:
+        return replace(next(iter(self.pieces[0].read(ReadLog()))), parts=self.parts)
+
     def whole(self, log: ReadLog) -> RawTable:
         limits.BYTES.enforce(sum(piece.bytes for piece in self.pieces), self.parts[0])
         limits.CELLS.enforce(

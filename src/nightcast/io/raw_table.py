@@ -73,7 +73,7 @@ class RawTable:
     @classmethod
     def concat(cls, tables: Sequence["RawTable"], parts: tuple[str, ...]) -> "RawTable":
         """By column name, with their row numbers. A column whose type varies becomes `MIXED`."""
-        if len(tables) == 1:
+        if len(tables) == 1 and pa.null() not in tables[0].table.schema.types:
             return replace(tables[0], parts=parts)
         given, columns = [dict(zip(t.names, t.table.columns, strict=True)) for t in tables], {}
         for name in dict.fromkeys(name for own in given for name in own):

@@ -11,7 +11,7 @@ import numpy as np
 from nightcast.config.job import Compute, Job
 from nightcast.config.load import load_job
 from nightcast.config.variables import public
-from nightcast.data.buckets import Bucket, bucket_count, sample_by
+from nightcast.data.buckets import bucket_count, sample_by
 from nightcast.data.drafting.identifiers import find_series, find_target, find_time, times_repeat
 from nightcast.data.drafting.questions import ask_about_possible_times, ask_about_series, question
 from nightcast.data.drafting.roles import Roles, for_panel, for_table, usable_columns
@@ -22,7 +22,7 @@ from nightcast.data.parsing.columns import ColumnParser
 from nightcast.data.parsing.years import is_year
 from nightcast.data.restore import sample_of
 from nightcast.data.selection import select
-from nightcast.data.sources import Sources
+from nightcast.data.sources import with_other_sources
 from nightcast.data.table import Table
 from nightcast.data.unpivot import unpivot
 from nightcast.io.pieces import PiecedSource
@@ -107,7 +107,7 @@ def _sample(
     """
     if bucket_count(source.cells) == 1:
         return hints, None
-    head = next(iter(source.pieces[0].read(ReadLog())))
+    head = source.first_table()
     if unpivot_hints(head, hints):
         return hints, None
     head.require(required)
@@ -153,8 +153,9 @@ def _preview(
 ) -> Panel | Table:
     """The data as it reads with every usable column known."""
     listed = {"known": roles.known, "allow_leaks": roles.known, "categorical": roles.categorical}
-    sources = Sources([Bucket.whole(columns.raw)], ReadLog())
-    loaded = validate(_job(data | listed, horizon), sources, None, demoting=False)
+    job = _job(data | listed, horizon)
+    sources = with_other_sources(job, PiecedSource.of_table(columns.raw), ReadLog())
+    loaded = validate(job, sources, None, demoting=False)
     if loaded.future_error:
         raise loaded.future_error
     is_large = isinstance(loaded.data, Panel) and loaded.data.is_large

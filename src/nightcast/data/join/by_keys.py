@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 import pandas as pd
@@ -72,28 +72,39 @@ def matches(
 ) -> Ints:
     """The position of each wanted key among the source's `labels`, or -1."""
     found, keys = np.asarray(pd.Index(labels).get_indexer(wanted)), "/".join(source.keys)
-    examples = None if (found >= 0).any() else list(wanted[:100])
-    decide = partial(_require_match, source.title, labels[0] if labels else "")
+    examples = None if (found >= 0).any() else (list(labels[:1]), list(wanted[:100]))
+    decide = partial(_require_match, source.title)
     log.consensus.settle(f"keys of {source.title} for {source.columns}", examples, decide)
     if not source.is_future:
         title, lacking = source.raw.title, set(compress(wanted, found < 0))
         log.name(f"Values of {keys!r} that {title} lacks", sorted(lacking))
-        log.note(f"Values of {keys!r} only in {title}", found, partial(_unmatched, labels))
+        if source.is_split:
+            log.name(f"Values of {keys!r} only in {title}", _unmatched(labels, [found]))
+        else:
+            log.note(
+                f"Values of {keys!r} only in {title}", found, partial(_count_unmatched, labels)
+            )
     return found
 
 
-def _require_match(title: str, first: str, unmatched: list[list[str] | None]) -> None:
-    """Each bucket gives some of its keys, or None if one of them matches."""
+def _require_match(title: str, unmatched: list[tuple[list[str], list[str]] | None]) -> None:
+    """Each bucket gives a key of the source and some of its own, or None if any matches."""
     if None not in unmatched:
-        wanted = sorted({key for keys in unmatched for key in keys or ()})[:100]
+        labels, wanted = zip(*filter(None, unmatched), strict=True)
+        first = min(chain(*labels), default="")
         raise InputError(
-            f"{title}, has none of the job's series: it has {first!r}. {suggest(first, wanted)}"
+            f"{title}, has none of the job's series: it has {first!r}. "
+            + suggest(first, sorted(set(chain(*wanted)))[:100])
         )
 
 
-def _unmatched(labels: Sequence[str], found: list[Ints]) -> Counted:
+def _unmatched(labels: Sequence[str], found: list[Ints]) -> list[str]:
     unused = np.setdiff1d(np.arange(len(labels)), np.concatenate(found))
-    return count_names(sorted(labels[position] for position in unused))
+    return sorted(labels[position] for position in unused)
+
+
+def _count_unmatched(labels: Sequence[str], found: list[Ints]) -> Counted:
+    return count_names(_unmatched(labels, found))
 
 
 def with_constants(panel: Panel, names: Sequence[str], log: ReadLog | None = None) -> Panel:

@@ -1,20 +1,23 @@
 """Read the sources of `data.join` and `data.future`, under the job's column names."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
 
 from nightcast.config.data import Data, Join
 from nightcast.config.job import Job
+from nightcast.data.buckets import bucket_count
 from nightcast.data.exclusions import with_flags_observed
 from nightcast.errors import InputError, suggest
+from nightcast.io.pieces import PiecedSource
 from nightcast.io.raw_table import RawTable
 from nightcast.io.read_log import ReadLog
-from nightcast.io.source import named_columns, read_source
+from nightcast.io.source import named_columns, open_source
 
+FUTURE = -1
 _OF_ONE_FILE = ("sha256", "member", "sheet", "delimiter", "decimal")
 _OF_ONE_SYSTEM = ("encoding", "date_format", "first_hour", "frequency", "aggregate")
 
@@ -25,7 +28,10 @@ class JoinedSource:
     raw: RawTable
     settings: Data
     """How to parse it: its own time columns and formats, and the job's roles."""
-    is_future: bool = False
+    number: int = 0
+    """Of its entry in `data.join`, or `FUTURE`."""
+    is_split: bool = False
+    """Whether `raw` has only the rows of one bucket, or none."""
     parsed: dict[object, Any] = field(default_factory=dict)
     """What has been made of it, for the next bucket of the main source."""
 
@@ -41,6 +47,10 @@ class JoinedSource:
         table = table.rename_columns([renamed.get(name, name) for name in table.column_names])
         time = settings.time if set(settings.time) <= set(table.column_names) else ()
         return cls(join, replace(raw, table=table), settings.model_copy(update={"time": time}))
+
+    @property
+    def is_future(self) -> bool:
+        return self.number == FUTURE
 
     @property
     def title(self) -> str:
@@ -61,6 +71,9 @@ class JoinedSource:
         wanted = settings.known if self.is_future else settings.inputs
         wanted += () if settings.time else settings.static
         return tuple(name for name in wanted if name in self.raw.names and name not in self.keys)
+
+    def in_bucket(self, readers: Mapping[int, Callable[[], RawTable]]) -> "JoinedSource":
+        return replace(self, raw=readers[self.number](), parsed={}) if self.is_split else self
 
     def written_like(self, inferred: Mapping[str, Any]) -> "JoinedSource":
         """With the settings that were inferred for the main source, unless they are of one file."""
@@ -90,31 +103,57 @@ class JoinedSource:
         raise InputError(f"{self.title}, has none of the {kind}{example}")
 
 
-def read_join(job: Job, number: int) -> JoinedSource:
+OpenedJoin = tuple[JoinedSource, PiecedSource | None]
+"""A whole source; or the first rows of one that is to be split, and its pieces."""
+
+
+def open_join(job: Job, number: int) -> OpenedJoin:
     join = job.data.join[number]
     settings = settings_for_join(job.data, join)
     if (frame := job.frames.get(number)) is not None:
-        raw = RawTable.of(pd.DataFrame(frame), f"data frame {number + 1}")
+        pieces = PiecedSource.of_frame(pd.DataFrame(frame), f"data frame {number + 1}")
     elif join.source is None:
         raise InputError(f"Entry {number + 1} of `data.join` has no `source`. Set it.")
     else:
         reading = settings.model_copy(update={"categorical": _own_names(join, settings)})
-        raw = read_source(reading, job.folder, ReadLog())
-    source = JoinedSource.of(join, raw, settings)
-    source.require_match()
-    return source
+        pieces = open_source(reading, job.folder, job.compute, ReadLog())
+    return _opened(pieces, partial(_as_source, join, settings, number))
 
 
-def read_future(job: Job) -> JoinedSource:
+def open_future(job: Job) -> OpenedJoin:
     """A join whose source is written as the main one is, and has only known columns."""
     settings = settings_for_source(job.data, job.data.future, ReadLog())
     # Its times stay text until the main source has shown their format.
     reading = settings.model_copy(update={"categorical": (*settings.inputs, *settings.time)})
-    raw = read_source(reading, job.folder, ReadLog(), required=settings.time)
-    join = Join(series=settings.series if set(settings.series) & set(raw.names) else ())
-    source = replace(JoinedSource.of(join, raw, settings), is_future=True)
+    pieces = open_source(reading, job.folder, job.compute, ReadLog(), required=settings.time)
+    return _opened(pieces, partial(_as_source, None, settings, FUTURE))
+
+
+def _as_source(join: Join | None, settings: Data, number: int, raw: RawTable) -> JoinedSource:
+    join = join or Join(series=settings.series if set(settings.series) & set(raw.names) else ())
+    return replace(JoinedSource.of(join, raw, settings), number=number)
+
+
+def _opened(pieces: PiecedSource, as_source: Callable[[RawTable], JoinedSource]) -> OpenedJoin:
+    if bucket_count(pieces.cells) > 1 and _follows_buckets(head := as_source(pieces.first_table())):
+        head.require_match()
+        return head, pieces.mapped(partial(_with_own_columns, as_source))
+    source = as_source(pieces.whole(ReadLog()))
     source.require_match()
-    return source
+    return source, None
+
+
+def _follows_buckets(source: JoinedSource) -> bool:
+    """Whether each row is for one step of one series, and can be read without the others."""
+    settings = source.settings
+    is_by_series = bool(source.keys) and set(source.keys) == set(settings.series)
+    return is_by_series and bool(settings.time) and not (source.join.issued or settings.sample)
+
+
+def _with_own_columns(
+    as_source: Callable[[RawTable], JoinedSource], raw: RawTable, _: ReadLog
+) -> RawTable:
+    return as_source(raw).raw
 
 
 def split_rows(frame: pd.DataFrame, job: Job) -> tuple[pd.DataFrame, list[JoinedSource]]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 
 import numpy as np
@@ -23,7 +23,10 @@ from nightcast.data.timeline.rounding import round_times
 from nightcast.data.timeline.rows import Rows, read_rows
 from nightcast.data.timeline.timezones import convert_timezone, localised
 from nightcast.errors import InputError
+from nightcast.io.consensus import Consensus
 from nightcast.io.read_log import ReadLog
+
+_MOST_GAPS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,25 +48,26 @@ class TimedRows:
         timezone: str | None,
         coded: Collection[str],
         numeric: Collection[str],
+        consensus: Consensus | None = None,
     ) -> "TimedRows":
         """Columns that are neither `coded` nor `numeric` in the main source are as they look."""
         settings, grid = _settings(source, timezone), timing.grid
+        log = ReadLog(consensus=consensus or Consensus())
         parser = ColumnParser(source.raw, settings, ReadLog())
         given = [name for name in source.columns if name in (*coded, *numeric)]
         inputs = read_inputs(parser, given, coded)
         inputs |= {name: parser.usable(name) for name in source.columns if name not in given}
         rows = read_rows(parser, settings, inputs, ReadLog())
-        if not len(rows):
-            raise InputError(f"{source.title}, has no rows with a time. Add those of the horizon.")
+        log.consensus.settle("rows", len(rows), partial(_require_rows, source.title))
         # Unlike the files of a history, these have no order in which one replaces another.
-        rows = round_times(rows, bool(settings.aggregate), ReadLog())
+        rows = round_times(rows, bool(settings.aggregate), log)
         rows = replace(rows, later_files_win=False)
         if source.is_future:
-            return cls(source, to_grid(rows, timing, settings, ReadLog()))
+            return cls(source, to_grid(rows, timing, settings, log))
         issued = _issue_times(source, settings, grid) if source.join.issued else None
         each = rows if issued is None else _one_series_per_issue(rows, issued[rows.sources])
-        longer = _longer_step(each, settings.frequency, grid)
-        each = _on_clock(each, source.join.timezone, longer, grid, settings)
+        longer = _longer_step(each, settings.frequency, grid, log)
+        each = _on_clock(each, source.join.timezone, longer, grid, settings, log)
         keys = np.zeros(len(source.raw), np.int32)
         keys[rows.sources] = rows.series
         rows = replace(each, series=keys[each.sources])
@@ -97,6 +101,11 @@ def read_inputs(
         for name in names
         if name in columns.raw.names
     }
+
+
+def _require_rows(title: str, counts: list[int]) -> None:
+    if not any(counts):
+        raise InputError(f"{title}, has no rows with a time. Add those of the horizon.")
 
 
 def _settings(source: JoinedSource, timezone: str | None) -> Data:
@@ -133,16 +142,22 @@ def _one_series_per_issue(rows: Rows, issued: Times) -> Rows:
     return replace(rows, series=np.unique(pairs, return_inverse=True)[1])
 
 
-def _longer_step(rows: Rows, stated: str | None, grid: Grid) -> str | None:
-    """Dates with uneven gaps, as in a list of events, are single days."""
-    frequency = stated or _regular_frequency(rows)
-    if frequency is None and not ((rows.times - MONDAY) % DAY).any():
-        frequency = "D"
+def _longer_step(rows: Rows, stated: str | None, grid: Grid, log: ReadLog) -> str | None:
+    if (frequency := stated) is None:
+        gaps = gaps_within_series(rows.series, rows.times if rows.utc is None else rows.utc)
+        gaps = gaps[:: len(gaps) // _MOST_GAPS + 1].copy() if log.consensus.buckets > 1 else gaps
+        are_dates = not ((rows.times - MONDAY) % DAY).any()
+        frequency = log.consensus.settle("frequency", (gaps, are_dates), _own_frequency)
     return frequency if frequency and length_of(frequency) > grid.step else None
 
 
-def _regular_frequency(rows: Rows) -> str | None:
-    gaps = gaps_within_series(rows.series, rows.times if rows.utc is None else rows.utc)
+def _own_frequency(found: list[tuple[np.ndarray, bool]]) -> str | None:
+    """Dates with uneven gaps, as in a list of events, are single days."""
+    gaps, are_dates = zip(*found, strict=True)
+    return _regular_frequency(np.concatenate(gaps)) or ("D" if all(are_dates) else None)
+
+
+def _regular_frequency(gaps: np.ndarray) -> str | None:
     gaps = gaps[gaps > np.timedelta64(0, "us")]
     if (frequency := find_frequency(gaps)) is None:
         return None
@@ -150,15 +165,17 @@ def _regular_frequency(rows: Rows) -> str | None:
 
 
 def _on_clock(
-    rows: Rows, written_in: str | None, longer: str | None, grid: Grid, settings: Data
+    rows: Rows, written_in: str | None, longer: str | None, grid: Grid, settings: Data, log: ReadLog
 ) -> Rows:
     step = length_of(longer) if longer else grid.step
     if written_in and rows.utc is None:
         rows = replace(rows, utc=localised(rows, rows.times, written_in))
         rows = rows.take(~np.isnat(np.asarray(rows.utc)))
     zone = None if step >= DAY else grid.zone
-    rows = convert_timezone(rows, zone, step, settings, ReadLog())
+    rows = convert_timezone(rows, zone, step, settings, log)
     order = np.lexsort((rows.times, rows.series))
+    if not len(rows):
+        return rows
     same = (np.diff(rows.times[order]) == np.timedelta64(0)) & (np.diff(rows.series[order]) == 0)
     repeated = np.append(same, False) | np.append(False, same)
     refuse_conflicting_inputs(rows.take(np.sort(order[repeated])), zone)

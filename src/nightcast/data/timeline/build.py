@@ -13,12 +13,12 @@ from nightcast.config.job import Job
 from nightcast.data import partitioning
 from nightcast.data.archive import recent_steps
 from nightcast.data.attributes import completed_attributes, read_attributes
+from nightcast.data.buckets import Bucket
 from nightcast.data.exclusions import require_series, with_flags_observed
 from nightcast.data.join.by_time import keys_in
+from nightcast.data.join.in_bucket import OtherSources
 from nightcast.data.join.source import JoinedSource
-from nightcast.data.join.timed_rows import TimedRows
 from nightcast.data.parsing.columns import ColumnParser
-from nightcast.data.parsing.keys import HashRange
 from nightcast.data.timeline.cutoff import Cutoff
 from nightcast.data.timeline.extent import Extent
 from nightcast.data.timeline.filling import FilledPartition, GriddedRows
@@ -54,63 +54,62 @@ class BuiltBucket:
     """The time of the last planned row of each series that is in no partition."""
 
 
-def build_bucket(rows: Rows, request: PanelRequest, own: HashRange, log: ReadLog) -> BuiltBucket:
-    job, as_of = request.job, request.as_of
-    rows = round_times(rows, bool(job.data.aggregate), log)
-    settings = with_timezone_of_midnights(rows, with_flags_observed(job.data), log)
+def build_bucket(rows: Rows, request: PanelRequest, bucket: Bucket, log: ReadLog) -> BuiltBucket:
+    rows = round_times(rows, bool(request.job.data.aggregate), log)
+    settings = with_timezone_of_midnights(rows, with_flags_observed(request.job.data), log)
     timing = Timing.of(rows, settings, log)
     rows = to_grid(rows, timing, settings, log)
     require_series(settings, rows.names, log)
+    job = request.job.model_copy(update={"data": settings})
+    cutoff = Cutoff.of(rows, job, request.as_of, request.time, timing, log)
+    others = OtherSources(bucket, timing, settings, rows.inputs, log)
+    future, future_error = others.future(request.future)
     # Taken before `as_of` hides actuals: a row with a hidden actual is not a planned row.
     plans = [replace(rows, inputs={}).take(~rows.has_actual)] if settings.series else []
-    job = job.model_copy(update={"data": settings})
-    cutoff = Cutoff.of(rows, job, as_of, request.time, timing, log)
     every = cutoff.applied(rows)
     rows = every.among(tuple(sorted(every.names_where(every.has_actual))))
-    future, future_error = _future(request.future, rows, timing, settings, log)
-    if future:
-        # One that has none of the job's series is misspelt, and not a list of new ones.
-        is_shared = bool(set(future.rows.names) & set(rows.names) - {""})
-        plans += [future.rows_of(own)] if log.consensus.settle("plans", is_shared, any) else []
-
+    plans += others.plans(future, rows.names)
     extent = Extent.of(rows, future.rows if future else None, plans, cutoff, settings, log)
     rows = every.among(extent.names)
-    left_out = [] if as_of else sorted(set(every.names).difference(rows.names))
+    left_out = [] if request.as_of else sorted(set(every.names).difference(rows.names))
     log.name("Series without an actual left out", left_out)
     _require_donors(settings, rows.names, log)
-    last_plans = _last_plans(plans, rows.names)
-    lengths = extent.lengths(cutoff.grid)
-    recent = recent_steps(cutoff.grid, cutoff.horizon, extent.latest)
-    size = log.consensus.buckets, recent, cutoff.horizon, 1 + len(settings.inputs)
-    is_large, steps = log.consensus.settle("size", lengths, partial(_steps_in_memory, *size))
-    if not rows.names:
-        return BuiltBucket([], future_error, last_plans)
-    attributes = read_attributes(
-        ColumnParser(rows.raw, settings, ReadLog()), rows, settings, rows.names
-    )
+
+    parser = ColumnParser(rows.raw, settings, ReadLog())
+    attributes = read_attributes(parser, rows, settings, rows.names)
     if future and extent.has_new_series:
-        attributes = completed_attributes(attributes, rows.names, future.rows_of(own), settings)
+        planned = future.rows_of(bucket.series)
+        attributes = completed_attributes(attributes, rows.names, planned, settings)
     joins = []
-    if future:
-        try:
-            joins.append((future, keys_in(future, rows.names, attributes, log)))
-        except InputError as error:
-            future_error = error
-    for source in (source for source in request.joins if source.settings.time):
-        timed = _timed_rows(source, rows, timing, settings)
-        joins.append((timed, keys_in(timed, rows.names, attributes, log)))
+    try:
+        joins += [(future, keys_in(future, rows.names, attributes, log))] if future else []
+    except InputError as error:
+        future_error = error
+    joins += [(t, keys_in(t, rows.names, attributes, log)) for t in others.timed(request.joins)]
     constants = [n for source in request.joins if not source.settings.time for n in source.columns]
     gridded = GriddedRows(
         rows, cutoff, attributes, extent.ended, joins, constants, request.job.data
     )
-    window = Window.of(cutoff.grid, extent.firsts, extent.lasts, cutoff.horizon, fewest=steps)
+    partitions = _partitions(gridded, extent, request.scratch, log)
+    return BuiltBucket(partitions, future_error, _last_plans(plans, rows.names))
+
+
+def _partitions(
+    gridded: GriddedRows, extent: Extent, scratch: Scratch, log: ReadLog
+) -> list[FilledPartition]:
+    """All have as many steps, in every bucket. A large job's earlier ones are archived."""
+    grid, horizon = gridded.cutoff.grid, gridded.cutoff.horizon
+    lengths, recent = extent.lengths(grid), recent_steps(grid, horizon, extent.latest)
+    columns = 1 + len(gridded.settings.inputs)
+    decide = partial(_steps_in_memory, log.consensus.buckets, recent, horizon, columns)
+    is_large, steps = log.consensus.settle("size", lengths, decide)
+    if not extent.names:
+        return []
+    window = Window.of(grid, extent.firsts, extent.lasts, horizon, fewest=steps)
     if not is_large:
-        return BuiltBucket(
-            [gridded.fill(replace(window, end=steps), log)], future_error, last_plans
-        )
+        return [gridded.fill(replace(window, end=steps), log)]
     filled = _fill_partitions(gridded, window, np.maximum(lengths, steps), log)
-    partitions = [partition.archived(steps, request.scratch) for partition in filled]
-    return BuiltBucket(partitions, future_error, last_plans)
+    return [partition.archived(steps, scratch) for partition in filled]
 
 
 def _fill_partitions(
@@ -134,31 +133,6 @@ def _steps_in_memory(
     steps = min(recent, longest) if is_large else longest
     check_grid_size(len(lengths), steps + horizon, columns)
     return is_large, steps
-
-
-def _future(
-    source: JoinedSource | InputError | None,
-    rows: Rows,
-    timing: Timing,
-    settings: Data,
-    log: ReadLog,
-) -> tuple[TimedRows | None, InputError | None]:
-    if not isinstance(source, JoinedSource):
-        return None, source
-    try:
-        return _timed_rows(source.written_like(log.inferred), rows, timing, settings), None
-    except InputError as error:
-        return None, error
-
-
-def _timed_rows(source: JoinedSource, rows: Rows, timing: Timing, settings: Data) -> TimedRows:
-    """Every bucket needs them, so a process parses them once."""
-    coded = tuple(name for name, column in rows.inputs.items() if column.labels is not None)
-    key = timing, settings.timezone, coded, source.settings.model_dump_json()
-    if key not in source.parsed:
-        source.parsed[key] = TimedRows.of(source, timing, settings.timezone, coded, rows.inputs)
-    timed: TimedRows = source.parsed[key]
-    return timed
 
 
 def _last_plans(plans: list[Rows], names: Sequence[str]) -> dict[str, np.datetime64]:

@@ -23,7 +23,8 @@ from nightcast.io.read_log import ReadLog
 from nightcast.io.scratch import Scratch
 
 FirstSeen = Mapping[str, tuple[int, str]]
-"""By label, the step, counted from the origin, and the series in which it first appears."""
+"""By label, the step at which it first appears, counted from the origin, and what ranks it within
+that step: its series, or the label itself in a joined column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +104,7 @@ class GriddedRows:
         panel = _with_absent_steps(panel, self.rows, columns, until, log)
         panel = without_excluded(panel, self.settings, log)
         labels = {
-            name: _first_seen(panel, panel.inputs[name], own)
+            name: _first_seen(panel, panel.inputs[name], own, name in self.rows.inputs)
             for name, own in panel.categories.items()
         }
         return FilledPartition(panel, frozenset(reached_by), _first_and_last_actual(panel), labels)
@@ -133,7 +134,7 @@ def _first_and_last_actual(panel: Panel) -> tuple[pd.Timestamp, ...]:
     return panel.stamps(series, firsts[series]).min(), panel.stamps(series, lasts[series]).max()
 
 
-def _first_seen(panel: Panel, codes: Floats, labels: Sequence[str]) -> FirstSeen:
+def _first_seen(panel: Panel, codes: Floats, labels: Sequence[str], by_series: bool) -> FirstSeen:
     """A label that a join has replaced everywhere comes after all others."""
     found, start, width = dict.fromkeys(labels, (panel.horizon, "")), 0, 1
     unseen = np.append(np.ones(len(labels), bool), False)
@@ -141,10 +142,8 @@ def _first_seen(panel: Panel, codes: Floats, labels: Sequence[str]) -> FirstSeen
         cells = np.nan_to_num(codes[:, start : start + width].T, nan=-1).astype(np.int32).ravel()
         for cell, code in pd.Series(cells)[unseen[cells]].drop_duplicates().items():
             column, row = divmod(cell, len(codes))
-            found[labels[code]], unseen[code] = (
-                (start + column - panel.end, panel.series[row]),
-                False,
-            )
+            rank = panel.series[row] if by_series else labels[code]
+            found[labels[code]], unseen[code] = (start + column - panel.end, rank), False
         start, width = start + width, 2 * width
     return found
 

@@ -33,7 +33,7 @@ def distinct_integers(numbers: Ints) -> Ints:
 def latest_of_longest(series: Ints, times: Times, most: int = SAMPLE_ROWS) -> Flags:
     """[row]: about `most` of the latest rows of the longest series."""
     longest = np.argsort(-np.bincount(series), kind="stable")[:_SAMPLE_SERIES]
-    chosen: Flags = np.isin(np.arange(series.max() + 1), longest)[series]
+    chosen: Flags = np.isin(np.arange(series.max(initial=0) + 1), longest)[series]
     if len(own := times.view(np.int64)[chosen]) > most:
         chosen[chosen] = own >= np.partition(own, -most)[-most]
     return chosen
