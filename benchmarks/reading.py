@@ -78,7 +78,7 @@ def main(rows: int, series: int, repeats: int) -> None:
             for _ in range(repeats)
         ]
     table = pd.DataFrame(np.median(results, axis=0), READERS, ["wall s", "CPU s", "peak MiB"])
-    table.loc["nightcast / pandas"] = table.loc["nightcast"] / table.loc["pandas"]
+    table.loc["ratio of the last two"] = table.iloc[-1] / table.iloc[-2]
     print(table.round(2))
 
 

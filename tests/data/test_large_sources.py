@@ -321,7 +321,7 @@ def test_a_constant_target_and_a_leak_are_judged_over_all_series(tmp_path):
 
 
 def test_many_distinct_values_are_estimated_with_a_note(monkeypatch):
-    monkeypatch.setattr(describe, "_MOST_HASHES", 256)
+    monkeypatch.setattr(describe, "_MOST_HASHES", 1024)
     frame = many_shops(periods=200).assign(temp=np.arange(2400) / 7)
     with small_thresholds(bucket_rows=600):
         summary = read(frame, series="shop").summary

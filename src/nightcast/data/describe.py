@@ -14,7 +14,8 @@ from nightcast.data.parsing.numbers import is_free_text
 from nightcast.data.summary import ColumnSummary
 from nightcast.io.read_log import ReadLog
 
-_MOST_HASHES = 2**16
+_MOST_HASHES = 2**22
+"""Of a column, in all buckets."""
 _KINDS = ("flag", "number", "mixed", "category", "text", "time")
 """Where buckets differ, the column is of the last kind that any has."""
 
@@ -50,7 +51,7 @@ def profile_columns(
     for name in columns.raw.names:
         kind, values, missing = _column(columns, name, role := roles.get(name, "unused"))
         hashes = np.sort(pd.util.hash_array(np.asarray(values if buckets > 1 else values[:0])))
-        kept = hashes if role == "series" else hashes[:_MOST_HASHES].copy()
+        kept = hashes if role == "series" else hashes[: _MOST_HASHES // buckets].copy()
         profiles[name] = ColumnProfile(kind, len(values), missing, kept)
     return profiles
 
@@ -67,7 +68,7 @@ def summarise_columns(
         missing = sum(profile.missing for profile in profiles)
         summaries.append(ColumnSummary(name, kind, roles.get(name, "unused"), distinct, missing))
         estimated += [] if is_exact else [name]
-    log.name("Columns whose distinct values are estimated, to about 1%", estimated)
+    log.name("Columns whose distinct values are estimated", estimated)
     return tuple(summaries)
 
 
@@ -76,9 +77,9 @@ def _count_distinct(profiles: Sequence[ColumnProfile]) -> tuple[int, bool]:
     if len(profiles) == 1:
         return profiles[0].distinct, True
     hashes = _distinct(np.concatenate([profile.hashes for profile in profiles]))
-    if all(len(profile.hashes) == profile.distinct for profile in profiles):
+    if not (cut := [len(own.hashes) for own in profiles if len(own.hashes) < own.distinct]):
         return len(hashes), True
-    return round((_MOST_HASHES - 1) * 2**64 / int(hashes[_MOST_HASHES - 1])), False
+    return round((cut[0] - 1) * 2**64 / int(hashes[cut[0] - 1])), False
 
 
 def _column(columns: ColumnParser, name: str, role: str) -> tuple[str, np.ndarray | pa.Array, int]:

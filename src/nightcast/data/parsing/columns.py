@@ -215,7 +215,7 @@ def _sorted(labels: pd.Index) -> pd.Index:
 def _count_alike(found: list[pd.Index]) -> Counted:
     labels = found[0].append(found[1:]).unique()
     alike = labels.str.normalize("NFKC").str.lower().str.strip(". ").duplicated(keep=False)
-    return count_names(list(_sorted(labels[alike])))
+    return count_names(list(_sorted(labels[alike])) if alike.any() else [])
 
 
 def _combine_codes(first: Codes, second: Codes) -> Codes:

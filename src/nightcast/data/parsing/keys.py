@@ -29,11 +29,11 @@ def as_labels(values: pa.Array) -> pd.Series:
     text = as_text(values).fill_null("")
     # Most keys are plain already, and cleaning a million of them takes half a second.
     is_odd = pc.invert(pc.match_substring_regex(text, r"^[\w-]+( [\w-]+)*$"))
-    odd = clean_text(text.filter(is_odd)).str.normalize("NFC")
-    odd = odd.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
-    labels = pd.Series(
-        pc.replace_with_mask(text, is_odd, pa.array(odd.tolist(), text.type)), dtype="str"
-    )
+    if is_odd.true_count:
+        odd = clean_text(text.filter(is_odd)).str.normalize("NFC")
+        odd = odd.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
+        text = pc.replace_with_mask(text, is_odd, pa.array(odd.tolist(), text.type))
+    labels = pd.Series(text, dtype="str")
     return labels.replace({"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"})
 
 

@@ -39,7 +39,7 @@ def holds_numbers(column: pa.ChunkedArray, share: float = 0.1) -> bool:
 
 def is_free_text(column: pa.ChunkedArray) -> bool:
     """Whether a sample has over 50 distinct values and hardly a number."""
-    return not holds_numbers(column) and len(sample_evenly(column).unique()) > 50
+    return len(sample_evenly(column).unique()) > 50 and not holds_numbers(column)
 
 
 def parse_numbers(text: pd.Series, decimal: str) -> Floats:
