@@ -56,9 +56,9 @@ class DelimitedFile:
         with self.path.open("rb") as file:
             file.seek(part.start)
             content = file.read(part.stop - part.start)
-        skip = 0 if part.start else self.above + 1
+        skip, is_whole = 0 if part.start else self.above + 1, is_last and not part.start
         with _csv_errors(self.name):
-            table = None if self.above else self._parse_typed(content, skip)
+            table = None if self.above else self._parse_typed(content, skip, is_whole)
             table = self._parse(content, skip, part.rows_before, log) if table is None else table
         numbers = np.arange(len(table)) + (part.rows_before + skip + 1)
         last = "".join(str(column[-1].as_py()) for column in table.columns) if len(table) else ""
@@ -67,7 +67,7 @@ class DelimitedFile:
         log.count("Rows above the header skipped", 0 if part.start else self.above)
         decimal = "." if self.delimiter == "," else None
         raw = RawTable(table.rename_columns(self.header), numbers, (self.name,), decimal)
-        if is_last and not part.start:
+        if is_whole:
             return [trim(raw, log)]
         log.count("Blank columns dropped", 0 if part.start else len(self.header) - len(self.used))
         raw = trim_rows(
@@ -84,11 +84,11 @@ class DelimitedFile:
                     table = table.set_column(position, name, table[position].cast(self.types[name]))
         return replace(raw, table=table)
 
-    def _parse_typed(self, content: bytes, skip: int) -> pa.Table | None:
-        """The fast path, without ragged rows."""
+    def _parse_typed(self, content: bytes, skip: int, is_whole: bool) -> pa.Table | None:
+        """The fast path, without ragged rows. Pieces have a thread each, so they need no more."""
         types = {str(i): self.types.get(name, pa.string()) for i, name in enumerate(self.header)}
         with suppress(pa.ArrowInvalid):
-            return _read(content, self.delimiter, pa.schema(types), skip)
+            return _read(content, self.delimiter, pa.schema(types), skip, use_threads=is_whole)
         return None
 
     def _parse(self, content: bytes, skip: int, rows_before: int, log: ReadLog) -> pa.Table:
@@ -219,6 +219,7 @@ def _read(
     schema: pa.Schema,
     skip: int = 0,
     on_ragged: Callable[..., str] | None = None,
+    use_threads: bool = False,
 ) -> pa.Table:
     """Arrow numbers ragged rows only when it reads on one thread."""
     has_quoted_cells = content.find(b'"', max(content.find(b"\n"), 0) if skip else 0) >= 0
@@ -227,7 +228,7 @@ def _read(
         pyarrow.csv.ReadOptions(
             column_names=schema.names,
             skip_rows_after_names=skip,
-            use_threads=on_ragged is None,
+            use_threads=use_threads,
             block_size=_BLOCK_BYTES,
         ),
         pyarrow.csv.ParseOptions(

@@ -1,10 +1,12 @@
 """A source as pieces that can be read apart, so that a large one is never held whole."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 
 import pandas as pd
+import pyarrow as pa
 
 from nightcast.io import limits
 from nightcast.io.raw_table import RawTable
@@ -75,9 +77,11 @@ class PiecedSource:
         limits.CELLS.enforce(
             sum(piece.rows * piece.columns for piece in self.pieces), self.parts[0]
         )
-        return RawTable.concat(
-            [raw for piece in self.pieces for raw in piece.read(log)], self.parts
-        )
+        with ThreadPoolExecutor(pa.cpu_count()) as threads:
+            found = list((threads.map if self.pieces[1:] else map)(_read_all, self.pieces))
+        for _, own in found:
+            log.add(own)
+        return RawTable.concat([raw for tables, _ in found for raw in tables], self.parts)
 
 
 def cells_in(rows: int, columns: int) -> int:
@@ -91,6 +95,10 @@ def rows_per_piece(columns: int) -> int:
 def _slices(rows: int, columns: int) -> list[slice]:
     step = rows_per_piece(columns)
     return [slice(start, start + step) for start in range(0, max(rows, 1), step)]
+
+
+def _read_all(piece: Piece) -> tuple[list[RawTable], ReadLog]:
+    return list(piece.read(log := ReadLog())), log
 
 
 def _given(raw: RawTable, _: ReadLog) -> list[RawTable]:
