@@ -47,6 +47,13 @@ def test_an_outlier_does_not_move_the_forecast(model, age, value):
     np.testing.assert_allclose(forecast(model, sold), WEEK, rtol=0.12)
 
 
+def test_a_closure_on_the_last_day_does_not_lower_the_hybrids_week():
+    random = np.random.default_rng(0)
+    sold = usual(700) * np.exp(np.cumsum(random.normal(0, 0.01, 700)))
+    closed = np.append(sold[:-1], sold[-1] / 5)
+    np.testing.assert_allclose(forecast("hybrid", closed), forecast("hybrid", sold), rtol=0.1)
+
+
 def test_an_outlier_does_not_widen_the_interval():
     sold = noisy(210)
     sold[-3] = 4000

@@ -14,19 +14,27 @@ SUMMARY_FEATURES = 4
 """The first so many features are moving averages at the origin; the others add lags and seasons."""
 _OUTLIER = 2.0
 """An error this many times the usual size counts half."""
+_LARGEST_JUMP = 5.0
+"""In usual errors, from the steps just before. One odd day then cannot move a whole horizon."""
 
 
 class Residuals:
     """Arrays are [series, column]. A forecast reads residuals only before its origin."""
 
     def __init__(self, timeframe: Timeframe, errors: Floats, weights: Floats, off: Floats) -> None:
-        self.errors, self.off = errors, np.broadcast_to(off, errors.shape)
+        self.off = np.broadcast_to(off, errors.shape)
         self.seasons, self.day = timeframe.context.panel.seasons, max(timeframe.resolution.day, 1)
         self.unit = max(self.day, 2)
         size = np.abs(errors - smooth(errors, weights, 4 * self.unit))
         usual = smooth(size, weights, 16 * self.unit) + 1e-9
         self.weights = weights / (1 + (size / usual / _OUTLIER) ** 2)
         self.level = smooth(errors, self.weights, 4 * self.unit)
+        before = np.pad(smooth(errors, weights, 1, prior=self.level), ((0, 0), (1, 0)), "edge")[
+            :, :-1
+        ]
+        self.errors = before + np.clip(
+            errors - before, -_LARGEST_JUMP * usual, _LARGEST_JUMP * usual
+        )
 
     def level_at(self, index: ForecastIndex) -> Floats:
         return np.nan_to_num(value_at(self.level, index.series, index.origin - 1))
