@@ -299,3 +299,11 @@ def test_three_days_a_week_are_the_only_days_forecast():
     frame = demand(70)
     panel = read(frame[frame.t.dt.day_of_week.isin([0, 2, 4])]).data
     assert [time[:10] for time in horizon_of(panel)] == ["2023-03-13", "2023-03-15", "2023-03-17"]
+
+
+def test_a_repeated_hour_keeps_its_order_where_several_series_run_backwards():
+    hours = pd.date_range("2023-10-28", "2023-10-30", freq="h", tz="Europe/Paris").tz_localize(None)
+    one = pd.DataFrame({"t": hours, "y": np.arange(len(hours))})
+    frame = one[::-1].merge(pd.DataFrame({"shop": ["a", "b", "c"]}), how="cross")
+    panel = read(frame, series="shop", timezone="Europe/Paris").data
+    np.testing.assert_array_equal(panel.target, [one.y] * 3)
