@@ -43,6 +43,16 @@ def test_storms_and_a_lockdown_match_no_calendar(seed):
     assert infer_country(context_of(riders(factor, seed))) is None
 
 
+def test_a_quiet_week_at_the_years_end_matches_no_calendar():
+    days = pd.date_range(DAYS[0], periods=1100)
+    is_quiet = np.isin(
+        days.strftime("%m-%d"), ["12-24", "12-25", "12-26", "12-31", "01-01", "01-02"]
+    )
+    noise = np.random.default_rng(0).normal(1, 0.02, len(days))
+    target = np.resize(WEEK, len(days)) * np.where(is_quiet, 0.5, 1) * noise
+    assert infer_country(context_of(target)) is None
+
+
 def test_a_stated_country_or_a_flag_of_holidays_is_left_alone():
     flags = is_holiday("FR")
     target = riders(np.where(flags, 0.5, 1))

@@ -42,6 +42,8 @@ def infer_country(context: FeatureContext) -> str | None:
     anomalies = anomalies[judged]
     limit = _UNUSUAL * np.median(np.abs(anomalies))
     evidence = np.array([_evidence(anomalies < -limit), _evidence(anomalies > limit)])
+    # Demand falls at the year's end nearly everywhere, so that speaks for no country.
+    evidence = np.where(_is_year_end(days[judged]), np.minimum(evidence, 0), evidence)
     known = (_daily_means(v[:, : panel.end], dates, days) for v in sample.panel.known.values())
     # A second calendar beside the job's own flag of holidays makes forecasts worse.
     is_flagged = any(
@@ -96,6 +98,12 @@ def _daily_means(values: Floats, dates: Ints, days: Ints) -> Floats:
     # The mean of a part of a day says little about the whole.
     is_whole = steps > 0.75 * steps.max(axis=1, keepdims=True)
     return np.asarray(total / np.where(is_whole, steps, np.nan))
+
+
+def _is_year_end(days: Ints) -> Flags:
+    """From 24 December to 2 January."""
+    dates = (days + 8).astype("datetime64[D]")
+    return np.asarray((dates - dates.astype("datetime64[Y]")).astype(int) < 10)
 
 
 def _rare_values(values: Floats) -> Flags:
