@@ -1,6 +1,7 @@
 """Wall time, CPU time and peak memory of a process and all that it starts."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -23,15 +24,18 @@ class Cost:
     cpu: float = float("nan")
     megabytes: float = float("nan")
     output: str = ""
+    own: float = float("nan")
+    """The peak megabytes of the first process alone."""
 
 
 def measure(home: Path, *command: object, status: int = 0) -> Cost:
     home.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile("w+") as output:
-        started, peak = time.perf_counter(), 0.0
+        started, peak, own = time.perf_counter(), 0.0, 0.0
         process = start(home, command, output)
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             peak = max(peak, resident_megabytes(process.pid))
+            own = max(own, _own_peak_megabytes(process.pid))
             time.sleep(min(0.01 + (time.perf_counter() - started) / 50, 0.25))
         wall, process.returncode = (
             time.perf_counter() - started,
@@ -40,7 +44,7 @@ def measure(home: Path, *command: object, status: int = 0) -> Cost:
         output.seek(0)
         if process.returncode != status:
             raise SystemExit(f"{command} failed:\n{output.read()}")
-        return Cost(wall, ended[2].ru_utime + ended[2].ru_stime, peak, output.read())
+        return Cost(wall, ended[2].ru_utime + ended[2].ru_stime, peak, output.read(), own)
 
 
 def start(home: Path, command: object, output: object = subprocess.DEVNULL) -> subprocess.Popen:
@@ -56,6 +60,12 @@ def resident_megabytes(pid: int) -> float:
         for process in (root := psutil.Process(pid), *root.children(recursive=True)):
             total += process.memory_info().rss
     return total / 1e6
+
+
+def _own_peak_megabytes(pid: int) -> float:
+    """Linux keeps the peak, so none is missed between two looks."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) * 1024 / 1e6 if found else 0.0
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from nightcast.flows.job_run import job_flow, job_run, raise_unless_published, r
 from nightcast.tasks.announce import announce, announce_past
 from nightcast.tasks.export import export
 from nightcast.tasks.fit import load_champion, predict
-from nightcast.tasks.monitor import monitor
+from nightcast.tasks.monitor import monitor, score_published
 from nightcast.tasks.publish import publish, write_past_forecast
 
 
@@ -21,11 +21,12 @@ def forecast(job: str = "bikes", as_of: str = "", accept_data: bool = False) -> 
     """
     with job_run(job) as state:
         data = read_data(state, None, as_of, accept_data)
+        live = score_published(state, data)
         champion = load_champion(state, data)
         predicted = predict(state, champion, data)
         if data.is_past:
             return announce_past(state, write_past_forecast(state, None, predicted)).forecast
-        result = publish(state, data, monitor(state, data, champion, predicted))
+        result = publish(state, data, monitor(state, data, champion, predicted, live))
         result = announce(state, export(state, predicted, result))
         raise_unless_published(data, result)
     return result.forecast

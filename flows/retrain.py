@@ -9,7 +9,7 @@ from nightcast.tasks.backtest import backtest
 from nightcast.tasks.export import export
 from nightcast.tasks.features import build_features
 from nightcast.tasks.fit import fit, predict
-from nightcast.tasks.monitor import monitor
+from nightcast.tasks.monitor import monitor, score_published
 from nightcast.tasks.prune import prune_old
 from nightcast.tasks.publish import back_up_registry, publish, write_past_forecast
 from nightcast.tasks.report import report
@@ -37,6 +37,7 @@ def retrain(
     """
     with job_run(job, inputs) as state:
         data = read_data(state, inputs, as_of, accept_data)
+        live = score_published(state, data)
         plan = build_features(state, data, models)
         leaderboard = backtest(state, plan, fresh)
         fitting = fit.submit(state, data, select(state, data, leaderboard))
@@ -44,9 +45,9 @@ def retrain(
             past = write_past_forecast(state, leaderboard, predict(state, fitting.result(), data))
             return announce_past(state, past)
         runs = track(state, data, plan, leaderboard)
-        forecast = predict(state, fitting.result(), data)
         champion = register(state, fitting.result(), runs)
-        result = monitor(state, data, champion, forecast, leaderboard)
+        forecast = predict(state, champion, data)
+        result = monitor(state, data, champion, forecast, live, leaderboard)
         analysis = analyse_posterior(state, data) if state.job.analysis else None
         page = report(state, data, plan, champion, forecast, result, runs, analysis)
         result = publish(state, data, result, runs, page)

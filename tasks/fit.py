@@ -78,5 +78,5 @@ def predict(state: JobState, champion: Champion, data: ValidatedData) -> Forecas
     """None without a champion, or for a table in which every row has its target."""
     if champion.forecaster is None or data.is_too_old:
         return None
-    forecast = forecast_of(champion.forecaster, state.job, data)
+    forecast = forecast_of(champion.forecaster, state.job, data, champion.version or "")
     return (forecast if data.is_past else overridden(state, forecast)) or None

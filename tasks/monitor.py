@@ -1,12 +1,11 @@
 """Score earlier forecasts, raise alerts, and put together the run's result."""
 
-from dataclasses import replace
-
 from prefect.runtime import flow_run
 
 from nightcast.backtesting.result import BacktestResult
 from nightcast.champion import totals_of
 from nightcast.data.panel import Panel
+from nightcast.data.restore import sample_of
 from nightcast.errors import InputError
 from nightcast.forecast import Forecast
 from nightcast.monitoring.drift import drift_alerts
@@ -29,11 +28,19 @@ from nightcast.workspace.state import JobState
 
 
 @stage
+def score_published(state: JobState, data: ValidatedData) -> LiveScores:
+    if data.is_past or not isinstance(data.data, Panel):
+        return LiveScores()
+    return LiveScores.of(state.forecasts.recent(data.data), data.data, _scored_since(state, data))
+
+
+@stage
 def monitor(
     state: JobState,
     data: ValidatedData,
     champion: Champion,
     forecast: Forecast | None,
+    live: LiveScores,
     leaderboard: BacktestResult | None = None,
 ) -> RunResult:
     last, now, experiment = (
@@ -41,19 +48,17 @@ def monitor(
         timestamp(),
         Experiment(state.workspace, state.job.name),
     )
-    since = data.night if data.restarts else last.scored_since
-    alerts, live, scores = [*data.alerts, *champion.alerts], LiveScores(), None
+    alerts, scores = [*data.alerts, *champion.alerts], None
     alerts += forecast.alerts if forecast else ()
-    if isinstance(data.data, Panel) and champion.version:
-        alerts += [] if data.error else drift_alerts(data.data)
-        live = LiveScores.of(state.forecasts.recent(data.data), data.data, since)
+    if isinstance(data.data, Panel) and champion.version and not data.error:
+        alerts += drift_alerts(sample_of(data.data) if data.data.archive else data.data)
     if len(nights := live.nights):
         expected = champion.backtest_mae
         log_live(experiment, nights, expected)
         alerts += live_alerts(nights, expected or 0.0, state.job.forecast.interval)
         scores = summarise(nights) | score_overrides(live.overrides)
     damaged, damage_reported = state.damage()
-    frame = replace(forecast, version=champion.version or "").to_frame() if forecast else None
+    frame = forecast.to_frame() if forecast else None
     totals = totals_of(forecast)
     is_timed = frame is not None and "origin" in frame
     board = experiment.leaderboard_path(flow_run.id if leaderboard else None)
@@ -72,7 +77,7 @@ def monitor(
         alerts=(*alerts, *damaged),
         backtest_mae=champion.backtest_mae,
         live=scores,
-        scored_since=since,
+        scored_since=_scored_since(state, data),
         damage_reported=damage_reported,
         mlflow_url=ui + board if (ui := mlflow_ui(state.workspace)) else None,
         leaderboard=leaderboard,
@@ -83,3 +88,7 @@ def monitor(
         live_rows=live.latest,
         live_nights=live.nights,
     )
+
+
+def _scored_since(state: JobState, data: ValidatedData) -> str | None:
+    return data.night if data.restarts else state.last_result.scored_since

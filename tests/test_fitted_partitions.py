@@ -60,6 +60,24 @@ def test_new_ended_and_unpriced_series_and_scenarios_are_treated_as_in_a_small_j
     assert rows["forecast"][~unpriced].sum() > 1.1 * rows["baseline"][~unpriced].sum()
 
 
+def test_a_large_forecast_reaches_its_destinations_with_its_overrides_and_totals(tmp_path):
+    change = {"store": "s1", "item": "i07", "date": "2023-07-22", "value": 999}
+    forecaster = fitted("linear", forecast={"totals": [["brand"]], "quantiles": [0.9]})
+    forecast = forecaster.predict(overrides=pd.DataFrame([change | {"author": "Ada"}]))
+    url = f"sqlite:///{tmp_path}/plan.db"
+    files = [{"path": str(tmp_path / f"plan.{kind}")} for kind in ("parquet", "xlsx")]
+    forecast.publish({"url": url, "table": "plan"}, *files)
+    for rows in (
+        pd.read_sql("select * from plan", url),
+        pd.read_parquet(tmp_path / "plan.parquet"),
+        pd.read_excel(tmp_path / "plan.xlsx"),
+    ):
+        assert len(rows) == 280
+        assert rows.query("forecast == 999")[["store", "item"]].values.tolist() == [["s1", "i07"]]
+    assert forecast.totals(by="brand")["mean"].sum() == pytest.approx(forecast.mean.sum())
+    assert forecast.plot().data
+
+
 def test_groups_of_series_each_get_their_own_fit():
     forecaster = fitted("linear", compute={"series_per_group": 4})
     [fit] = forecaster.fits_.values()

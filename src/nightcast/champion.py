@@ -125,7 +125,6 @@ def export_forecast(state: JobState, forecast: Forecast | None, result: RunResul
         return recorded
 
     record(["The destinations in `publish` are being written, or the run was stopped there."])
-    forecast = replace(forecast, version=result.version or "")
     unsent = state.workspace.state(state.job.name) / "unsent"
     return record(forecast.write_destinations(state.job, result.totals, unsent))
 

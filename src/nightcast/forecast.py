@@ -53,6 +53,23 @@ class Forecast:
     alerts: tuple[Alert, ...] = ()
     """About overrides that a night could not apply."""
 
+    @classmethod
+    def blank(cls, job: Job, panel: Panel, model: str) -> "Forecast":
+        """A row for each due step of each active series, to be filled in. See `positions_of`."""
+        series, step = np.nonzero(positions_of(panel) >= 0)
+        names = pd.Categorical.from_codes(series, panel.series)
+        columns = {
+            "series": names if panel.is_large else names.astype("str"),
+            "origin": panel.stamps(series, np.array(panel.end + panel.gap).repeat(len(step))),
+            "time": panel.stamps(series, panel.end + step),
+        }
+        index, labels = (
+            pd.DataFrame(columns, copy=False),
+            np.array([model], object).repeat(len(step)),
+        )
+        distribution = Distribution.blank(len(step))
+        return cls(job, index, distribution, labels, attributes_of(panel), history=panel)
+
     def __len__(self) -> int:
         return len(self.index)
 
@@ -82,11 +99,14 @@ class Forecast:
         return self.distribution.quantile(level)
 
     def to_frame(self) -> pd.DataFrame:
-        """The columns of `latest.csv`."""
+        """The columns of `latest.csv`. In a large job those of text are categorical."""
         first, rest = split_values(self.values)
-        frame = self.index.assign(**first, model=self.model, version=self.version, **rest)
-        frame = frame.assign(**self.extra_columns)
-        frame = with_key_columns(frame, self.attributes, self.job.data.series)
+        is_large = bool(self.history and self.history.is_large)
+        texts = {"model": self.model, "version": np.array([self.version], object).repeat(len(self))}
+        texts = {n: pd.Categorical(own) if is_large else own for n, own in texts.items()}
+        columns = dict(self.index.items()) | first | texts | rest | dict(self.extra_columns)
+        frame = pd.DataFrame(columns, copy=not is_large)
+        frame = with_key_columns(frame, self.attributes, self.job.data.series, is_large)
         return frame[sorted(frame, key=self.extra_columns.__contains__)]
 
     def totals(
@@ -145,20 +165,15 @@ class Forecast:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Forecast"]) -> "Forecast":
-        """The rows of all, one part after another. The rest is the first part's."""
+        """Forecasts of different series, one after another. The rest is the first part's."""
         attributes = pd.concat([part.attributes for part in parts])
         return replace(
             parts[0],
             index=pd.concat([part.index for part in parts], ignore_index=True),
             distribution=Distribution.concatenate([part.distribution for part in parts]),
             model=np.concatenate([part.model for part in parts]),
-            attributes=attributes[~attributes.index.duplicated(keep="last")].sort_index(),
+            attributes=attributes,
         )
-
-    def append(self, other: "Forecast") -> "Forecast":
-        """The rows of both, in order of series and time."""
-        both = self.concatenate([self, other])
-        return both.take(both.index.sort_values(["series", "time"]).index.to_numpy())
 
     @property
     def _heading(self) -> str:
@@ -190,22 +205,29 @@ def split_values(values: dict[str, Floats]) -> tuple[dict[str, Floats], dict[str
     return first, {name: column for name, column in values.items() if name not in first}
 
 
+def positions_of(panel: Panel) -> Ints:
+    """[series, step]: the row of each in the panel's forecast, or -1."""
+    is_published = panel.active[:, None] & panel.due
+    return np.where(is_published, np.cumsum(is_published).reshape(is_published.shape) - 1, -1)
+
+
 def attributes_of(panel: Panel) -> pd.DataFrame:
     return pd.DataFrame(dict(panel.attributes), index=list(panel.series))
 
 
 def with_key_columns(
-    frame: pd.DataFrame, attributes: pd.DataFrame, keys: Sequence[str]
+    frame: pd.DataFrame, attributes: pd.DataFrame, keys: Sequence[str], categorical: bool = False
 ) -> pd.DataFrame:
     """A key with the name of another column ends in `_key`. One called `series` is that column."""
     keys = [key for key in keys if key in attributes and list(keys) != ["series"]]
     if not keys:
         return frame
     codes, series = pd.factorize(frame["series"])
-    labels = attributes.reindex(list(series))
+    labels = attributes[keys].reindex(list(series))
+    labels = labels.astype("category") if categorical else labels
     return frame.assign(
         **{
-            key + "_key" * (key in _OWN_COLUMNS or key in frame): labels[key].to_numpy()[codes]
+            key + "_key" * (key in _OWN_COLUMNS or key in frame): labels[key].array[codes]
             for key in keys
         }
     )

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from nightcast.arrays import Ints
+from nightcast.arrays import Flags, Ints
 from nightcast.backfill import Backfill
 from nightcast.backtesting.candidates import candidates
 from nightcast.backtesting.planning import make_plan
@@ -34,10 +34,9 @@ from nightcast.features.context import FeatureContext
 from nightcast.files import write_text
 from nightcast.fitted import PanelFit, TableFit
 from nightcast.fitted_partitions import PartitionedFit
-from nightcast.forecast import Forecast, attributes_of
-from nightcast.models.distribution import Distribution
+from nightcast.forecast import Forecast, positions_of
 from nightcast.models.ensemble import Ensemble
-from nightcast.models.new_series import forecast_new_series, is_new, labels_of
+from nightcast.models.new_series import forecast_new_series, is_new, labels_of, relatives_of
 from nightcast.models.pipeline import FALLBACK
 from nightcast.models.usual_values import UsualValues
 from nightcast.overrides import with_overrides
@@ -219,10 +218,12 @@ class Forecaster:
         """From a later reading of the source, with no refit. The fit need not know every series."""
         if isinstance(data, Table):
             return self._predict_table(data, np.flatnonzero(np.isnan(data.target)))
-        forecast = replace(self._forecast_panel(self._aligned(data)), history=data)
-        is_forecast = pd.Index(data.series).isin(forecast.index["series"])
-        new = is_new(data, self.job) | data.active & ~is_forecast
-        return self._with_new_series(forecast, data, np.flatnonzero(new)) if new.any() else forecast
+        forecast, is_forecast = self._forecast_panel(data)
+        if len(new := np.flatnonzero(is_new(data, self.job) | data.active & ~is_forecast)):
+            self._put_new_series(forecast, data, new)
+        if np.isnan(forecast.distribution.knots).any():
+            raise NightcastError(f"{self.spec_.name} left steps without a forecast.")
+        return forecast
 
     def model_for(self, panel: Panel) -> tuple[Ensemble, FeatureContext]:
         """The fitted model behind `predict_from(panel)`, and its features, for explanations."""
@@ -272,46 +273,42 @@ class Forecaster:
             job = job.model_copy(update={"backtest": Backtest()})
         return make_plan(job, (spec.model_copy(update={"backtest": None}),), data).calibrate()
 
-    def _forecast_panel(self, panel: Panel) -> Forecast:
-        """Steps that lack known values are forecast by a fit that does without those columns."""
-        has_actuals = (cast(Panel, self.data_).counts > 0) & (panel.counts > 0)
-        wanted = (panel.active & has_actuals)[:, None] & panel.due
-        series, step = np.nonzero(wanted)
-        positions = np.cumsum(wanted).reshape(wanted.shape) - 1
-        distribution, falls_back = Distribution.blank(len(series)), np.zeros(len(series), bool)
-        fits: list[PanelFit | PartitionedFit] = []
+    def _forecast_panel(self, data: Panel) -> tuple[Forecast, Flags]:
+        """With blank rows for the series that the model has not seen; and which series it has.
+
+        Steps that lack known values are forecast by a fit that does without those columns.
+        """
+        panel, forecast = self._aligned(data), Forecast.blank(self.job, data, self.spec_.name)
+        is_seen = panel.active & (cast(Panel, self.data_).counts > 0) & (panel.counts > 0)
+        wanted, rows = is_seen[:, None] & panel.due, data.rows_of(panel.series)
+        positions, fits = positions_of(data)[rows], list[PanelFit | PartitionedFit]()
         for columns, steps in missing_patterns(panel).items():
             if fits and not (steps & wanted).any():
                 continue
             fit, inputs = self._fit_for(as_observed(panel, columns))
             for part in fit.predict(inputs, self.job, steps & wanted):
-                distribution.put(rows := positions[part.series, part.steps], part.distribution)
-                falls_back[rows] = part.falls_back
+                forecast.distribution.put(
+                    at := positions[part.series, part.steps], part.distribution
+                )
+                forecast.model[at[part.falls_back]] = FALLBACK
             fits.append(fit)
-        if np.isnan(distribution.knots).any():
-            raise NightcastError(f"{self.spec_.name} left steps without a forecast.")
-        labels = np.array([self.spec_.name, FALLBACK], object)[falls_back.astype(np.int8)]
-        forecast = Forecast(
-            self.job, _index(panel, series, step), distribution, labels, history=panel
-        )
-        dependence = fits[0].calibration.dependence
-        return replace(forecast, attributes=attributes_of(panel), dependence=dependence)
+        is_forecast = np.isin(np.arange(len(data.series)), rows[is_seen])
+        return replace(forecast, dependence=fits[0].calibration.dependence), is_forecast
 
-    def _with_new_series(self, forecast: Forecast, panel: Panel, new: Ints) -> Forecast:
-        """With the series at those rows forecast from the others, in place of their own rows."""
-        is_other = ~forecast.index["series"].isin([panel.series[row] for row in new]).to_numpy()
-        others, job = forecast.take(is_other), self.job
-        rows, steps = panel.rows_of(others.index["series"].unique()), np.flatnonzero(panel.due)
-        if not len(rows):
+    def _put_new_series(self, forecast: Forecast, panel: Panel, new: Ints) -> None:
+        """The series at those rows are forecast from the others."""
+        job, steps = self.job, np.flatnonzero(panel.due)
+        if not len(rows := relatives_of(panel, job, new)):
             raise NightcastError("No series of the data is one that the model was fitted on.")
+        others, own = (positions_of(panel)[np.ix_(each, steps)] for each in (rows, new))
         if usual := UsualValues.of(panel, job):
-            at_usual = self._forecast_panel(self._aligned(usual.panel)).distribution.take(is_other)
-            distribution = usual.forecast_new(job, at_usual, rows, steps, new)
+            at_usual = self._forecast_panel(usual.panel)[0].distribution.take(others.ravel())
+            found = usual.forecast_new(job, at_usual, rows, steps, new)
         else:
-            distribution = forecast_new_series(panel, job, others.distribution, rows, steps, new)
-        index = _index(panel, np.repeat(new, len(steps)), np.tile(steps, len(new)))
-        labels = np.repeat(labels_of(panel, job, new), len(steps))
-        return others.append(Forecast(job, index, distribution, labels, attributes_of(panel)))
+            planned = forecast.distribution.take(others.ravel())
+            found = forecast_new_series(panel, job, planned, rows, steps, new)
+        forecast.distribution.put(own.ravel(), found)
+        forecast.model[own] = np.array(labels_of(panel, job, new), object)[:, None]
 
     def _aligned(self, panel: Panel) -> Panel:
         """Later data, with the series, codes and first step of the fit."""
@@ -344,15 +341,6 @@ def _has_start_and_codes_of(panel: Panel, fitted: Panel) -> bool:
         and panel.attributes == fitted.attributes
         and all(panel.categories[n][: len(own)] == own for n, own in fitted.categories.items())
     )
-
-
-def _index(panel: Panel, series: Ints, step: Ints) -> pd.DataFrame:
-    columns = {
-        "series": np.array(panel.series, object)[series],
-        "origin": panel.stamps(series, np.full_like(step, panel.end + panel.gap)),
-        "time": panel.stamps(series, panel.end + step),
-    }
-    return pd.DataFrame(columns)
 
 
 def backtest(

@@ -7,6 +7,7 @@ import logging
 import shutil
 import tempfile
 import time
+import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -23,6 +24,7 @@ from threadpoolctl import threadpool_limits
 from nightcast.config.job import Compute
 from nightcast.config.variables import expand, redact
 from nightcast.errors import InputError, NightcastError
+from nightcast.memory import release_memory
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -43,6 +45,7 @@ class _Cluster:
     @cached_property
     def client(self) -> "Client":
         try:
+            import dask
             from distributed import Client
         except ImportError:
             raise InputError("Dask needs an extra: pip install 'nightcast[dask]'") from None
@@ -52,10 +55,13 @@ class _Cluster:
             "threads_per_worker": 1,
             "memory_limit": compute.memory_limit or "auto",
             "dashboard_address": None,
+            "silence_logs": logging.CRITICAL,
         }
         where = {"address": expand(compute.scheduler)} if compute.scheduler else local
         try:
-            client: Client = self.stack.enter_context(Client(set_as_default=False, **where))
+            # A worker holds next to nothing that it could spill, so a pause would never end.
+            with dask.config.set({"distributed.worker.memory.pause": False}):
+                client: Client = self.stack.enter_context(Client(set_as_default=False, **where))
             client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
         except OSError as error:
             raise NightcastError(redact(f"The Dask scheduler offers no worker: {error}")) from None
@@ -86,13 +92,17 @@ def submitted(
     executor: Executor
     with ExitStack() as stack:
         if (current := _cluster.get()) and current.compute.on_dask:
-            executor = current.client.get_executor(pure=False)
+            executor, run = current.client.get_executor(pure=False), _on_dask_worker
+            stack.enter_context(_explaining_lost_workers())
             # As a task's result, unlike scattered data, it survives the loss of any worker.
-            shared = tuple(current.client.submit(_same, each, pure=False) for each in shared)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                shared = tuple(current.client.submit(_same, each, pure=False) for each in shared)
         else:
+            run = _on_one_thread
             stack.enter_context(threadpool_limits(1))
             executor = stack.enter_context(ThreadPoolExecutor(compute.workers or cpu_count()))
-        futures = [executor.submit(_on_one_thread, function, item, *shared) for item in items]
+        futures = [executor.submit(run, function, item, *shared) for item in items]
         try:
             yield futures
         finally:
@@ -145,10 +155,31 @@ def scratch_folder(compute: Compute) -> ScratchFolder:
     return folder
 
 
+@contextmanager
+def _explaining_lost_workers() -> Iterator[None]:
+    from distributed import KilledWorker
+
+    try:
+        yield
+    except KilledWorker:
+        raise NightcastError(
+            "Every Dask worker that tried one of the tasks died, most likely for lack of memory. "
+            "Give each at least 1GB; for a local cluster, with `compute.memory_limit`."
+        ) from None
+
+
 def _on_one_thread(function: Callable[..., Result], item: Any, *shared: Any) -> Result:
     """Sums then come out the same on any machine. OpenMP's limit holds for one thread only."""
     with threadpool_limits(1):
         return function(*shared, item)
+
+
+def _on_dask_worker(function: Callable[..., Result], item: Any, *shared: Any) -> Result:
+    """Dask stops a worker by the size of its process."""
+    try:
+        return _on_one_thread(function, item, *shared)
+    finally:
+        release_memory()
 
 
 def _same(value: Item) -> Item:

@@ -2,14 +2,19 @@
 
 import os
 
+import dask
 import numpy as np
 import pandas as pd
+import pytest
 import sqlalchemy
 from distributed import LocalCluster
 
 import nightcast
 from large_job import small_partitions, store_frame, store_job  # noqa: F401
 from nightcast import Forecaster
+from nightcast.config.job import Compute
+from nightcast.errors import NightcastError
+from nightcast.workers import cluster, map_partitions
 from postgres import PASSWORD, postgres_url  # noqa: F401
 from rides import command, write_job
 from shops import shop_frame, shop_job
@@ -43,8 +48,10 @@ def test_dask_gives_the_local_leaderboard_although_a_worker_dies(
     )
     local = nightcast.backtest(shop_job(models=models, compute=compute), data=frame)
     assert not (tmp_path / "killed").exists()
-    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
-        job = shop_job(models=models, compute=compute | {"scheduler": cluster.scheduler_address})
+    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as dask_cluster:
+        job = shop_job(
+            models=models, compute=compute | {"scheduler": dask_cluster.scheduler_address}
+        )
         spread = nightcast.run(job, data=frame.pipe(_with_horizon)).leaderboard
     assert (tmp_path / "killed").exists()
     pd.testing.assert_frame_equal(spread.forecasts(), local.forecasts())
@@ -60,8 +67,8 @@ def test_a_large_job_runs_two_nights_on_dask_as_on_threads_although_a_worker_die
     monkeypatch.syspath_prepend(tmp_path)
     settings = {"models": ["naive", "killer.Killer"], "backtest": {"origins": 2, "refit_every": 2}}
     local = Forecaster.from_job(store_job(**settings))
-    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
-        job = store_job(**settings, compute={"scheduler": cluster.scheduler_address})
+    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as dask_cluster:
+        job = store_job(**settings, compute={"scheduler": dask_cluster.scheduler_address})
         first = nightcast.run(job, data=store_frame(200))
         later = store_frame(201).query("item != 'i03'")
         second = nightcast.run(job, data=later)
@@ -76,6 +83,15 @@ def test_a_large_job_runs_two_nights_on_dask_as_on_threads_although_a_worker_die
     assert "This part could not be drawn" not in second.report.read_text()
     predicted = nightcast.predict(job, later)
     pd.testing.assert_frame_equal(predicted, second.forecast)
+
+
+def test_a_task_that_kills_every_worker_ends_the_run_with_advice(tmp_path):
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        cluster(compute := Compute(engine="dask", workers=1), tmp_path),
+        pytest.raises(NightcastError, match="lack of memory"),
+    ):
+        list(map_partitions(os._exit, [1], compute, "Exits"))
 
 
 def _with_horizon(frame):

@@ -36,7 +36,10 @@ class Origins:
     """The usual steps from one origin to the next."""
 
     @classmethod
-    def of(cls, context: FeatureContext, settings: Backtest) -> "Origins":
+    def of(
+        cls, context: FeatureContext, settings: Backtest, most_rows: int | None = None
+    ) -> "Origins":
+        """`most_rows` lowers the default number of origins, but not below what a test needs."""
         panel, issues = context.panel, past_issues(context.panel)[0]
         horizon, end = panel.horizon, panel.end
         spacing = int(np.median(np.diff(issues))) if len(issues) > 1 else horizon
@@ -52,6 +55,10 @@ class Origins:
         # With a gap, the errors of the origins just before one are not known at it.
         lag, steps = len(pending) - 1, panel.delivery.steps if panel.delivery else horizon
         usual = max(_ORIGINS, 2 * _WINDOW_STEPS // steps)
+        if most_rows:
+            usual = min(
+                usual, max(most_rows // (len(panel.series) * steps), _FEWEST_WINDOW_ORIGINS)
+            )
         usual = max(1, min(usual, end // spacing // 3, len(possible) - 1 - lag))
         usual -= usual % 2 if usual > 1 else 0
         count = settings.origins or usual

@@ -78,6 +78,7 @@ class PartitionPlan(RollingPlan):
         context = FeatureContext.of(panel, job.data.country, job.data.direction)
         # The series that a new one resembles may be in other partitions.
         self._set_up(job, fits.specs, context, fits.origins.moved(panel.end), scores_new=False)
+        self._latest = -1, context
         self.remembered = {panel.end + at: own for at, own in partition.remembered.items()}
 
     def fit(self, fold: Fold) -> Pipeline:
@@ -98,6 +99,12 @@ class PartitionPlan(RollingPlan):
 
     def _calibration(self, spec: ModelSpec, members: MemberForecasts, at: int) -> Calibration:
         return self.fits.calibrations[spec.name][at].for_series(self._known_at(at), self.job)
+
+    def _known_at(self, at: int) -> FeatureContext:
+        """The same object for one origin's calibration and state, which then clean it once."""
+        if self._latest[0] != at:
+            self._latest = at, super()._known_at(at)
+        return self._latest[1]
 
     def _state(self, at: int) -> SeriesState:
         return SeriesState.of(self._known_at(at), self.origins.columns[at : at + 1], self.job)

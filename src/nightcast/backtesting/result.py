@@ -147,7 +147,7 @@ class BacktestResult:
             for r in self._named(names)
         ]
         rows = pd.concat(frames, ignore_index=True)
-        return with_key_columns(rows, self.attributes, self.settings.data.series)
+        return with_key_columns(rows, self.attributes, self.settings.data.series, bool(self.sample))
 
     def totals(
         self, *names: str, by: str | Sequence[str] | None = None, cumulative: bool | None = None

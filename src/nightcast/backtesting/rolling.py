@@ -56,10 +56,12 @@ class RollingPlan(BacktestPlan):
         specs: tuple[ModelSpec, ...],
         context: FeatureContext,
         remembered: RememberedValues | None = None,
+        most_rows: int | None = None,
     ) -> None:
         # Before its first actual a series is scored only where the job says what it resembles.
         scores_new = has_relatives(context.panel, job)
-        self._set_up(job, specs, context, Origins.of(context, job.backtest), scores_new)
+        origins = Origins.of(context, job.backtest, most_rows)
+        self._set_up(job, specs, context, origins, scores_new)
         if self.rows.empty:
             raise InputError("No actual falls in the backtest. Raise `backtest.origins`.")
         self.remembered = remembered.at(context.panel, self.origins.columns) if remembered else {}

@@ -32,8 +32,8 @@ from nightcast.numerals import number
 from nightcast.workers import map_partitions
 
 log = logging.getLogger(__name__)
-_FINAL_ROWS = 400_000
-"""Without `backtest.origins`, the finalists get the latest origins that give about this many."""
+_SAMPLE_ROWS, _FINAL_ROWS = 150_000, 400_000
+"""Without `backtest.origins`, the latest origins are scored that give about this many."""
 
 
 class SampledPlan(RollingPlan):
@@ -52,7 +52,7 @@ class SampledPlan(RollingPlan):
     ) -> None:
         sample = sample_of(panel, job.backtest.series)
         context = FeatureContext.of(sample, job.data.country, job.data.direction)
-        super().__init__(job, specs, context, remembered)
+        super().__init__(job, specs, context, remembered, _SAMPLE_ROWS)
         self.data, self.champion, self._nights = panel, champion, remembered
         affordable = max(_FINAL_ROWS // (len(panel.series) * panel.horizon), 1)
         self.final_origins = self.origins.last(job.backtest.origins or affordable).moved(
@@ -68,8 +68,8 @@ class SampledPlan(RollingPlan):
     def rank(self, done: Sequence[FoldResult]) -> BacktestResult:
         """A model that is not a finalist keeps its score on the sample, and cannot be promoted."""
         sample, rows = super().rank(done), self.rows
-        final: list[ModelResult] = []
-        left = list(sample.results)
+        left = [replace(result, by_origin=None) for result in sample.results]  # It holds all folds.
+        sample, final = replace(sample, results=tuple(left)), list[ModelResult]()
         while not any(result.error is None for result in final):
             if not (chosen := finalists(replace(sample, results=tuple(left)), self.champion)):
                 return replace(sample, results=(*left, *final))
@@ -80,7 +80,7 @@ class SampledPlan(RollingPlan):
         method = Method(
             f"{self.method.description}, where {best.name} has {sample.metric.upper()} {score}"
         )
-        left = [replace(r, method=method, rows=self.rows, by_origin=None) for r in left]
+        left = [replace(r, method=method, rows=self.rows) for r in left]
         results = sorted([*final, *left], key=lambda result: result.error is not None)
         attributes = attributes_of(self.data)
         return BacktestResult(self.job, best.method, rows, tuple(results), attributes, sample)
@@ -108,7 +108,9 @@ class SampledPlan(RollingPlan):
                 values=values,
                 metrics=metrics_of(rows, values, self.job),
                 timings=summed_timings([result, *parts]),
-                by_origin=partial(self._all_by_origin, result.spec, done),
+                by_origin=partial(
+                    self._all_by_origin, result.spec, self._folds_of(result.spec, done)
+                ),
             )
 
         return rows, list(map(reduced, chosen, zip(*results, strict=True)))

@@ -101,7 +101,8 @@ class Job(StoredSection):
     forecast: ForecastSettings = ForecastSettings()
     backtest: Backtest = Backtest()
     models: tuple[ModelSpec, ...] = ()
-    """The models to compare. Default: every built-in model that fits the data, except `chronos`."""
+    """The models to compare. Default: those that [models.md](models.md) marks as default, and the
+    members of the default ensemble that suit the data."""
     metric: Metric = "mae"
     """Ranks the leaderboard and decides promotion."""
     seed: int = Field(0, ge=0)

@@ -143,7 +143,7 @@ class Panel:
         since = self.end - self.columns_of(np.arange(len(stops)), stops.astype(self.times.dtype))
         return np.where(older > 0, older + since, lengths)
 
-    @property
+    @cached_property
     def is_large(self) -> bool:
         """Whether it is backtested, fitted and forecast through a sample and partitions."""
         return bool(self.archive) or is_large(self.lengths)

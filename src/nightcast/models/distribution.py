@@ -106,9 +106,10 @@ class Distribution:
         below = (scores >= inner[:, None, None]).sum(axis=0, dtype=np.int8).astype(np.intp)
         share = (scores - _SCORES.take(below)) / np.diff(_SCORES).take(below)
         cells = below + len(LEVELS) * np.arange(len(self))[:, None]
-        values = np.diff(self.knots, append=0).take(cells)
+        lower, values = self.knots.take(cells), self.knots.ravel()[1:].take(cells)
+        values -= lower
         values *= share
-        values += self.knots.take(cells)
+        values += lower
         if whole and self.is_count.any():
             np.rint(values, out=values, where=bool(self.is_count.all()) or self.is_count[:, None])
         return np.asarray(np.clip(values, self.floor[:, None], self.ceiling[:, None], out=values))

@@ -26,6 +26,7 @@ NEW_SERIES = "similar series (new)"
 _FEW_ACTUALS = 3
 _RECENT_STEPS = 13
 _RIDGE = 0.3
+_SAMPLED_SERIES, _SAMPLED_PER_LABEL = 1_000, 30
 _MOST_LABELS_OF_A_NUMBER = 0.5
 """A numeric attribute with more labels per series than this is a slope, and not a category."""
 _SCORES = ndtri(LEVELS)
@@ -42,6 +43,19 @@ def is_new(panel: Panel, job: Job) -> Flags:
     few = np.where(_donors(panel, job) >= 0, most_new(panel), _FEW_ACTUALS)
     new = panel.active & (counts <= (few if has_relatives(panel, job) else 0))
     return np.asarray(new if (panel.active & ~new).any() else new & (counts == 0))
+
+
+def relatives_of(panel: Panel, job: Job, new: Ints) -> Ints:
+    """The rows that the `new` ones are forecast from: in a large job, a sample of the others."""
+    rows = np.setdiff1d(np.flatnonzero(panel.active), new)
+    if not panel.is_large:
+        return rows
+    rows = np.random.default_rng(job.seed).permutation(rows)
+    kept = (np.arange(len(rows)) < _SAMPLED_SERIES) | np.isin(rows, _donors(panel, job)[new])
+    for labels in map(pd.Series, panel.attributes.values()):
+        own = labels.iloc[rows]
+        kept |= own.isin(labels.iloc[new]) & (own.groupby(own).cumcount() < _SAMPLED_PER_LABEL)
+    return np.sort(rows[kept])
 
 
 def most_new(panel: Panel) -> int:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from nightcast.arrays import Ints
 from nightcast.forecast import FROM_LAST_GOOD_DATA
 from nightcast.report.wording import percent
 from nightcast.run_result import RunResult
@@ -59,22 +60,42 @@ def _of_forecast(run: RunResult, model: str, previous: pd.DataFrame | None) -> I
 
 def _change(forecast: pd.DataFrame, previous: pd.DataFrame) -> Concern:
     """On the steps that both forecast; where there is none, on the average step."""
-    keys, title = ["series", "time"], "Largest change since the last forecast"
-    both = forecast[[*keys, "forecast"]].merge(previous[[*keys, "forecast"]], on=keys)
-    if both.empty:
+    title, at = "Largest change since the last forecast", _rows_of(previous, forecast)
+    if (at < 0).all():
         sides = (each.groupby("series")["forecast"].mean() for each in (forecast, previous))
         means, title = pd.concat(sides, axis=1).dropna(), f"{title} (of earlier dates)"
     else:
-        means = both.groupby("series")[["forecast_x", "forecast_y"]].mean()
+        both = (
+            forecast["forecast"].where(at >= 0),
+            previous["forecast"].array.take(at, allow_fill=True),
+        )
+        sides = (pd.Series(own).groupby(forecast["series"]).mean() for own in both)
+        means = pd.concat(sides, axis=1).dropna()
     now, before = (means.iloc[:, at] for at in (0, 1))
     return _largest(title, _ratio(now - before, before.abs()), "higher", "lower")
 
 
+def _rows_of(previous: pd.DataFrame, forecast: pd.DataFrame) -> Ints:
+    """For each row of `forecast`, that of its series and time in `previous`, or -1."""
+    keys = ["series", "time"]
+    earlier, later = (pd.MultiIndex.from_frame(each[keys]) for each in (previous, forecast))
+    return np.asarray(earlier.get_indexer(later))
+
+
 def _of_backtest(rows: pd.DataFrame) -> Iterator[Concern]:
     actual = rows["actual"]
-    parts = {"error": rows["forecast"] - actual, "naive": rows["naive"] - actual, "size": actual}
-    means = pd.DataFrame(parts).abs().assign(bias=rows["mean"] - actual)
-    means = means.groupby(rows["series"], observed=True).mean()
+
+    def by_series(values: pd.Series) -> pd.Series:
+        return values.groupby(rows["series"], observed=True).mean()
+
+    means = pd.DataFrame(
+        {
+            "error": by_series((rows["forecast"] - actual).abs()),
+            "naive": by_series((rows["naive"] - actual).abs()),
+            "size": by_series(actual.abs()),
+            "bias": by_series(rows["mean"] - actual),
+        }
+    )
     if len(means) > 1:
         errors = _ratio(means["error"], means["size"]).nlargest(_RANKED)
         yield Concern("Largest error for their size", errors[errors > 0].map(percent).to_dict())

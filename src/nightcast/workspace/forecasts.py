@@ -1,6 +1,7 @@
 """`forecasts/<job>/`: the latest forecast, and a file in `history/` for each one ever published."""
 
 import filecmp
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from nightcast.files import write_csv
 from nightcast.workspace.paths import Workspace
 
 _NUMBERS = ["forecast", "lower", "upper"]
-_TEXTS = ["series", "origin", "time", "model", "version", "override_author", "override_reason"]
+_NUMBER = re.compile(r"(model_)?(forecast|lower|upper|mean|q0\.\d+|q[\d.]+e-\d+)|row")
 _SCORED_NIGHTS, _FEWEST_SCORED_NIGHTS = 90, 14
 _BATCH_BYTES = 50_000_000
 """The latest nights that fit are scored, or if they are too few, more in further batches."""
@@ -74,9 +75,11 @@ class PublishedForecasts:
                 yield rows.assign(night=rows.groupby("night")["origin"].transform("max"))
 
     def current(self, panel: Panel) -> pd.DataFrame | None:
-        """`latest.csv`, unless it is of a plain table."""
+        """The points of `latest.csv`, unless it is of a plain table."""
         frame = self._read(self.latest)
-        return _on_panel(frame, panel) if frame is not None and "origin" in frame else None
+        if frame is None or "origin" not in frame:
+            return None
+        return _on_panel(frame[["series", "origin", "time", "forecast"]], panel)
 
     def overridden(self, panel: Panel) -> pd.DataFrame:
         """The rows of `latest.csv` that are overrides."""
@@ -109,14 +112,8 @@ class PublishedForecasts:
         """None for a file that is absent. One that is damaged is set aside."""
         if not file.is_file():
             return None
-        text = pa.dictionary(pa.int32(), pa.string())
-        types = dict.fromkeys(_TEXTS, text) | dict.fromkeys(_NUMBERS, pa.float64())
         try:
-            frame = csv.read_csv(
-                file,
-                parse_options=csv.ParseOptions(newlines_in_values=True),
-                convert_options=csv.ConvertOptions(column_types=types),
-            ).to_pandas()
+            frame = _read_csv(file)
             for name in () if "row" in frame else ("origin", "time"):
                 pd.to_datetime(frame[name].cat.categories, utc=True, format="ISO8601")
             if len(frame) and frame[[*_NUMBERS, "version"]].notna().all(axis=None):
@@ -125,6 +122,20 @@ class PublishedForecasts:
             pass
         self.workspace.set_aside(file)
         return None
+
+
+def _read_csv(file: Path) -> pd.DataFrame:
+    """As a stream and with text as categories, which takes a third of the memory."""
+    lines = csv.ParseOptions(newlines_in_values=True)
+    with csv.open_csv(file, parse_options=lines) as header:
+        names = header.schema.names
+    text = pa.dictionary(pa.int32(), pa.string())
+    types = {name: pa.float64() if _NUMBER.fullmatch(name) else text for name in names}
+    types |= {"overridden": pa.bool_()} if "model_forecast" in names else {}
+    options = csv.ConvertOptions(column_types=types)
+    with csv.open_csv(file, csv.ReadOptions(use_threads=False), lines, options) as reader:
+        frame: pd.DataFrame = reader.read_all().to_pandas(split_blocks=True, self_destruct=True)
+    return frame
 
 
 def _on_panel(rows: pd.DataFrame, panel: Panel) -> pd.DataFrame:
@@ -136,5 +147,5 @@ def _on_panel(rows: pd.DataFrame, panel: Panel) -> pd.DataFrame:
         times[name] = stamps.tz_convert(panel.timezone)[codes]
     codes, texts = pd.factorize(rows["series"])
     names = {as_text(name): name for name in panel.series}
-    series = pd.Index([names.get(text, text) for text in texts], "str")[codes]
-    return rows.assign(series=series, **times)
+    series = pd.Categorical([names.get(text, text) for text in texts])[codes]
+    return rows.assign(series=series if panel.is_large else series.astype("str"), **times)
