@@ -1,6 +1,6 @@
 """Time and memory of large jobs, as whole processes. Run it on an idle machine.
 
-    python benchmarks/scale.py [peer] [nights] [weekly] [ragged] [dask] [--peer-python PYTHON]
+    python benchmarks/scale.py [peer] [nights] [weekly] [ragged] [dask] [features]
 
 All data is generated. `peer` needs a Python that has mlforecast and LightGBM.
 """
@@ -21,7 +21,9 @@ import pandas as pd
 import pyarrow.parquet as pq
 import yaml
 from speed_inputs import retail, weekly_items, write_job
-from speed_meter import NIGHTCAST, Cost, measure
+from speed_meter import NIGHTCAST, Cost, measure, request_seconds
+
+from nightcast.workspace import Workspace
 
 KEYS = ["store", "item", "date"]
 WORKER_LIMIT = "1GB"
@@ -99,6 +101,28 @@ def dask(job: Path, scratch: Path) -> None:
     show(f"the flow on Dask, {size:.1f} GB of rows, workers of {WORKER_LIMIT}: {same}", cost)
 
 
+def features(scratch: Path) -> None:
+    job = retail(home := scratch / "features", 4_000, 730, seed=5)
+    document = yaml.safe_load(job.read_text())
+    document["forecast"] |= {"quantiles": [0.95], "totals": [["store"], []], "cumulative": True}
+    job.write_text(
+        yaml.safe_dump(document | {"publish": [{"url": "sqlite:///plan.db", "table": "plan"}]})
+    )
+    day = _last_day(job)
+    for name, *flags in (
+        ["run", "--as-of", day],
+        ["run"],
+        ["predict", "--scale", "price=0.9"],
+        ["backtest", "--models", "global", "--out", "rows.csv", "--totals", "totals.csv"],
+        ["backfill", "--from", day, "--to", day, "--out", "past.csv"],
+        ["tune", "--trials", "2"],
+        ["rollback"],
+    ):
+        show(" ".join([name, *flags]), measure(home, *NIGHTCAST, name, job, *flags))
+    rows = pd.read_parquet(home / "held_out.parquet").head(1)
+    print(f"| served model | {request_seconds(Workspace(home), 'retail', rows, 1):.1f} | | | |")
+
+
 @contextmanager
 def _cluster_that_loses_a_worker(after_seconds: float = 60) -> Iterator[str]:
     from distributed import LocalCluster
@@ -165,7 +189,7 @@ def _megabytes(folder: Path) -> float:
 
 @click.command(help=__doc__)
 @click.argument(
-    "parts", nargs=-1, type=click.Choice(["peer", "nights", "weekly", "ragged", "dask"])
+    "parts", nargs=-1, type=click.Choice(["peer", "nights", "weekly", "ragged", "dask", "features"])
 )
 @click.option("--peer-python", default=sys.executable, help="A Python that has mlforecast.")
 @click.option("--series", default=30_490, help="Of the retail panel.")
@@ -175,7 +199,7 @@ def main(parts: tuple[str, ...], peer_python: str, series: int) -> None:
         scratch = Path(name)
         job = (
             retail(scratch / "retail", series)
-            if set(parts) - {"weekly", "ragged"} or not parts
+            if set(parts) - {"weekly", "ragged", "features"} or not parts
             else None
         )
         runs = {
@@ -184,6 +208,7 @@ def main(parts: tuple[str, ...], peer_python: str, series: int) -> None:
             "weekly": lambda: weekly(scratch),
             "ragged": lambda: ragged(scratch),
             "dask": lambda: dask(job, scratch),
+            "features": lambda: features(scratch),
         }
         for part in parts or runs:
             runs[part]()

@@ -5,7 +5,6 @@
 DATA holds `washington.csv`, `ohio.csv`, `seoul.csv` and `hour.csv`. `peer` needs mlforecast.
 """
 
-import statistics
 import sys
 import tempfile
 import time
@@ -15,11 +14,9 @@ from pathlib import Path
 import httpx
 import pandas as pd
 from speed_inputs import many_series, washington, weekly_items
-from speed_meter import NIGHTCAST, Cost, measure, resident_megabytes, up
+from speed_meter import NIGHTCAST, Cost, measure, request_seconds, resident_megabytes, up
 
-from nightcast.servers.child import Child, free_port
 from nightcast.servers.endpoints import password
-from nightcast.tracking.database import tracking_uri
 from nightcast.workspace import Workspace
 
 BASELINE = [sys.executable, Path(__file__).resolve().with_name("speed_baselines.py")]
@@ -121,7 +118,7 @@ def _click(workspace: Workspace, api: str) -> float:
 
 
 def _request(workspace: Workspace, table: Path) -> float:
-    port, rows = free_port(), pd.read_csv(table).fillna({"target": 100}).tail(24)
+    rows = pd.read_csv(table).fillna({"target": 100}).tail(24)
     rows = pd.concat(
         [
             rows,
@@ -130,21 +127,7 @@ def _request(workspace: Workspace, table: Path) -> float:
             ),
         ]
     )
-    serve = ["mlflow", "models", "serve", "-m", "models:/job@champion", "--env-manager", "local"]
-    path = f"{Path(sys.executable).parent}:/usr/bin:/bin"
-    environment = {"MLFLOW_TRACKING_URI": tracking_uri(workspace), "PATH": path}
-    server = Child(workspace, "model", [*serve, "-p", str(port)], environment, (port, "/ping"))
-    body, seconds = f'{{"dataframe_records": {rows.to_json(orient="records")}}}', []
-    server.start()
-    try:
-        server.wait_until_ready()
-        with httpx.Client(headers={"Content-Type": "application/json"}) as client:
-            for _ in range(20):
-                answer = client.post(f"http://127.0.0.1:{port}/invocations", content=body)
-                seconds.append(answer.raise_for_status().elapsed.total_seconds())
-    finally:
-        server.stop()
-    return statistics.median(seconds)
+    return request_seconds(workspace, "job", rows, 20)
 
 
 if __name__ == "__main__":

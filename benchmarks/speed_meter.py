@@ -2,6 +2,7 @@
 
 import os
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -11,9 +12,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx
+import pandas as pd
 import psutil
 
-from nightcast.servers.child import free_port
+from nightcast.servers.child import Child, free_port
+from nightcast.tracking.database import tracking_uri
+from nightcast.workspace import Workspace
 
 NIGHTCAST = [str(Path(sys.executable).with_name("nightcast"))]
 
@@ -84,3 +89,26 @@ def up(home: Path, job: Path) -> Iterator[tuple[subprocess.Popen, str]]:
     finally:
         process.terminate()
         process.wait()
+
+
+def request_seconds(workspace: Workspace, job: str, rows: pd.DataFrame, count: int) -> float:
+    """The median of that many requests to the served champion."""
+    port = free_port()
+    serve = ["mlflow", "models", "serve", "-m", f"models:/{job}@champion", "--env-manager", "local"]
+    path = f"{Path(sys.executable).parent}:/usr/bin:/bin"
+    environment = {"MLFLOW_TRACKING_URI": tracking_uri(workspace), "PATH": path}
+    server = Child(workspace, "model", [*serve, "-p", str(port)], environment, (port, "/ping"))
+    body, seconds = (
+        f'{{"dataframe_records": {rows.to_json(orient="records", date_format="iso")}}}',
+        [],
+    )
+    server.start()
+    try:
+        server.wait_until_ready()
+        with httpx.Client(headers={"Content-Type": "application/json"}, timeout=600) as client:
+            for _ in range(count):
+                answer = client.post(f"http://127.0.0.1:{port}/invocations", content=body)
+                seconds.append(answer.raise_for_status().elapsed.total_seconds())
+    finally:
+        server.stop()
+    return statistics.median(seconds)
