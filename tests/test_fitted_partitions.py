@@ -70,7 +70,7 @@ def test_a_large_forecast_reaches_its_destinations_with_its_overrides_and_totals
     for rows in (
         pd.read_sql("select * from plan", url),
         pd.read_parquet(tmp_path / "plan.parquet"),
-        pd.read_excel(tmp_path / "plan.xlsx"),
+        pd.read_excel(tmp_path / "plan.xlsx", engine="openpyxl"),
     ):
         assert len(rows) == 280
         assert rows.query("forecast == 999")[["store", "item"]].values.tolist() == [["s1", "i07"]]

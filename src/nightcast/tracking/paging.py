@@ -1,17 +1,20 @@
 """MLflow answers a search with one page of results."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
-if TYPE_CHECKING:
-    from mlflow.store.entities.paged_list import PagedList
-
-Found = TypeVar("Found")
+Found = TypeVar("Found", covariant=True)
 _PAGE = 1000
 """The most that every kind of store and search accepts."""
 
 
-def all_pages(search: Callable[..., "PagedList[Found]"], *arguments: Any) -> Iterator[Found]:
+class _Page(Protocol[Found]):
+    token: Any
+
+    def __iter__(self) -> Iterator[Found]: ...
+
+
+def all_pages(search: Callable[..., _Page[Found]], *arguments: Any) -> Iterator[Found]:
     """Pages are by position, so change nothing that it finds until it is exhausted."""
     token = None
     while True:
