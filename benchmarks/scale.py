@@ -128,7 +128,11 @@ def _cluster_that_loses_a_worker(after_seconds: float = 60) -> Iterator[str]:
     from distributed import LocalCluster
 
     settings = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    environment = set(os.environ)
     with LocalCluster(**settings, memory_limit=WORKER_LIMIT) as cluster:
+        # Dask sets variables for its workers' allocator, which would slow the commands.
+        for name in os.environ.keys() - environment:
+            del os.environ[name]
         pids = [nanny.pid for nanny in cluster.workers.values()]
         killer = threading.Timer(after_seconds, os.kill, (pids[0], signal.SIGKILL))
         killer.start()
