@@ -11,15 +11,18 @@ from mlflow import MlflowClient
 from dashboards import PrefectApi, running_up
 from nightcast.servers.child import Child, free_port
 from nightcast.workspace import Workspace
+from postgres import postgres_url  # noqa: F401
 from rides import command, invoke, rides, web_server, write_job
 
 
 @pytest.fixture(scope="module")
-def servers(tmp_path_factory):
+def servers(tmp_path_factory, postgres_url):  # noqa: F811
     """Each by its own command. Yields Prefect's API address and MLflow's address."""
     folder, ports = tmp_path_factory.mktemp("existing"), (free_port(), free_port())
     environment = {
         "PREFECT_HOME": str(folder / "prefect"),
+        # On SQLite, Prefect's own server answers 503 when two writes meet.
+        "PREFECT_API_DATABASE_CONNECTION_URL": postgres_url.replace("://", "+asyncpg://"),
         "PREFECT_SERVER_UI_ENABLED": "false",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
