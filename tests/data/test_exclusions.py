@@ -49,7 +49,7 @@ def test_a_lockdown_gives_the_forecast_of_a_file_blanked_by_hand():
     model = Forecaster("linear", exclude=[{"from": "2020-03", "to": "2021-05"}], **keys)
     excluded = model.fit(frame.assign(y=frame["y"].mask(lockdown, 1))).predict()
     by_hand = Forecaster("linear", **keys).fit(frame.assign(y=frame["y"].mask(lockdown))).predict()
-    np.testing.assert_allclose(excluded.point, by_hand.point)
+    np.testing.assert_allclose(excluded.mean, by_hand.mean)
     assert not model.backtest(frame).rows["time"].between("2020-03", "2021-05").any()
 
 
