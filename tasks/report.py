@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from nightcast.backtesting.plan import BacktestPlan
-from nightcast.backtesting.threads import one_thread_each
 from nightcast.data.panel import Panel
 from nightcast.files import link_or_copy, write_text
 from nightcast.forecast import Forecast
@@ -17,6 +16,7 @@ from nightcast.run_result import RunResult
 from nightcast.tasks.fit import Champion
 from nightcast.tasks.stage import stage
 from nightcast.tracking.experiment import Experiment
+from nightcast.workers import one_thread_each
 from nightcast.workspace.commit import Writer
 from nightcast.workspace.state import JobState
 

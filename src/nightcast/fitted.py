@@ -8,7 +8,6 @@ import numpy as np
 from nightcast.arrays import Flags, Floats, Ints
 from nightcast.backtesting.calibration import Calibration, table_distribution
 from nightcast.backtesting.series_state import SeriesState
-from nightcast.backtesting.threads import one_thread_each
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
 from nightcast.data.align import recoded
@@ -19,6 +18,7 @@ from nightcast.models.distribution import Distribution
 from nightcast.models.ensemble import Ensemble, series_groups
 from nightcast.models.pipeline import Pipeline, TablePipeline
 from nightcast.totals.hierarchy import Hierarchy
+from nightcast.workers import one_thread_each
 
 
 @dataclass(frozen=True, eq=False)

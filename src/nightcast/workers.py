@@ -11,7 +11,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
@@ -71,6 +71,15 @@ class _Cluster:
 _cluster: ContextVar[_Cluster | None] = ContextVar("cluster", default=None)
 
 
+def one_thread_each() -> AbstractContextManager[Any]:
+    """Models then run side by side, and sums come out the same on any machine.
+
+    BLAS's limit holds for the process, and OpenMP's only for the thread that sets it.
+    """
+    limits: AbstractContextManager[Any] = threadpool_limits(1)
+    return limits
+
+
 @contextmanager
 def cluster(compute: Compute, scratch: Path) -> Iterator[None]:
     """In the body, work goes to Dask if `compute` says so, and scratch folders into `scratch`.
@@ -100,7 +109,7 @@ def submitted(
                 shared = tuple(current.client.submit(_same, each, pure=False) for each in shared)
         else:
             run = _on_one_thread
-            stack.enter_context(threadpool_limits(1))
+            stack.enter_context(one_thread_each())
             executor = stack.enter_context(ThreadPoolExecutor(compute.workers or cpu_count()))
         futures = [executor.submit(run, function, item, *shared) for item in items]
         try:
@@ -169,8 +178,7 @@ def _explaining_lost_workers() -> Iterator[None]:
 
 
 def _on_one_thread(function: Callable[..., Result], item: Any, *shared: Any) -> Result:
-    """Sums then come out the same on any machine. OpenMP's limit holds for one thread only."""
-    with threadpool_limits(1):
+    with one_thread_each():
         return function(*shared, item)
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from nightcast.arrays import Flags, Floats, Ints
 from nightcast.backtesting.result import BacktestResult
-from nightcast.backtesting.threads import one_thread_each
 from nightcast.data.known import missing_patterns
 from nightcast.data.panel import Panel
 from nightcast.data.remembered import HorizonValues, with_horizon_values
 from nightcast.features.context import FeatureContext
 from nightcast.numerals import number
+from nightcast.workers import one_thread_each
 
 Predict = Callable[[FeatureContext, Ints], Floats]
 _ORIGINS_COMPARED = 14

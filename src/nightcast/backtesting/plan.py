@@ -18,7 +18,6 @@ from nightcast.backtesting.metrics import (
     score_interval,
 )
 from nightcast.backtesting.result import BacktestResult, Method, ModelResult
-from nightcast.backtesting.threads import one_thread_each
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
 from nightcast.config.variables import redact
@@ -29,7 +28,7 @@ from nightcast.features.context import FeatureContext
 from nightcast.forecast import attributes_of, published_values
 from nightcast.models.contract import findings_of
 from nightcast.models.distribution import Distribution
-from nightcast.workers import map_partitions
+from nightcast.workers import map_partitions, one_thread_each
 
 
 @dataclass(frozen=True, eq=False)
