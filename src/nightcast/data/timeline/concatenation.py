@@ -27,12 +27,12 @@ def first_seen(partitions: Sequence[FilledPartition], name: str) -> FirstSeen:
 def concatenated(partitions: Sequence[FilledPartition]) -> Panel:
     """With the series sorted by name. The panels have the same columns and number of steps."""
     panels = [partition.panel for partition in partitions]
-    if len(panels) == 1:
+    categories = {name: tuple(first_seen(partitions, name)) for name in panels[0].categories}
+    if len(panels) == 1 and categories == panels[0].categories:
         return panels[0]
     names = [name for panel in panels for name in panel.series]
     order = sorted(range(len(names)), key=names.__getitem__)
     rows = np.split(np.argsort(order), np.cumsum([len(panel.series) for panel in panels])[:-1])
-    categories = {name: tuple(first_seen(partitions, name)) for name in panels[0].categories}
 
     def stacked(arrays: Sequence[NDArray[Any]], may_be_shared: bool = False) -> NDArray[Any]:
         first = arrays[0]

@@ -135,13 +135,18 @@ def _first_and_last_actual(panel: Panel) -> tuple[pd.Timestamp, ...]:
 
 
 def _first_seen(panel: Panel, codes: Floats, labels: Sequence[str], by_series: bool) -> FirstSeen:
-    """A label that a join has replaced everywhere comes after all others."""
-    found, start, width = dict.fromkeys(labels, (panel.horizon, "")), 0, 1
+    """Steps before a series' first actual do not count, as only some partitions have them.
+
+    A label that is seen only there, or that a join has replaced everywhere, comes after all others.
+    """
+    found, start, width = {label: (panel.horizon, label) for label in labels}, 0, 1
+    firsts = panel.end - panel.lengths[:, None]
     unseen = np.append(np.ones(len(labels), bool), False)
     while unseen.any() and start < codes.shape[1]:  # Most labels appear in the first few steps.
-        cells = np.nan_to_num(codes[:, start : start + width].T, nan=-1).astype(np.int32).ravel()
+        steps = np.nan_to_num(codes[:, start : start + width], nan=-1).astype(np.int32)
+        cells = np.where(start + np.arange(steps.shape[1]) >= firsts, steps, -1).T.ravel()
         for cell, code in pd.Series(cells)[unseen[cells]].drop_duplicates().items():
-            column, row = divmod(cell, len(codes))
+            column, row = divmod(cell, len(firsts))
             rank = panel.series[row] if by_series else labels[code]
             found[labels[code]], unseen[code] = (start + column - panel.end, rank), False
         start, width = start + width, 2 * width
