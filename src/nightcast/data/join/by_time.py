@@ -9,13 +9,12 @@ import pandas as pd
 
 from nightcast.arrays import Flags, Floats, Ints, Times
 from nightcast.data.align import grid_of
-from nightcast.data.grid import DAY, length_of, local
+from nightcast.data.grid import length_of, local
 from nightcast.data.issuing import issue_times
 from nightcast.data.join.by_keys import matches
 from nightcast.data.join.timed_rows import TimedRows
 from nightcast.data.panel import Panel, one_row_if_equal, pick
 from nightcast.data.parsing.columns import Column
-from nightcast.data.timeline.frequency import fit_grid
 from nightcast.io.read_log import Counted, ReadLog
 
 _NEVER = np.datetime64("9999-01-01", "us")
@@ -194,11 +193,10 @@ def _covered_steps(panel: Panel, timed: TimedRows, steps: Times) -> tuple[Ints, 
     if (frequency := timed.longer_step) is None:
         begin = grid.period_start(grid.period(times))
         end = begin + np.timedelta64(1, "us")
-    elif length_of(frequency) < DAY:
+    elif (own := timed.periods) is None:
         begin, end = times, times + length_of(frequency)
     else:
         dates = times.astype("datetime64[D]").astype("datetime64[us]")
-        own = fit_grid(frequency, dates, None)
         begin, end = (own.period_start(own.period(dates) + shift) for shift in (0, 1))
         starts = np.maximum.accumulate(local(starts, grid.zone))
     first = np.searchsorted(starts, begin)

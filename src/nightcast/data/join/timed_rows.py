@@ -16,7 +16,7 @@ from nightcast.data.join.source import JoinedSource
 from nightcast.data.parsing.columns import Column, ColumnParser
 from nightcast.data.parsing.keys import HashRange, hash_labels
 from nightcast.data.parsing.timestamps import read_timestamps
-from nightcast.data.timeline.frequency import find_frequency, gaps_within_series
+from nightcast.data.timeline.frequency import find_frequency, fit_grid, gaps_within_series
 from nightcast.data.timeline.repeats import refuse_conflicting_inputs
 from nightcast.data.timeline.resample import Timing, to_grid
 from nightcast.data.timeline.rounding import round_times
@@ -26,7 +26,7 @@ from nightcast.errors import InputError
 from nightcast.io.consensus import Consensus
 from nightcast.io.read_log import ReadLog
 
-_MOST_GAPS = 10_000
+_MOST_SAMPLED = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,8 @@ class TimedRows:
     longer_step: str | None = None
     """The source's frequency, where one row covers several steps. For a day or more, the rows'
     times are local."""
+    periods: Grid | None = None
+    """Of such a step of a day or more, in the phase of the whole source."""
 
     @classmethod
     def of(
@@ -71,7 +73,8 @@ class TimedRows:
         keys = np.zeros(len(source.raw), np.int32)
         keys[rows.sources] = rows.series
         rows = replace(each, series=keys[each.sources])
-        return cls(source, rows, None if issued is None else issued[rows.sources], longer)
+        issued = None if issued is None else issued[rows.sources]
+        return cls(source, rows, issued, longer, _periods(rows, longer, log))
 
     def rows_of(self, bucket: HashRange) -> Rows:
         if bucket.divisor == 1:
@@ -145,10 +148,23 @@ def _one_series_per_issue(rows: Rows, issued: Times) -> Rows:
 def _longer_step(rows: Rows, stated: str | None, grid: Grid, log: ReadLog) -> str | None:
     if (frequency := stated) is None:
         gaps = gaps_within_series(rows.series, rows.times if rows.utc is None else rows.utc)
-        gaps = gaps[:: len(gaps) // _MOST_GAPS + 1].copy() if log.consensus.buckets > 1 else gaps
+        if log.consensus.buckets > 1:
+            gaps = gaps[:: len(gaps) // _MOST_SAMPLED + 1].copy()
         are_dates = not ((rows.times - MONDAY) % DAY).any()
         frequency = log.consensus.settle("frequency", (gaps, are_dates), _own_frequency)
     return frequency if frequency and length_of(frequency) > grid.step else None
+
+
+def _periods(rows: Rows, longer: str | None, log: ReadLog) -> Grid | None:
+    if longer is None or length_of(longer) < DAY:
+        return None
+    dates = rows.times[:: len(rows) // _MOST_SAMPLED + 1].astype("datetime64[D]")
+    return log.consensus.settle("periods", dates, partial(_fit_periods, longer))
+
+
+def _fit_periods(frequency: str, samples: list[Times]) -> Grid | None:
+    dates = np.concatenate(samples).astype("datetime64[us]")
+    return fit_grid(frequency, dates, None) if len(dates) else None
 
 
 def _own_frequency(found: list[tuple[np.ndarray, bool]]) -> str | None:
