@@ -17,9 +17,11 @@ from nightcast.data.parsing.keys import hash_labels, hash_rows
 from nightcast.data.restore import with_history
 from nightcast.data.sources import read_sources
 from nightcast.data.timeline import aggregation
-from nightcast.errors import InputError
+from nightcast.errors import InputError, SourceUnavailableError
 from nightcast.io import limits, pieces, text_ranges
 from nightcast.io.raw_table import RawTable
+from nightcast.io.read_log import ReadLog
+from nightcast.io.source import open_source
 from nightcast.workers import cluster
 
 KINDS = ("csv", "csv.gz", "parquet", "hive", "sql", "json")
@@ -180,10 +182,7 @@ def assert_same(found, expected):
         held = is_held[:, : whole.inputs[name].shape[1]]
         values, wanted = (pd.Series(as_labels(each, name)[held]) for each in (panel, whole))
         pd.testing.assert_series_equal(values, wanted, rtol=1e-14, atol=0)
-    for name, labels in whole.categories.items():
-        # Costs are joined from before a series' first actual, so a label may appear later here.
-        arranged = sorted if name == "cost" else list
-        assert arranged(recent.categories[name]) == arranged(labels)
+    assert recent.categories == whole.categories
 
 
 @pytest.mark.parametrize("seed", range(16))
@@ -245,6 +244,62 @@ def test_what_only_one_series_shows_holds_for_all(tmp_path):
     assert panel.inferred["date_format"] == "%d/%m/%Y"
     assert set(np.unique(panel.observed["temp"][:, -1])) == {2.5, 1234}
     assert set(panel.categories["size"]) == set("1SMLX")
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "expected"),
+    [("01", ["01", *"abc"], {"01", *"abc"}), ("1.234", ["2,5"], {1234, 2.5})],
+)
+def test_late_rows_decide_how_the_first_pieces_are_read(early, late, expected, tmp_path):
+    frame = many_shops().assign(temp=early)
+    frame.loc[660:, "temp"] = np.resize(late, 60)
+    panel = read_both_ways(saved(frame, tmp_path / "a.csv"), observed="temp").data
+    assert set(as_labels(panel, "temp").ravel()) == expected
+
+
+def test_a_weekly_join_has_one_phase_and_may_lack_whole_partitions(tmp_path):
+    mondays = pd.DataFrame(
+        {"t": pd.date_range("2023-01-02", periods=9, freq="7D"), "cost": range(9)}
+    )
+    thursdays = mondays.assign(t=mondays.t + pd.Timedelta(days=3), shop="shop 2")
+    costs = pd.concat([mondays.assign(shop="shop 0"), mondays.assign(shop="shop 1"), thursdays])
+    join = [{"source": str(saved(costs, tmp_path / "costs.csv"))}]
+    panel = read_both_ways(saved(many_shops(), tmp_path / "a.csv"), known="cost", join=join).data
+    costs = with_history(panel).known["cost"][panel.rows_of(["shop 0", "shop 2", "shop 3"]), :8]
+    np.testing.assert_array_equal(costs, [[0] * 7 + [1], [0] * 7 + [1], [np.nan] * 8])
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_a_file_that_is_replaced_while_it_is_read_is_refused(kind, tmp_path):
+    stored(many_shops(), data := {"series": "shop"}, tmp_path, kind)
+    with small_thresholds():
+        source = open_source(job_for(**data).data, tmp_path, Compute(), ReadLog())
+        stored(many_shops(13)[1:], data, tmp_path, kind)
+        with pytest.raises(SourceUnavailableError, match="changed while it was being read"):
+            source.whole(ReadLog())
+
+
+def test_a_file_may_grow_while_it_is_read(tmp_path):
+    path = saved(many_shops(), tmp_path / "a.csv")
+    with small_thresholds():
+        source = open_source(job_for(path).data, tmp_path, Compute(), ReadLog())
+        saved(many_shops(13), path)
+        assert len(source.whole(ReadLog())) == 720
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_text_is_cut_only_between_rows(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr(text_ranges, "RANGE_BYTES", 150)
+    random = np.random.default_rng(seed)
+    cells = ["", "7", '5" pipe', '"two\nlines"', '"a,b"', '"say ""hi""\n"', '"a"b"c', '""']
+    line_end = random.choice(["\n", "\r\n"])
+    rows = [",".join(random.choice(cells, 3)) + line_end for _ in range(300)]
+    (path := tmp_path / "a.csv").write_bytes("".join(rows).encode())
+    *parts, _ = text_ranges.text_ranges(path, "a.csv", ",")
+    assert len(parts) > 20
+    for part in parts:
+        own = rows[part.rows_before : part.rows_before + part.rows]
+        assert part.read(path, "a.csv").decode() == "".join(own)
 
 
 def test_titles_units_and_footnotes_of_a_file_in_pieces_are_dropped(tmp_path):

@@ -82,7 +82,8 @@ class SplitSource:
     ) -> "SplitSource":
         _ = scratch.folder
         files = map_tables(partial(_write, count, settings, scratch), source, scratch.compute, log)
-        headers = list({file.header.table.schema: file.header for file in files}.values())
+        others = {file.header.table.schema: file.header for file in files[1:]}
+        headers = [files[0].header, *others.values()]
         width = len({name for header in headers for name in header.names})
         most = int(np.sum([file.rows for file in files], axis=0).max())
         limits.CELLS.enforce(most * width, f"A series of {source.parts[0]}")

@@ -23,6 +23,8 @@ MISSING = frozenset(
     | {"missing", "\\n", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
 )
 """Markers of a missing value in a column of numbers or times, in lower case."""
+MAYBE_THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"
+"""A number such as 1.234, whose point may separate thousands."""
 _UNIFORM = {"string", "bytes", "boolean", "integer", "integer-na", "floating", "decimal"}
 
 

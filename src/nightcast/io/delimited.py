@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ import pyarrow.csv
 from nightcast.config.data import Data
 from nightcast.errors import InputError
 from nightcast.io import limits
+from nightcast.io.column_types import MAYBE_THOUSANDS
 from nightcast.io.compression import first_bytes
 from nightcast.io.layout import HEAD_ROWS, find_header, trim, trim_rows
 from nightcast.io.pieces import Piece, PiecedSource
@@ -53,16 +54,14 @@ class DelimitedFile:
 
     def read(self, part: TextRange, is_last: bool, log: ReadLog) -> list[RawTable]:
         limits.BYTES.enforce(part.stop - part.start, self.name)
-        with self.path.open("rb") as file:
-            file.seek(part.start)
-            content = file.read(part.stop - part.start)
+        content = part.read(self.path, self.name)
         skip, is_whole = 0 if part.start else self.above + 1, is_last and not part.start
         with _csv_errors(self.name):
             table = None if self.above else self._parse_typed(content, skip, is_whole)
             table = self._parse(content, skip, part.rows_before, log) if table is None else table
         numbers = np.arange(len(table)) + (part.rows_before + skip + 1)
         last = "".join(str(column[-1].as_py()) for column in table.columns) if len(table) else ""
-        if re.search(r"[\r\n]", last) and content.count(b'"') % 2:
+        if is_last and re.search(r"[\r\n]", last) and content.count(b'"') % 2:
             raise unclosed_quote(numbers[-1], self.name)
         log.count("Rows above the header skipped", 0 if part.start else self.above)
         decimal = "." if self.delimiter == "," else None
@@ -200,17 +199,26 @@ def _delimiter(head: str) -> str:
 
 
 def _types(head: list[list[str]], delimiter: str, settings: Data) -> dict[str, pa.DataType]:
-    columns = {name: "".join(cells) for name, *cells in zip(*head, strict=False)}
+    columns = {name: cells for name, *cells in zip(*head, strict=False)}
     numbers = {*settings.target, *settings.inputs} - {*settings.categorical, *settings.identifiers}
-    text = {name: columns[name] for name in numbers.intersection(columns)}
+    cells = {name: columns[name] for name in numbers.intersection(columns)}
     types = {}
-    if delimiter == "," and settings.decimal != "," and "," not in "".join(text.values()):
-        types = {name: pa.float64() for name in text if re.fullmatch(r"[-.\d]+", text[name])}
+    if delimiter == "," and settings.decimal != "," and "," not in "".join(chain(*cells.values())):
+        types = {name: pa.float64() for name, own in cells.items() if _are_plain_numbers(own)}
     time = settings.time[0] if len(settings.time) == 1 else ""
-    is_iso = time and not settings.date_format and re.match(r"\d{4}-", columns.get(time, ""))
+    times = "".join(columns.get(time, ()))
+    is_iso = time and not settings.date_format and re.match(r"\d{4}-", times)
     return types | (
         {time: pa.timestamp("us")} if is_iso and time not in settings.categorical else {}
     )
+
+
+def _are_plain_numbers(cells: list[str]) -> bool:
+    """Not 007 or only the like of 1.234, which later rows may show to be a code or a thousand."""
+    if not re.fullmatch(r"[-.\d]+", "".join(cells)) or any(re.match(r"0\d", c) for c in cells):
+        return False
+    fractions = [cell for cell in cells if "." in cell]
+    return not fractions or not all(re.fullmatch(MAYBE_THOUSANDS, cell) for cell in fractions)
 
 
 def _read(

@@ -8,6 +8,7 @@ from functools import partial
 import pandas as pd
 import pyarrow as pa
 
+from nightcast.errors import SourceUnavailableError
 from nightcast.io import limits
 from nightcast.io.raw_table import RawTable
 from nightcast.io.read_log import ReadLog
@@ -82,6 +83,12 @@ class PiecedSource:
         for _, own in found:
             log.add(own)
         return RawTable.concat([raw for tables, _ in found for raw in tables], self.parts)
+
+
+def changed_while_read(name: str) -> SourceUnavailableError:
+    return SourceUnavailableError(
+        f"{name} changed while it was being read. Run again once its export has finished."
+    )
 
 
 def cells_in(rows: int, columns: int) -> int:

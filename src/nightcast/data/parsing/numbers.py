@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightcast.arrays import Floats
-from nightcast.io.column_types import MISSING, as_floats, is_text
+from nightcast.io.column_types import MAYBE_THOUSANDS, MISSING, as_floats, is_text
 from nightcast.io.raw_table import clean_text, sample_evenly
 
 _COMMON_MISSING = pa.array(["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "\\N", "-", "?"])
@@ -68,7 +68,7 @@ def may_group_with_points(column: pa.ChunkedArray) -> bool:
     """Whether a sample has values like 1.234, whose point may separate thousands."""
     if not is_text(column):
         return False
-    matches = pc.match_substring_regex(sample_evenly(column), r"^-?[1-9]\d{0,2}\.\d{3}$")
+    matches = pc.match_substring_regex(sample_evenly(column), MAYBE_THOUSANDS)
     return bool(pc.any(matches).as_py())
 
 
