@@ -7,6 +7,8 @@ from mlflow.entities import ViewType
 
 from nightcast.cli.main import cli
 from nightcast.files import write_text
+from nightcast.tracking import mlflow_private
+from nightcast.tracking import prune as pruning
 from nightcast.tracking.database import artifact_root, open_client
 from nightcast.tracking.registry import Registry
 
@@ -66,6 +68,27 @@ def test_what_a_user_marked_or_added_survives(workspace, client, add_nights):
     by_hand = client.create_run(client.get_experiment_by_name("own").experiment_id, 1).info.run_id
     assert "2 versions, 1 runs" in prune("own", "--yes")
     assert stored_runs(client) == {*runs, by_hand} - {runs[2]}
+
+
+@pytest.mark.parametrize("step", ["delete_experiment_tags", "purge_runs", "_delete_rows"])
+def test_an_interrupted_prune_leaves_every_version_its_files(
+    step, workspace, client, add_nights, monkeypatch
+):
+    runs, delete_rows = add_nights("own", 5), mlflow_private._delete_rows
+
+    def interrupt(client, *arguments):
+        if step != "_delete_rows" or "run_uuid" in str(arguments[1]):
+            raise KeyboardInterrupt
+        delete_rows(client, *arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(mlflow_private, step, interrupt)
+        pruning.prune(workspace, "own", pruning.find_prunable(workspace, "own", 0))
+    assert {version.run_id for version in client.search_model_versions()} == set(runs[2:])
+    assert runs_with_files(workspace) >= set(runs[2:])
+    assert "0 versions, 2 runs" in prune("own", "--yes")
+    assert stored_runs(client) == runs_with_files(workspace) == set(runs[2:])
+    assert int(client.create_model_version("own", "file:///model").version) == 6
 
 
 def test_a_job_named_like_a_shared_cache_leaves_that_cache(workspace, add_nights):

@@ -5,9 +5,10 @@ MLflow is imported inside the functions, so that importing this module costs not
 
 import os
 import sys
+from collections.abc import Collection, Mapping
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -41,12 +42,44 @@ def close_connections(url: str) -> None:
             engine.dispose()
 
 
-def purge_run(client: "MlflowClient", run_id: str, artifact_uri: str) -> None:
-    """Remove one run and its artifacts. `mlflow gc` would purge every deleted experiment too."""
-    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+def delete_versions(client: "MlflowClient", name: str, versions: Collection[str]) -> None:
+    """In one transaction. The client only marks each, and loads all ever made to do so."""
+    from mlflow.store.model_registry.dbmodels.models import SqlModelVersion, SqlModelVersionTag
 
-    get_artifact_repository(artifact_uri).delete_artifacts()
-    client._tracking_client.store._hard_delete_run(run_id)
+    keys = [{"name": name, "version": int(version)} for version in versions]
+    _delete_rows(client, [SqlModelVersionTag, SqlModelVersion], keys)
+
+
+def delete_experiment_tags(client: "MlflowClient", experiment: str, tags: Collection[str]) -> None:
+    from mlflow.store.tracking.dbmodels.models import SqlExperimentTag
+
+    keys = [{"experiment_id": int(experiment), "key": tag} for tag in tags]
+    _delete_rows(client, [SqlExperimentTag], keys)
+
+
+def purge_runs(client: "MlflowClient", artifact_uris: Mapping[str, str]) -> None:
+    """Remove those runs and their artifacts. `mlflow gc` would purge every deleted experiment too.
+
+    The rows go last, so that the next call finds whatever a killed one has left.
+    """
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+    from mlflow.store.tracking.dbmodels.models import SqlRun
+    from mlflow.store.tracking.sqlalchemy_store import _RUN_DELETE_CASCADE_MODELS
+
+    for uri in artifact_uris.values():
+        get_artifact_repository(uri).delete_artifacts()
+    keys = [{"run_uuid": run_id} for run_id in artifact_uris]
+    _delete_rows(client, [*_RUN_DELETE_CASCADE_MODELS, SqlRun], keys)
+
+
+def _delete_rows(client: "MlflowClient", models: list[Any], keys: list[dict[str, Any]]) -> None:
+    """From each model's table, in one transaction: SQLite takes longer to commit than to delete."""
+    from sqlalchemy import bindparam
+
+    with client._tracking_client.store.ManagedSessionMaker(read_only=False) as session:
+        for table in (model.__table__ for model in models) if keys else ():
+            matches = (table.c[column] == bindparam(column) for column in keys[0])
+            session.execute(table.delete().where(*matches), keys)
 
 
 def server_app(url: str, artifact_root: str) -> "ASGIApp":

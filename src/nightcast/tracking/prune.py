@@ -1,4 +1,4 @@
-"""Freeing disk space, only when the user or the job asks. Published forecasts are never pruned."""
+"""Deleting a job's old runs, versions and reports, only when the user or the job asks."""
 
 import shutil
 import time
@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mlflow import MlflowClient
+from mlflow.entities import Experiment
 
+from nightcast.tracking import mlflow_private
 from nightcast.tracking.database import open_client, tracking_uri
 from nightcast.tracking.experiment import VIEW_TAG
-from nightcast.tracking.mlflow_private import purge_run
 from nightcast.tracking.paging import all_pages
 from nightcast.workspace import Workspace
 
@@ -48,27 +49,43 @@ def find_prunable(workspace: Workspace, job: str, keep_days: float) -> Prunable:
 
 
 def prune(workspace: Workspace, job: str, found: Prunable) -> None:
-    """Call `back_up` after it: the old backup lists versions whose files are gone."""
+    """Call `back_up` after it: the old backup lists versions whose files are gone.
+
+    Versions go before the runs that hold their files, so a kill leaves none that cannot be loaded.
+    """
     client, cache = open_client(workspace), workspace.cache / job
     for version in found.versions:
-        client.delete_model_version(job, version)
         (cache / "rebuilt" / f"{version}.joblib").unlink(missing_ok=True)
-    _delete_views(client, job, found.runs)
     for run in found.runs:
-        if tracking_uri(workspace).startswith(("http", "databricks")):
-            client.delete_run(run.id)  # The server's owner frees the space, with `mlflow gc`.
-        else:
-            purge_run(client, run.id, run.artifact_uri)
         shutil.rmtree(cache / "versions" / run.id, ignore_errors=True)
+    is_server = tracking_uri(workspace).startswith(("http", "databricks"))
+    (_delete_on_server if is_server else _delete_in_database)(client, job, found)
     for file in found.reports:
         file.unlink()
 
 
-def _delete_views(client: MlflowClient, job: str, runs: set[OldRun]) -> None:
-    """The saved view of each leaderboard that loses runs."""
+def _delete_in_database(client: MlflowClient, job: str, found: Prunable) -> None:
+    mlflow_private.delete_versions(client, job, found.versions)
     if experiment := client.get_experiment_by_name(job):
-        for tag in {VIEW_TAG + run.retrain for run in runs} & experiment.tags.keys():
-            client.delete_experiment_tag(experiment.experiment_id, tag)
+        views = _saved_views(experiment, found.runs)
+        mlflow_private.delete_experiment_tags(client, experiment.experiment_id, views)
+    mlflow_private.purge_runs(client, {run.id: run.artifact_uri for run in found.runs})
+
+
+def _delete_on_server(client: MlflowClient, job: str, found: Prunable) -> None:
+    """This only marks runs. The server's owner frees the space, with `mlflow gc`."""
+    for version in found.versions:
+        client.delete_model_version(job, version)
+    if experiment := client.get_experiment_by_name(job):
+        for view in _saved_views(experiment, found.runs):
+            client.delete_experiment_tag(experiment.experiment_id, view)
+    for run in found.runs:
+        client.delete_run(run.id)
+
+
+def _saved_views(experiment: Experiment, runs: set[OldRun]) -> set[str]:
+    """The tag of each leaderboard that loses runs."""
+    return {VIEW_TAG + run.retrain for run in runs}.intersection(experiment.tags)
 
 
 def _old_versions(client: MlflowClient, job: str, cutoff: float) -> set[str]:
