@@ -19,10 +19,10 @@ from nightcast.flows.backfill import backfill
 from nightcast.flows.forecast import forecast
 from nightcast.flows.retrain import retrain
 from nightcast.flows.schedules import schedules_of
-from nightcast.flows.session import WORKSPACE_TAG, run_tags
 from nightcast.flows.tune import tune
 from nightcast.servers.endpoints import is_own_prefect
 from nightcast.servers.schedule import ScheduleRecord
+from nightcast.servers.tags import WORKSPACE_TAG, prefect_tags
 from nightcast.workspace.records import JobRecords
 
 QUEUED_WITH_NIGHTS: tuple[Flow[Any, Any], ...] = (forecast, tune, analyse)
@@ -35,7 +35,7 @@ def deploy(
     client: SyncPrefectClient, nights: Runner, apart: Runner, records: JobRecords, file: str
 ) -> UUID:
     """Returns the id of the `retrain` deployment. What was set in the dashboard is kept."""
-    name, tags = _deployment_name(client, records), run_tags(records.workspace, records.job)
+    name, tags = _deployment_name(client, records), prefect_tags(records.workspace, records.job)
 
     def add(runner: Runner, flow: Flow[Any, Any], recorded: ScheduleRecord) -> UUID:
         found = _find(client, flow, name)
@@ -63,7 +63,7 @@ def deploy(
 
 def withdraw(client: SyncPrefectClient, records: JobRecords) -> None:
     """Delete the deployments of a job that is no longer served. Its past runs stay."""
-    tags = run_tags(records.workspace, records.job)
+    tags = prefect_tags(records.workspace, records.job)
     tagged = DeploymentFilter.model_validate({"tags": {"all_": tags}})
     for deployment in client.read_deployments(deployment_filter=tagged):
         if (deployment.entrypoint or "").startswith("nightcast."):
@@ -77,7 +77,7 @@ def _deployment_name(client: SyncPrefectClient, records: JobRecords) -> str:
     name = records.job.replace(".", "_")  # Prefect cuts a name at what looks like a file's ending.
     if is_own_prefect(records.workspace):
         return name
-    longer, own = f"{name}-{records.workspace.id}", run_tags(records.workspace, records.job)
+    longer, own = f"{name}-{records.workspace.id}", prefect_tags(records.workspace, records.job)
     found = _find(client, retrain, name)
     is_taken = found and any(tag.startswith(WORKSPACE_TAG) and tag not in own for tag in found.tags)
     return longer if is_taken or _find(client, retrain, longer) else name

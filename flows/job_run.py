@@ -20,9 +20,10 @@ from nightcast.flows.failures import (
     announcing_failure,
     announcing_result,
 )
-from nightcast.flows.session import JOB_TAG, PythonInputs, run_tags
+from nightcast.flows.session import PythonInputs
 from nightcast.monitoring.gate import DataRefusedError, ValidatedData
 from nightcast.run_result import RunResult
+from nightcast.servers.tags import JOB_TAG, prefect_tags
 from nightcast.tasks.ingest import ingest
 from nightcast.tasks.start import read_job, read_state
 from nightcast.tasks.validate import fall_back, read_last_good_data, validate
@@ -107,7 +108,7 @@ def raise_unless_published(data: ValidatedData, result: RunResult) -> None:
 
 def open_runs(workspace: Workspace, job: str, deployed: bool) -> list[FlowRun]:
     still_open = {
-        "tags": {"all_": run_tags(workspace, job)},
+        "tags": {"all_": prefect_tags(workspace, job)},
         "state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}},
         "deployment_id": {"is_null_": not deployed},
     }

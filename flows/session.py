@@ -8,14 +8,14 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from nightcast.config.job import Job
-from nightcast.servers.endpoints import Dashboards, external_prefect, is_own_prefect, password
+from nightcast.servers.endpoints import Dashboards, external_prefect, password
 from nightcast.servers.launchers import temporary_prefect
 from nightcast.servers.prefect_private import flush
+from nightcast.servers.tags import prefect_tags
 from nightcast.workspace import Workspace
 
 log = logging.getLogger(__name__)
 Meanwhile = Callable[[Callable[[], bool]], None]
-JOB_TAG, WORKSPACE_TAG = "job:", "workspace:"
 
 
 class PythonInputs:
@@ -28,11 +28,6 @@ class PythonInputs:
 
     def __init__(self, job: Job | None, frame: Any) -> None:
         self.job, self.frame = job, frame
-
-
-def run_tags(workspace: Workspace, job: str) -> list[str]:
-    """On a server that other workspaces may share, a run names its workspace too."""
-    return [JOB_TAG + job, *([] if is_own_prefect(workspace) else [WORKSPACE_TAG + workspace.id])]
 
 
 @contextmanager
@@ -56,6 +51,6 @@ def prefect_session(workspace: Workspace, job: str, meanwhile: Meanwhile) -> Ite
 
         connection = {PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: secret}
         stack.enter_context(temporary_settings({k: v for k, v in connection.items() if v}))
-        stack.enter_context(tags(*run_tags(workspace, job)))
+        stack.enter_context(tags(*prefect_tags(workspace, job)))
         stack.callback(flush)
         yield

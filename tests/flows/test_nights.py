@@ -8,16 +8,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from prefect import get_client
-from prefect.states import Running
+from prefect.client.schemas.filters import ArtifactFilter, FlowRunFilter, LogFilter
+from prefect.states import Completed, Running, Scheduled
 
 import nightcast
 from nightcast.flows.retrain import retrain
-from nightcast.flows.session import prefect_session, run_tags
+from nightcast.flows.session import prefect_session
+from nightcast.servers.tags import prefect_tags
 from nightcast.tracking.database import tracking_uri
 from nightcast.tracking.experiment import Experiment
 from nightcast.tracking.registry import Registry
 from nightcast.workspace import Workspace
-from rides import day, invoke, rides, visible_versions, web_server, write_job
+from rides import day, eventually, invoke, rides, visible_versions, web_server, write_job
 
 pytestmark = pytest.mark.usefixtures("served_home")
 NUMBERS = ["forecast", "lower", "upper"]
@@ -155,6 +157,30 @@ def test_prune_keeps_the_champion_and_every_forecast(tmp_path, home):
     assert nightcast.run(job).alerts == ()
     assert len(list(home.glob("mlruns/**/model.joblib"))) == 3
     assert len(list(home.glob("reports/rides/2*.html"))) == 1
+    assert len(history(home)) > len(before)  # Live scores still use all these nights.
+
+
+def test_keep_days_deletes_old_forecasts_and_the_jobs_own_flow_runs(tmp_path, home, monkeypatch):
+    monkeypatch.setattr("nightcast.workspace.forecasts._SCORED_NIGHTS", 1)
+    first = nightcast.run(write_job(tmp_path, rides(40), models=["naive"])).run_id
+    workspace = Workspace.current()
+    with prefect_session(workspace, "x", lambda _: None), get_client(sync_client=True) as client:
+        logs = LogFilter.model_validate({"flow_run_id": {"any_": [first]}})
+        artifacts = ArtifactFilter.model_validate({"flow_run_id": {"any_": [first]}})
+        assert client.read_logs(logs)
+        assert client.read_artifacts(artifact_filter=artifacts)
+        kept = [
+            client.create_flow_run(retrain, tags=prefect_tags(workspace, name), state=state).id
+            for name, state in [("other", Completed()), ("rides", Scheduled())]
+        ]
+        night = nightcast.run(write_job(tmp_path, rides(41), models=["naive"], keep_days=0))
+        ids = FlowRunFilter.model_validate({"id": {"any_": [first, night.run_id, *kept]}})
+        left = {str(run.id) for run in client.read_flow_runs(flow_run_filter=ids)}
+        assert left == {night.run_id, *map(str, kept)}
+        assert not client.read_artifacts(artifact_filter=artifacts)
+        eventually(lambda: not client.read_logs(logs))  # Prefect deletes them in the background.
+    [file] = (home / "forecasts/rides/history").iterdir()
+    assert file.read_bytes() == night.forecast_file.read_bytes()
 
 
 def test_a_tuned_model_enters_the_next_leaderboard_unless_it_saw_its_origins(tmp_path):
@@ -253,7 +279,7 @@ def test_another_workspaces_open_runs_stay_open_on_shared_servers(tmp_path, home
     monkeypatch.setenv("NIGHTCAST_HOME", str(ours.root))
     with prefect_session(ours, "rides", lambda _: None), get_client(sync_client=True) as client:
         flow_runs = [
-            client.create_flow_run(retrain, tags=run_tags(workspace, "rides"), state=Running())
+            client.create_flow_run(retrain, tags=prefect_tags(workspace, "rides"), state=Running())
             for workspace in (theirs, ours)
         ]
         with (shared := Experiment(theirs, "rides")).run("open", {"kind": "model"}) as run_id:

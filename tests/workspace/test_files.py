@@ -1,3 +1,4 @@
+import os
 import sqlite3
 from contextlib import closing
 from dataclasses import fields
@@ -56,6 +57,18 @@ def test_history_gains_a_file_only_for_new_numbers_and_the_first_is_scored(tmp_p
     assert len(list(published.history.iterdir())) == 2
     assert pd.read_csv(published.latest)["forecast"].tolist() == [0.7]
     assert next(published.recent(panel_of([1, 2])))["forecast"].tolist() == [pytest.approx(0.3)]
+
+
+def test_old_history_is_unused_unless_it_is_scored_or_the_last(tmp_path, monkeypatch):
+    monkeypatch.setattr("nightcast.workspace.forecasts._SCORED_NIGHTS", 2)
+    published = PublishedForecasts(Workspace(tmp_path), "job")
+    nights = [f"2024010{day}T0000-00{n}" for day in range(1, 5) for n in (1, 2)]
+    for modified, name in enumerate(["my notes", *nights, "rows-001", "rows-002"]):
+        write_text(file := published.history / f"{name}.csv", "")
+        os.utime(file, (modified, modified))
+    for seconds, expected in [(2.5, nights[:2]), (99, [*nights[:4], "rows-001"])]:
+        unused = published.unused_before(pd.Timestamp(seconds, unit="s", tz="UTC"))
+        assert [file.stem for file in unused] == expected
 
 
 def test_credentials_written_in_plain_are_not_stored():

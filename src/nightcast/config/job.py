@@ -117,8 +117,8 @@ class Job(StoredSection):
     notify_headline: bool = False
     """Also send them each published forecast's total and range, on good nights too."""
     keep_days: float | None = Field(None, ge=0, allow_inf_nan=False)
-    """After each night, delete older runs, versions and reports, as `nightcast prune` does.
-    Default: keep everything."""
+    """After each night, delete older MLflow runs, versions, reports, Prefect flow runs and files of
+    `forecasts/<job>/history/`, except those still in use. Default: keep everything."""
     compute: Compute = Compute()
     analysis: Analysis | None = None
 

@@ -1,8 +1,9 @@
-"""`forecasts/<job>/`: the latest forecast, and a file in `history/` for each one ever published."""
+"""`forecasts/<job>/`: the latest forecast, and a file in `history/` for each one published."""
 
 import filecmp
 import re
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
+from nightcast.arrays import Ints
 from nightcast.csv_text import as_text
 from nightcast.data.panel import Panel
 from nightcast.files import write_csv
@@ -18,6 +20,7 @@ from nightcast.workspace.paths import Workspace
 
 _NUMBERS = ["forecast", "lower", "upper"]
 _NUMBER = re.compile(r"(model_)?(forecast|lower|upper|mean|q0\.\d+|q[\d.]+e-\d+)|row")
+_ISSUED = re.compile(r"(\d{8}T\d{4}|rows)-\d{3,}")
 _SCORED_NIGHTS, _FEWEST_SCORED_NIGHTS = 90, 14
 _BATCH_BYTES = 50_000_000
 """The latest nights that fit are scored, or if they are too few, more in further batches."""
@@ -61,9 +64,7 @@ class PublishedForecasts:
 
         Where the night's last forecast has an `override`, `replaced` is the model's value there.
         """
-        files = sorted(self.history.glob("[0-9]*-001.csv"), reverse=True)[:_SCORED_NIGHTS]
-        batches = np.cumsum([file.stat().st_size for file in files]) // _BATCH_BYTES
-        batches = batches[: max(np.sum(batches == 0), _FEWEST_SCORED_NIGHTS)]
+        files, batches = self._scored()
         for batch in np.unique(batches)[::-1]:
             frames = [
                 self._with_overrides(frame, files[at]).assign(night=at)
@@ -87,6 +88,23 @@ class PublishedForecasts:
         if frame is None or "model_forecast" not in frame:
             return pd.DataFrame()
         return _on_panel(frame[frame["overridden"]], panel)
+
+    def unused_before(self, cutoff: datetime) -> list[Path]:
+        """The older files of `history/`, except the last and those of nights that are scored."""
+        scored = {file.stem.rpartition("-")[0] for file in self._scored()[0]}
+        files = (file for file in self.history.glob("*.csv") if _ISSUED.fullmatch(file.stem))
+        return [
+            file
+            for modified, file in sorted((file.stat().st_mtime, file) for file in files)[:-1]
+            if modified < cutoff.timestamp() and file.stem.rpartition("-")[0] not in scored
+        ]
+
+    def _scored(self) -> tuple[list[Path], Ints]:
+        """The first file of each night that is scored, latest first, and its batch."""
+        files = sorted(self.history.glob("[0-9]*-001.csv"), reverse=True)[:_SCORED_NIGHTS]
+        batches = np.cumsum([file.stat().st_size for file in files]) // _BATCH_BYTES
+        count = max(np.sum(batches == 0), _FEWEST_SCORED_NIGHTS)
+        return files[:count], batches[:count]
 
     def _with_overrides(self, first: pd.DataFrame, file: Path) -> pd.DataFrame:
         night = file.stem.rpartition("-")[0]
