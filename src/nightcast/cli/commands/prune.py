@@ -5,10 +5,17 @@ from nightcast.cli import options
 
 @click.command("prune")
 @options.job
-@click.option("--keep-days", type=click.FloatRange(0), default=90, show_default=True)
+@click.option(
+    "--keep-days",
+    type=click.FloatRange(0),
+    default=90,
+    show_default=True,
+    metavar="DAYS",
+    help="Keep all that is younger.",
+)
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 def command(job: str, keep_days: float, yes: bool) -> None:
-    """Delete old runs, versions and reports. Forecasts are kept."""
+    """Delete old MLflow runs, versions and reports. Forecasts are kept."""
     from nightcast.cli.terminal import show_progress
 
     show_progress()

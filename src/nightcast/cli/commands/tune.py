@@ -7,9 +7,27 @@ from nightcast.cli import options
 
 @click.command("tune")
 @options.job
-@click.option("--model", default="xgboost", show_default=True, help="Built in, or the job's.")
-@click.option("--trials", type=click.IntRange(1), default=30, show_default=True)
-@click.option("--seconds", type=click.FloatRange(0, min_open=True), help="Start no trial later.")
+@click.option(
+    "--model",
+    default="xgboost",
+    show_default=True,
+    metavar="NAME",
+    help="A built-in model, or one of the job's.",
+)
+@click.option(
+    "--trials",
+    type=click.IntRange(1),
+    default=30,
+    show_default=True,
+    metavar="N",
+    help="Stop after N trials.",
+)
+@click.option(
+    "--seconds",
+    type=click.FloatRange(0, min_open=True),
+    metavar="S",
+    help="Start no trial after S seconds.",
+)
 @options.verbose
 def command(job: str, model: str, trials: int, seconds: float | None, verbose: bool) -> None:
     """Search a model's parameters, for the next leaderboard."""
