@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from nightcast.config.load import load_job
 from nightcast.data.archive import archived
-from nightcast.data.blocks import share_blocks
+from nightcast.data.digest_files import link_equal_files
 from nightcast.data.fingerprint import fingerprint
 from nightcast.data.panel import Panel
 from nightcast.data.restore import with_history
@@ -100,7 +100,7 @@ def test_a_folder_that_shares_blocks_is_whole_by_itself(tmp_path, monkeypatch, h
     save_snapshot(panel(0, 601), new / "data.npz")
     equal = sizes(old).keys() & sizes(new).keys()
     os.truncate(old / "blocks" / (damaged := min(equal)), 20)
-    share_blocks(new / "blocks", old / "blocks")
+    link_equal_files(new / "blocks", old / "blocks")
     linked = {file.name for file in new.glob("blocks/*") if file.stat().st_nlink > 1}
     assert linked == (equal - {damaged} if has_links else set())
     shutil.rmtree(old)

@@ -1,6 +1,5 @@
 """The older steps of a large panel, in a file for each partition of its series."""
 
-import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,9 +11,8 @@ import pandas as pd
 import pyarrow as pa
 
 from nightcast.arrays import Floats
+from nightcast.data.digest_files import checked, write_into
 from nightcast.data.grid import MONDAY, Grid
-from nightcast.errors import DamagedFileError
-from nightcast.files import replacing
 
 if TYPE_CHECKING:
     from nightcast.data.panel import Panel
@@ -43,10 +41,7 @@ class ArchiveFile:
 
     def read(self, names: Collection[str]) -> list[tuple[str, Floats]]:
         """Those of the columns that it has."""
-        content = self.path.read_bytes() if self.path.is_file() else b""
-        if _name_of(content) != self.path.name:
-            raise DamagedFileError(self.path)
-        table = pa.ipc.open_file(content).read_all()
+        table = pa.ipc.open_file(checked(self.path).read_bytes()).read_all()
         held = [name for name in table.column_names if name in names]
         return [(name, table[name].to_numpy().reshape(len(self.series), -1)) for name in held]
 
@@ -112,16 +107,11 @@ def archived(panel: "Panel", steps: int, folder: Path) -> "Panel":
     sink, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="zstd")
     with pa.ipc.new_file(sink, table.schema, options=options) as writer:
         writer.write_table(table)
-    content = sink.getvalue().to_pybytes()
-    with replacing(path := folder / _name_of(content)) as partial:
-        partial.write_bytes(content)
-    counts, times = (
-        present.sum(axis=1),
-        np.broadcast_to(panel.times[:, : cut + 1], (shape[0], cut + 1)),
-    )
+    counts = present.sum(axis=1)
+    times = np.broadcast_to(panel.times[:, : cut + 1], (shape[0], cut + 1))
     lasts = times[np.arange(shape[0]), cut - 1 - present[:, ::-1].argmax(axis=1)]
     file = ArchiveFile(
-        path,
+        write_into(folder, bytes(sink.getvalue()), ".arrow"),
         panel.series,
         tuple(times[:, cut].astype(np.int64).tolist()),
         tuple(counts.tolist()),
@@ -137,7 +127,3 @@ def archived(panel: "Panel", steps: int, folder: Path) -> "Panel":
         observed={name: values[:, cut:].copy() for name, values in panel.observed.items()},
         archive=Archive((file,)),
     )
-
-
-def _name_of(content: bytes) -> str:
-    return f"{hashlib.sha256(content).hexdigest()[:24]}.arrow"

@@ -3,26 +3,21 @@
 Blocks are cut on absolute time, so one stays the same while a panel gains or drops other steps.
 """
 
-import hashlib
-import shutil
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from nightcast.data.digest_files import checked, write_into
 from nightcast.data.grid import MONDAY
 from nightcast.data.panel import Panel
-from nightcast.errors import DamagedFileError
-from nightcast.files import link_or_copy, replacing
 
 FOLDER = "blocks"
 """Beside the snapshot that lists them."""
 _SIZES = (8, 64, 512, 4096)
 """In steps. Short blocks at a panel's ends keep what changes small, and long ones the files few."""
-_DIGITS = 24
 
 Block = tuple[str, int, int]
 """A file's name, its first column and the column after its last."""
@@ -40,11 +35,7 @@ def write_blocks(
         parts = [values[:, start:stop] for values in arrays.values()]
         stored.append(flags := [~np.isnan(part).all(axis=1) for part in parts])
         content = _compressed(part[rows] for part, rows in zip(parts, flags, strict=True))
-        path = folder / f"{hashlib.sha256(content).hexdigest()[:_DIGITS]}.zst"
-        if not _is_intact(path):
-            with replacing(path) as temporary:
-                temporary.write_bytes(content)
-        blocks.append((path.name, start, stop))
+        blocks.append((write_into(folder, content, ".zst").name, start, stop))
     return blocks, dict(zip(arrays, map(np.array, zip(*stored, strict=True)), strict=True))
 
 
@@ -65,42 +56,6 @@ def read_blocks(
     return arrays
 
 
-def copy_into(folder: Path, file: Path) -> None:
-    """Store a file that is named by its digest. It is no link, which would share any damage."""
-    if not _is_intact(folder / file.name):
-        with replacing(folder / file.name) as temporary:
-            shutil.copyfile(checked(file), temporary)
-
-
-def checked(file: Path) -> Path:
-    if not _is_intact(file):
-        raise DamagedFileError(file)
-    return file
-
-
-def share_blocks(folder: Path, earlier: Path) -> None:
-    """Replace each file that `earlier` has too by a hard link to it."""
-    for file in _files(folder):
-        if _is_intact(earlier / file.name):
-            link_or_copy(earlier / file.name, file)
-
-
-def delete_blocks(folder: Path, keep: Collection[str]) -> None:
-    for file in (*_files(folder), *folder.glob(".*.partial.*")):
-        if file.name not in keep:
-            file.unlink()
-
-
-def _files(folder: Path) -> list[Path]:
-    return list(folder.glob("[0-9a-f]" * _DIGITS + ".*"))
-
-
-def _is_intact(file: Path) -> bool:
-    with suppress(FileNotFoundError), file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()[:_DIGITS] == file.stem
-    return False
-
-
 def _cuts(panel: Panel) -> list[int]:
     """The columns at which blocks start, and the width. The last block holds the horizon."""
     times = panel.times[panel.times[:, -1].argmax(), : panel.end + 1]
@@ -114,10 +69,10 @@ def _cuts(panel: Panel) -> list[int]:
     return [*np.unique(np.searchsorted(numbers, starts)).tolist(), panel.times.shape[1]]
 
 
-def _compressed(arrays: Iterator[np.ndarray]) -> pa.Buffer:
+def _compressed(arrays: Iterator[np.ndarray]) -> bytes:
     """NumPy's `.npy` format, one array after another, in Zstandard."""
     sink = pa.BufferOutputStream()
     with pa.CompressedOutputStream(sink, "zstd") as stream:
         for array in arrays:
             np.lib.format.write_array(stream, np.ascontiguousarray(array), allow_pickle=False)
-    return sink.getvalue()
+    return bytes(sink.getvalue())

@@ -16,14 +16,8 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 import numpy as np
 
 from nightcast.data.archive import Archive, ArchiveFile
-from nightcast.data.blocks import (
-    FOLDER,
-    checked,
-    copy_into,
-    delete_blocks,
-    read_blocks,
-    write_blocks,
-)
+from nightcast.data.blocks import FOLDER, read_blocks, write_blocks
+from nightcast.data.digest_files import checked, copy_into, delete_files
 from nightcast.data.horizon import Horizon
 from nightcast.data.panel import Panel
 from nightcast.data.table import Table
@@ -72,7 +66,7 @@ def delete_unused_blocks(path: Path) -> None:
     with suppress(DamagedFileError), _opened(path) as (facts, *_):
         used = {name for name, *_ in facts.get("blocks", ())}
         used |= {file["path"] for file in facts.get("archive", ())}
-    delete_blocks(path.parent / FOLDER, keep=used)
+    delete_files(path.parent / FOLDER, keep=used)
 
 
 def _store(file: ArchiveFile, folder: Path) -> dict[str, Any]:

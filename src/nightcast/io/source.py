@@ -16,9 +16,9 @@ from nightcast.config.variables import expand, public
 from nightcast.errors import InputError
 from nightcast.io import limits
 from nightcast.io.compression import first_bytes, is_workbook, unpack
+from nightcast.io.datasets import dataset_files, is_marker, partition_keys, with_keys
 from nightcast.io.delimited import open_delimited
 from nightcast.io.download import download, verified
-from nightcast.io.partitions import dataset_files, is_marker, partition_keys, with_keys
 from nightcast.io.pieces import Piece, PiecedSource
 from nightcast.io.raw_table import RawTable
 from nightcast.io.read_log import ReadLog

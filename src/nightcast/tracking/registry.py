@@ -118,7 +118,8 @@ class Registry:
 
     def register(self, forecaster: "Forecaster", run_id: str, reason: str, flow_run: str) -> str:
         """Store it in that MLflow run as a new version, without the alias. Returns its number."""
-        from nightcast.data.blocks import FOLDER, share_blocks
+        from nightcast.data.blocks import FOLDER
+        from nightcast.data.digest_files import link_equal_files
         from nightcast.tracking.pyfunc import save_model
 
         with tempfile.TemporaryDirectory() as scratch:
@@ -129,7 +130,7 @@ class Registry:
             self._client.create_registered_model(self.job, description=description)
         source = f"{self._client.get_run(run_id).info.artifact_uri}/model"
         if local_path(source) and (champion := self.champion()):
-            share_blocks(self._fetch(source) / FOLDER, champion.folder / FOLDER)
+            link_equal_files(self._fetch(source) / FOLDER, champion.folder / FOLDER)
         tags = {"model": forecaster.spec_.document()["name"], _FLOW_RUN: flow_run}
         version = self._client.create_model_version(self.job, source, run_id, tags, None, reason)
         return str(version.version)
