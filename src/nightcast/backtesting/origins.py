@@ -47,11 +47,9 @@ class Origins:
         pending = issues[issues + horizon > end]
         possible = issues[(issues > 0) & (issues + horizon <= end)]
         possible = possible[actuals[possible] >= shortest_history(panel)]
-        if panel.excluded:  # A long exclusion would otherwise leave nothing to score.
-            arrived = context.target.counts.sum(axis=0)
-            possible = possible[
-                arrived[possible + horizon] > arrived[possible + panel.gaps(possible)]
-            ]
+        # A long gap or exclusion would otherwise leave nothing to score or to calibrate on.
+        arrived = context.target.counts.sum(axis=0)
+        possible = possible[arrived[possible + horizon] > arrived[possible + panel.gaps(possible)]]
         # With a gap, the errors of the origins just before one are not known at it.
         lag, steps = len(pending) - 1, panel.delivery.steps if panel.delivery else horizon
         usual = max(_ORIGINS, 2 * _WINDOW_STEPS // steps)
