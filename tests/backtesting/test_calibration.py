@@ -157,3 +157,13 @@ def test_kinds_of_series_that_the_sample_lacks_keep_their_rules():
     assert found.mean[:90].mean() == pytest.approx(others[:30].mean(), rel=0.25)
     assert width[90:93].max() < 0.1
     assert width[-3:].mean() > width[-6:-3].mean() > 10
+
+
+def test_the_mean_of_a_squared_loss_model_is_corrected_for_a_bias_that_recurs():
+    days = pd.date_range("2023-01-02", periods=500)
+    frame = pd.DataFrame({"day": days, "units": np.random.default_rng(0).poisson(100, 500)})
+    params = {"strategy": "constant", "constant": 0.8}  # Of the recent level.
+    low = {"name": "low", "model": "sklearn.dummy.DummyRegressor", "params": params}
+    rows = Forecaster(low, time="day", target="units").backtest(frame).forecasts()
+    sums = rows[["forecast", "mean"]].sum() / rows["actual"].sum()
+    assert sums.tolist() == pytest.approx([0.8, 1.0], abs=0.03)

@@ -35,6 +35,6 @@ def test_zeros_that_follow_the_season_or_precede_a_launch_are_not_intermittent()
 
 def test_the_mix_follows_whichever_gave_the_actuals():
     random = np.random.default_rng(0)
-    rates, means = random.gamma(2, 1, (2, 50_000))
-    mix = mixing_weights(rates, means, 1.0 * random.poisson(0.1 * rates + 1.2 * means))
-    np.testing.assert_allclose(mix, [0.1, 1.2], atol=0.05)
+    rates, means = random.gamma(2, 1, (50_000, 2)), random.gamma(2, 1, 50_000)
+    mix = mixing_weights(rates, means, 1.0 * random.poisson(rates @ [0.1, 0.3] + 1.2 * means))
+    np.testing.assert_allclose(mix, [0.1, 0.3, 1.2], atol=0.05)

@@ -161,9 +161,12 @@ class Calibration:
         sizes, floor = self.sizes.predict(predictors, usual=True)[rows], state.floor[rows]
         offsets = offsets_of(sizes, state.count[rows], None if learned is None else learned[rows])
         found = replace(self, stretch=stretch_factors(offsets, (actuals - point)[rows]))
-        if not self.point_is_mean:
+        seen = np.where(floor >= 0, actuals[rows], np.nan)
+        if self.point_is_mean:
+            if not self._is_naive and all(spec.features.defaults for spec in self.members):
+                found = replace(found, mean_factor=mean_factor(point[rows], seen))
+        else:
             means = mean_of(found._knots(point[rows], offsets), floor, state.ceiling)
-            seen = np.where(floor >= 0, actuals[rows], np.nan)
             found = replace(found, mean_factor=mean_factor(means, seen))
             if job.wants_mean:
                 mixing = mean_mixing(point[rows], found.mean_factor * means, seen)

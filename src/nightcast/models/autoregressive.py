@@ -13,7 +13,7 @@ from nightcast.errors import InputError
 from nightcast.features.context import FeatureContext, ForecastIndex
 from nightcast.features.design import Design, timed_design
 from nightcast.features.recursion import Lags
-from nightcast.models.direct import series_scales
+from nightcast.models.direct import has_level, series_scales, with_level
 from nightcast.models.regression import Regression
 
 _FEATURES = FeatureSet(
@@ -81,6 +81,7 @@ class Autoregressive:
         self.lags_ = Lags(self.window, self.seasonal_lags, panel.seasons)
         self.scale_ = series_scales(context)
         index = self._training_index(context)
+        index = with_level(context, index) if self.features.relative else index
         level = self._level(context, index)
         lags = self.lags_.after(
             context.target, index.series, index.origin, np.empty((len(level), 0))
@@ -111,6 +112,8 @@ class Autoregressive:
             lags = self.lags_.after(context.target, series, origin, path[:, :step])
             encoded = self.regression_.predict(self._with_lags(known, lags, level))
             path[:, step] = np.maximum(self._decode(encoded, level), floor)
+        if self.features.relative:
+            path *= has_level(context, ForecastIndex(series, origin, np.array(0)))[:, None]
         return path.reshape(context.index(origins).shape)
 
     def _training_index(self, context: FeatureContext) -> ForecastIndex:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from nightcast.arrays import Floats, Ints
+from nightcast.arrays import Flags, Floats, Ints
 from nightcast.features.context import FeatureContext, ForecastIndex
 from nightcast.features.design import timed_design
 from nightcast.models.contract import Findings
@@ -26,6 +26,7 @@ class Direct:
         # A single series is learned in its own units.
         self.unit_ = self.scale_[0] if len(self.scale_) == 1 else 1.0
         index = training_index(context, self.max_rows, self.seed)
+        index = with_level(context, index) if features.relative else index
         level = self._level(context, index)
         self.regression.fit(
             timed_design(context, index, features, level),
@@ -43,6 +44,8 @@ class Direct:
         index = context.index(origins)
         level = self._level(context, index)
         design = timed_design(context, index, self.regression.features, level)
+        if self.regression.features.relative:
+            level = level * has_level(context, index)
         return self.regression.predict(design).reshape(index.shape) * level
 
     def findings(self) -> Findings:
@@ -61,6 +64,23 @@ def series_scales(context: FeatureContext) -> Floats:
     """[series]: the mean magnitude of each whole history."""
     end = np.array(context.panel.end)
     return context.target.level(np.arange(len(context.panel.series)), end, end)
+
+
+def has_level(context: FeatureContext, index: ForecastIndex) -> Flags:
+    """False while a series has been all zeros. A multiple of that level is zero."""
+    return context.target.magnitudes[index.series, index.origin] > 0
+
+
+def with_level(context: FeatureContext, index: ForecastIndex) -> ForecastIndex:
+    """The rows to learn multiples of the level from, if there are any.
+
+    The zeros before a first sale would pass for a fall from the level, and lower every forecast.
+    """
+    kept = has_level(context, index)
+    if not kept.any():
+        return index
+    rows = np.broadcast_arrays(index.series, index.origin, index.step)
+    return ForecastIndex(*(values[kept] for values in rows))
 
 
 def training_index(context: FeatureContext, max_rows: int, seed: int) -> ForecastIndex:

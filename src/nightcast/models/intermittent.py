@@ -16,7 +16,8 @@ _FEWEST_ZEROS = 0.3
 _RECENT_STEPS = 104
 _RATE_WINDOWS = (1, 2, 4, 8)
 """In weeks of shorter steps than days, in fortnights of days, and else in sevens of steps."""
-_PRIOR_MIX = np.array([0.8, 0.2])
+_PRIOR_MIX = np.array([0.8, 0.0, 0.2])
+_USUAL_CHANCE = 0.3
 _PRIOR_ERRORS = 200
 _PRIOR_SALES = 5
 _MOST_SUMMED = 200
@@ -31,8 +32,8 @@ class IntermittentSeries:
     """[row]: the ratio of variance to mean."""
     sales_per_unit: Floats
     """[row]: a step is without demand with a chance of `exp(-sales_per_unit * mean)`."""
-    mixing: tuple[float, float] = (0.0, 1.0)
-    """The weights of the recent rate and of the model's own mean."""
+    mixing: tuple[float, ...] = (0.0, 0.0, 1.0)
+    """The weights of the two `recent_rates` and of the model's own mean."""
     keeps_median: bool = True
     """False where the model's point has been their mean rather than their median."""
 
@@ -49,19 +50,18 @@ class IntermittentSeries:
         self, point: Floats, mean: Floats, rates: Floats, actuals: Floats
     ) -> "IntermittentSeries":
         """To a model's points and means at earlier origins. Arrays are [row, origin, step]."""
-        rates = np.broadcast_to(rates, mean.shape)
-        of_rate, of_mean = mixing_weights(rates, mean, actuals)
+        mixing = tuple(mixing_weights(rates, mean, actuals))
         is_median = point[~np.isnan(actuals)].sum() < _MEAN_LIKE * np.nansum(actuals)
-        return replace(self, mixing=(of_rate, of_mean), keeps_median=is_median)
+        return replace(self, mixing=mixing, keeps_median=is_median)
 
     def for_series(self, past: FeatureContext, is_naive: bool) -> "IntermittentSeries":
         """Those among other series, with what was learned of the model on these."""
-        mixing = self.mixing if len(self.rows) or is_naive else (_PRIOR_MIX[0], _PRIOR_MIX[1])
+        mixing = self.mixing if len(self.rows) or is_naive else tuple(_PRIOR_MIX)
         return replace(self.of(past), mixing=mixing, keeps_median=self.keeps_median)
 
     def mean(self, own: Floats, rates: Floats) -> Floats:
         """From a model's `own` mean."""
-        return self.mixing[0] * rates + self.mixing[1] * own
+        return np.asarray(rates @ self.mixing[:-1] + self.mixing[-1] * own)
 
     def knots(self, own: Floats, mean: Floats, is_whole: Flags, is_learned: bool) -> Floats:
         """[row, origin, step, level], from a model's `own`."""
@@ -79,26 +79,33 @@ class IntermittentSeries:
 
 
 def recent_rates(context: FeatureContext, origins: Ints) -> Floats:
-    """[series, origin, 1]: the recent mean, with more weight on the latest steps."""
+    """[series, origin, 1, 2]: the recent mean, and that of its usual sale at `_USUAL_CHANCE`.
+
+    The second lets a mix regress to the mean: series that sold seldom of late tend to sell more.
+    """
     panel, index = context.panel, context.index(origins)
     unit = panel.seasons[-1] if panel.is_sub_daily else 14 if panel.frequency == "D" else 7
     windows = unit * np.array(_RATE_WINDOWS)[:, None, None, None]
     means = context.target.mean(index.series, index.origin, windows)
     overall = np.nan_to_num(context.target.mean(index.series, index.origin, index.origin))
-    return np.asarray(np.where(np.isnan(means), overall, means).mean(axis=0))
+    history, at = context.target, (index.series, index.origin)
+    sale = history.sums[at] / np.maximum(history.counts[at] - history.zeros[at], 1)
+    recent = np.where(np.isnan(means), overall, means).mean(axis=0)
+    return np.stack([recent, _USUAL_CHANCE * sale], axis=-1)
 
 
 def mixing_weights(rates: Floats, means: Floats, actuals: Floats) -> Floats:
-    """The weights of the recent rate and of a model's own mean that best gave earlier actuals."""
+    """The weights of `recent_rates` and of a model's own mean that best gave earlier actuals."""
     seen = ~np.isnan(actuals + means)
-    inputs, actuals = np.array([rates[seen], means[seen]]), actuals[seen]
+    rates = np.broadcast_to(rates, (*seen.shape, rates.shape[-1]))
+    inputs, actuals = np.vstack([rates[seen].T, means[seen]]), actuals[seen]
     if not inputs.any():
         return _PRIOR_MIX
     # The variance of demand grows with its mean.
     weighted = inputs / (inputs.mean(axis=0) + 0.2 * inputs.mean())
     gram = weighted @ inputs.T
     ridge = _PRIOR_ERRORS * np.trace(gram) / len(actuals)
-    mix = np.linalg.solve(gram + ridge * np.eye(2), weighted @ actuals + ridge * _PRIOR_MIX)
+    mix = np.linalg.solve(gram + ridge * np.eye(len(gram)), weighted @ actuals + ridge * _PRIOR_MIX)
     return np.asarray(np.maximum(mix, 0))
 
 
