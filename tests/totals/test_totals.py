@@ -1,13 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse, stats
+from scipy import stats
 from sklearn.metrics import mean_pinball_loss
 
 from nightcast import Forecast, Forecaster, InputError
 from nightcast.models.distribution import LEVELS, Distribution
 from nightcast.totals.dependence import Dependence
-from nightcast.totals.reconciliation import ErrorCovariance, _shrinkage
 
 KEYS = {"time": "week", "target": "units", "series": ["store", "brand"], "static": "town"}
 
@@ -106,37 +105,6 @@ def test_backtest_totals_sum_the_actuals_that_are_present_and_equal_a_forecaster
     published = model(**settings).fit(frame[frame["week"] < origin]).predict().totals()
     scored = totals[totals["origin"] == origin].reset_index(drop=True)
     pd.testing.assert_frame_equal(scored[published.columns], published, rtol=1e-6)
-
-
-def test_reconciliation_is_the_textbook_formula():
-    random = np.random.default_rng(0)
-    members = np.array([[1, 1, 1, 1], [1, 1, 0, 0], [0, 0, 1, 1.0]])
-    summing = np.vstack([members, np.eye(4)])
-    errors = summing @ random.normal(size=(4, 30)) + random.normal(size=(7, 30))
-    base = summing @ np.full((4, 1), 50.0) + random.normal(size=(7, 1))
-    sample = errors @ errors.T / 30
-    standardised = errors / np.sqrt(np.diag(sample))[:, None]
-    products, off = standardised[:, None] * standardised[None], ~np.eye(7, dtype=bool)
-    weight = (products.var(axis=2, ddof=1) / 30)[off].sum() / (
-        products.mean(axis=2)[off] ** 2
-    ).sum()
-    assert _shrinkage(standardised) == pytest.approx(weight)
-
-    precision = np.linalg.inv(weight * np.diag(np.diag(sample)) + (1 - weight) * sample)
-    expected = np.linalg.solve(summing.T @ precision @ summing, summing.T @ precision @ base)
-    found = ErrorCovariance.fit(sparse.csr_array(members), errors).reconcile(
-        base[:3], base[3:], 0, np.ones(4)
-    )
-    np.testing.assert_allclose(found, expected, rtol=1e-6)
-
-
-def test_structural_scaling_is_weighted_least_squares_by_the_series_summed_variances():
-    members, variances = np.array([[1, 1, 1.0], [1, 1, 0]]), np.array([1, 4, 9.0])
-    summing, base = np.vstack([members, np.eye(3)]), np.array([[40, 15, 10, 10, 10.0]]).T
-    fitted = ErrorCovariance(sparse.csr_array(members), np.r_[99, 99, variances], np.ones((5, 2)))
-    root = (summing @ variances)[:, None] ** -0.5
-    found = fitted.structural().reconcile(base[:2], base[2:], 0, np.ones(3))
-    np.testing.assert_allclose(found, np.linalg.lstsq(summing * root, base * root)[0])
 
 
 def test_noisy_series_are_reconciled_with_their_steadier_total_and_stay_above_zero():

@@ -133,12 +133,7 @@ class Calibration:
         """One origin's forecast of the series, moved toward that of their groups: [group, step]."""
         if self.reconciler is None:
             return series
-        mean, floor = (
-            values.reshape(-1, totals.shape[1]) for values in (series.mean, series.floor)
-        )
-        moved = self.reconciler.reconcile(totals, mean, floor, 1.0 * hierarchy.active).ravel()
-        # A step that is certain to be zero, such as a closed day, stays so.
-        return series.with_mean(np.where(series.mean == 0, 0, np.minimum(moved, series.ceiling)))
+        return hierarchy.reconciled(self.reconciler, totals, series)
 
     @property
     def _is_naive(self) -> bool:

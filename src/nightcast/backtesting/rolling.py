@@ -255,13 +255,12 @@ class RollingPlan(BacktestPlan):
     ) -> Calibration:
         """With the errors' dependence and the reconciliation, from the same earlier origins."""
         window = self.origins.before(at)
-        origins, actuals = self.origins.columns[window], self.actuals[:, window]
+        actuals = self.actuals[:, window]
         earlier = self._applied(calibration, members, window, self._data(at).earlier)
         dependence = Dependence.fit(earlier, actuals, self.context.panel.attributes)
         if self.hierarchy is None:
             return replace(calibration, dependence=dependence)
-        means, totals = earlier.mean.reshape(actuals.shape), self._totals[:, window]
-        reconciler = self.hierarchy.reconciler(totals, means, actuals, origins)
+        reconciler = self.hierarchy.reconciler(self._totals[:, window], earlier, actuals)
         return replace(calibration, dependence=dependence, reconciler=reconciler)
 
     @cached_property

@@ -31,6 +31,11 @@ class Groups:
             members.append(sparse.csr_array((np.ones(count), (codes, np.arange(count)))))
         return cls(tuple(names), sparse.vstack(members, "csr"))
 
+    def largest(self, count: int) -> "Groups":
+        """Up to `count` of those with the most series, in their order."""
+        kept = np.sort(np.argsort(-self.members.sum(axis=1), kind="stable")[:count])
+        return Groups(tuple(self.names[group] for group in kept), self.members[kept])
+
 
 def group_labels(
     attributes: pd.DataFrame, groupings: Sequence[Sequence[str]], keys: Sequence[str]

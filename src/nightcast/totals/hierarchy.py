@@ -3,34 +3,30 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
+from scipy import sparse
 
-from nightcast.arrays import Flags, Floats, Ints
+from nightcast.arrays import Floats, Ints
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
+from nightcast.data.grid import DAY
 from nightcast.data.panel import Panel
 from nightcast.features.context import FeatureContext
+from nightcast.models.distribution import Distribution
 from nightcast.models.pipeline import Pipeline
 from nightcast.totals.groups import Groups
-from nightcast.totals.reconciliation import ErrorCovariance, MinTrace
+from nightcast.totals.reconciliation import MinTrace
 
-MODELS = ("ets", "theta")
-"""The mean of these forecasts the groups, whatever model forecasts the series. They are cheap."""
 _RECENT_STEPS = 8
-_PRIOR_WEIGHTS = np.array([1.0, 1.0, 2.0])
-"""Of bottom-up, of MinT with shrinkage and of structural scaling."""
-_SHARPNESS = 10
-"""On four origins, a method that erred 3.5% more than another gets half its weight."""
-_LEAST_WEIGHT = 0.05
+_MOST_HYBRID_GROUPS = 100
+"""`hybrid` costs by the series. The smaller groups add little to what their series show."""
 
 
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
-    groups: Groups
+    members: sparse.csr_array
+    """[group, series]: 1 for a series of the group that has begun and not ended."""
     context: FeatureContext
     """Of the panel of the groups' sums."""
-    active: Flags
-    """[series]: those that have begun and not ended, and so count."""
 
     @classmethod
     def of(cls, panel: Panel, job: Job) -> "Hierarchy | None":
@@ -41,68 +37,50 @@ class Hierarchy:
         if job.data.direction:  # Reconciling could move a series against its column.
             return None
         groups = Groups.of(panel.attributes, len(panel.series), job.forecast.totals)
+        if _follows_the_calendar(panel):
+            groups = groups.largest(_MOST_HYBRID_GROUPS)
         active = panel.active & ~np.isnan(panel.target).all(axis=1)
-        context = FeatureContext.of(_summed(panel, groups, active), job.data.country)
-        return cls(groups, context, active)
+        groups = replace(groups, members=groups.members.multiply(1.0 * active[None]).tocsr())
+        return cls(groups.members, FeatureContext.of(_summed(panel, groups), job.data.country))
 
     def fit(self, origin: int, seed: int) -> list[Pipeline]:
+        """The mean of these models forecasts the groups, whatever model forecasts the series."""
         past = self.context.known_at(origin)
-        return [Pipeline(ModelSpec(name=name, model=name), seed).fit(past) for name in MODELS]
+        names = ("hybrid",) if _follows_the_calendar(past.panel) else ("ets", "theta")
+        return [Pipeline(ModelSpec(name=name, model=name), seed).fit(past) for name in names]
 
     def predict(self, models: list[Pipeline], origins: Ints) -> Floats:
         """[group, origin, step]."""
         context = self.context.known_at(origins[-1])
         return np.asarray(np.mean([model.predict(context, origins) for model in models], axis=0))
 
-    def reconciler(
-        self, totals: Floats, series: Floats, actuals: Floats, origins: Ints
-    ) -> MinTrace | None:
-        """From earlier means of the groups and the series. None where bottom-up did far better.
+    def reconciler(self, totals: Floats, series: Distribution, actuals: Floats) -> MinTrace | None:
+        """From earlier origins. `series` has the rows of `actuals`: [series, origin, step]."""
+        means, deviations = (own.reshape(actuals.shape) for own in (series.mean, series.moments[1]))
+        return MinTrace.fit(self.members, totals, means, deviations, actuals)
 
-        Each half of the origins is reconciled with what the other half taught.
-        """
-        members, panel = self.groups.members, self.context.panel
-        actuals = np.where(self.active[:, None, None], actuals, np.nan)
-        errors = np.concatenate([panel.target[:, panel.steps(origins)] - totals, actuals - series])
-        floor = np.where(np.nanmin(actuals, axis=(1, 2), initial=0) < 0, -np.inf, 0)[:, None]
-
-        def fitted(at: Ints) -> tuple[ErrorCovariance, ...]:
-            found = ErrorCovariance.fit(members, errors[:, at].reshape(len(errors), -1))
-            return found, found.structural()
-
-        def losses(taught: Ints, judged: Ints) -> Floats:
-            """[method, group + series], on the actuals that are present."""
-            actual, own, summed = (
-                v[:, judged].reshape(len(v), -1) for v in (actuals, series, totals)
-            )
-            means = [c.reconcile(summed, own, floor, 1.0 * self.active) for c in fitted(taught)]
-            missed = np.nan_to_num(actual - np.array([own, *means]))
-            return np.array([np.abs(np.vstack([members @ m, m])).sum(axis=1) for m in missed])
-
-        if not len(every := np.arange(len(origins))):
-            return None
-        even, odd = every[::2], every[1::2] if len(every) > 1 else every
-        weights = _weights(losses(even, odd) + losses(odd, even), len(totals), len(origins))[1:]
-        return MinTrace(fitted(every), weights) if weights.sum() > _LEAST_WEIGHT else None
+    def reconciled(
+        self, reconciler: MinTrace, totals: Floats, series: Distribution
+    ) -> Distribution:
+        """One origin's forecast of the series, moved toward that of their groups: [group, step]."""
+        shape = -1, totals.shape[1]
+        means, deviations = (own.reshape(shape) for own in (series.mean, series.moments[1]))
+        moved = reconciler.reconcile(self.members, totals, means, deviations).ravel()
+        return series.with_mean(np.clip(moved, series.floor, series.ceiling))
 
 
-def _weights(losses: Floats, groups: int, origins: int) -> Floats:
-    """[method], from their relative errors, with the groups and the series counting equally."""
-    logs = np.log(losses + 1e-3 * losses.mean(axis=0) + 1e-300)
-    loss = (logs[:, :groups].mean(axis=1) + logs[:, groups:].mean(axis=1)) / 2
-    return np.asarray(softmax(np.log(_PRIOR_WEIGHTS) - _SHARPNESS * np.sqrt(origins) * loss))
+def _follows_the_calendar(panel: Panel) -> bool:
+    """At steps of a day or less, ETS and Theta take a holiday for a new level."""
+    return bool(panel.grid.step <= DAY)
 
 
-def _summed(panel: Panel, groups: Groups, active: Flags) -> Panel:
+def _summed(panel: Panel, groups: Groups) -> Panel:
     """A series' gap counts as its recent mean, so that it does not look like a fall in the sum."""
-    members = groups.members.multiply(1.0 * active[None]).tocsr()
-    history, columns = (
-        FeatureContext.of(replace(panel, known={}, observed={})).target,
-        np.arange(panel.end),
-    )
+    members = groups.members
+    history = FeatureContext.of(replace(panel, known={}, observed={})).target
     series, column = np.nonzero(np.isnan(panel.target))
     filled = panel.target.copy()
-    recent = history.mean(series, columns[column], _RECENT_STEPS)
+    recent = history.mean(series, column, _RECENT_STEPS)
     filled[series, column] = np.where(np.isnan(recent), history.memory(series, column), recent)
     has_actual = members @ (1.0 * ~np.isnan(panel.target)) > 0
 
