@@ -22,6 +22,9 @@ _MOST_ATTRIBUTES = 6
 _MOST_SHARED = 0.98
 _LARGEST_ERROR = 2.0
 """In standard deviations, so that a few holidays or outliers do not set the correlations."""
+_EXPECTED_ERROR = 0.9
+"""The root mean square of such errors where the spread is right. Smaller errors are not scaled up:
+spread that the errors never showed is taken as independent, so that sums do not compound it."""
 _PRIOR_ORIGINS = 1.0
 _PRIOR_SHARED, _PRIOR_BETWEEN_STEPS = 0.15, 0.25
 
@@ -42,7 +45,7 @@ class Dependence:
             return cls()
         deviation = np.where(usable, deviation, np.inf)
         errors = np.clip(np.nan_to_num(actuals - mean) / deviation, -_LARGEST_ERROR, _LARGEST_ERROR)
-        errors /= max(np.sqrt(np.mean(errors[usable] ** 2)), 1e-9)
+        errors /= max(np.sqrt(np.mean(errors[usable] ** 2)), _EXPECTED_ERROR)
         # Counts and floors weaken the scores' correlation by this factor, which is divided out.
         loading = np.nan_to_num(covariance) / deviation
         products, weights = errors * loading, loading**2
