@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from nightcast import backtest
 from nightcast.backtesting.candidates import candidates
-from nightcast.backtesting.metrics import score, score_interval
+from nightcast.backtesting.metrics import interval_terms, point_scores, point_sums
 from nightcast.config.job import Job
 from nightcast.config.load import load_job
 from nightcast.data.load import load
@@ -97,9 +97,10 @@ def _score(case: Case, forecasts: pd.DataFrame) -> Scores:
     change = history.groupby("series")["target"].diff(case.season).abs()
     scale = test["series"].map(change.groupby(history["series"]).mean()).to_numpy()
     actual, forecast = rows["target"].to_numpy(float), rows["forecast"].to_numpy(float)
-    scores = score(actual, forecast, forecast, scale)
+    sums = point_sums(actual, forecast, forecast, scale, np.zeros(len(actual), int))
+    scores = point_scores(sums).iloc[0]
     scores = {name: scores[name] for name in ("mae", "mase", "smape")}
     if "lower" in rows:
         bounds = rows["lower"].to_numpy(), rows["upper"].to_numpy()
-        scores |= score_interval(actual, *bounds, COVERAGE)
+        scores |= {n: term.mean() for n, term in interval_terms(actual, *bounds, COVERAGE).items()}
     return scores

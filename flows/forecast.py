@@ -1,8 +1,7 @@
 """A forecast without retraining."""
 
-import pandas as pd
-
 from nightcast.flows.job_run import job_flow, job_run, raise_unless_published, read_data
+from nightcast.run_result import RunResult
 from nightcast.tasks.announce import announce, announce_past
 from nightcast.tasks.export import export
 from nightcast.tasks.fit import load_champion, predict
@@ -11,7 +10,7 @@ from nightcast.tasks.publish import publish, write_past_forecast
 
 
 @job_flow
-def forecast(job: str = "bikes", as_of: str = "", accept_data: bool = False) -> pd.DataFrame | None:
+def forecast(job: str = "bikes", as_of: str = "", accept_data: bool = False) -> RunResult:
     """Publish the champion's forecast of the data as it is now.
 
     Args:
@@ -25,8 +24,8 @@ def forecast(job: str = "bikes", as_of: str = "", accept_data: bool = False) -> 
         champion = load_champion(state, data)
         predicted = predict(state, champion, data)
         if data.is_past:
-            return announce_past(state, write_past_forecast(state, None, predicted)).forecast
+            return announce_past(state, write_past_forecast(state, None, predicted))
         result = publish(state, data, monitor(state, data, champion, predicted, live))
         result = announce(state, export(state, predicted, result))
         raise_unless_published(data, result)
-    return result.forecast
+    return result

@@ -99,7 +99,7 @@ def raise_unless_published(data: ValidatedData, result: RunResult) -> None:
     if isinstance(data.error, DataRefusedError):
         data.error.result = result
         raise data.error
-    if data.error and result.forecast is not None:
+    if data.error and result.rows is not None:
         ends = f", which ends at {result.last_actual}" if result.last_actual else ""
         raise InputError(f"{data.error} Published a forecast from the last good data{ends}.")
     if data.error:

@@ -41,12 +41,12 @@ def announce(state: JobState, result: RunResult, runs: dict[str, str] | None = N
         show_table(state, "leaderboard", table, f"Ranked by {result.leaderboard.metric.upper()}.")
         links["The morning report"] = experiment.run_path(run_id, "report.html")
         links["This run's leaderboard in MLflow"] = experiment.leaderboard_path(flow_run.id)
-    if result.forecast is None:
+    if result.rows is None:
         log.info("No forecast was published.")
     else:
         log.info("%s", result.headline)
-        log.info("Published %d forecast rows to %s", len(result.forecast), result.forecast_file)
-        show_table(state, "forecast", result.forecast, "The published forecast.")
+        log.info("Published %d forecast rows to %s", len(result.rows), result.forecast_file)
+        show_table(state, "forecast", result.rows, "The published forecast.")
         links["The forecast in MLflow"] = _log_forecast(state, experiment, result, run_id)
     if links:
         show_links(state, "report", links)
@@ -60,9 +60,9 @@ def announce_past(state: JobState, result: RunResult) -> RunResult:
     if board := result.leaderboard:
         table = leaderboard_table(board, champion=None)
         show_table(state, "as-of-leaderboard", table, f"Ranked by {board.metric.upper()}.")
-    if result.forecast is not None:
-        log.info("Wrote %d forecast rows to %s", len(result.forecast), result.forecast_file)
-        show_table(state, "as-of-forecast", result.forecast, "As of that time; not published.")
+    if result.rows is not None:
+        log.info("Wrote %d forecast rows to %s", len(result.rows), result.forecast_file)
+        show_table(state, "as-of-forecast", result.rows, "As of that time; not published.")
         path = _log_forecast(state, Experiment(state.workspace, result.job), result)
         show_links(state, "as-of-links", {"The forecast in MLflow": path})
     return result

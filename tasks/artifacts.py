@@ -8,19 +8,23 @@ import pandas as pd
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
 from nightcast.backtesting.result import HEADLINE_METRICS, BacktestResult
+from nightcast.partitioned_frame import PartitionedFrame
 from nightcast.servers.endpoints import MLFLOW_REDIRECT, is_own_prefect, mlflow_ui
 from nightcast.workspace.state import JobState
 
 _MOST_ROWS = 200
 
 
-def show_table(state: JobState, name: str, table: pd.DataFrame, description: str) -> None:
+def show_table(
+    state: JobState, name: str, table: pd.DataFrame | PartitionedFrame, description: str
+) -> None:
     """A long table is cut, as Prefect's database keeps every night's."""
-    if len(table) > _MOST_ROWS:
-        description += f" These are the first {_MOST_ROWS} of {len(table):,} rows."
+    shown = (table.first if isinstance(table, PartitionedFrame) else table).head(_MOST_ROWS)
+    if len(shown) < len(table):
+        description += f" These are the first {len(shown)} of {len(table):,} rows."
     rows = [
         {html.escape(str(column)): _cell(value) for column, value in row.items()}
-        for row in table.head(_MOST_ROWS).to_dict("records")
+        for row in shown.to_dict("records")
     ]
     create_table_artifact(rows, _key(state, name), description)
 

@@ -32,7 +32,7 @@ def backtest(state: JobState, plan: BacktestPlan, fresh: bool) -> BacktestResult
 @stage
 def train(name: str, folds: Sequence[Future[FoldResult]]) -> list[FoldResult]:
     """The folds of all models are under way. This task ends with the last of one model's."""
-    done = list(in_order(list(folds), f"{name}, fits"))
+    done = list(in_order(folds, len(folds), f"{name}, fits"))
     log.info("  %s done", name)
     return done
 

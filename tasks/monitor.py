@@ -3,7 +3,6 @@
 from prefect.runtime import flow_run
 
 from nightcast.backtesting.result import BacktestResult
-from nightcast.champion import totals_of
 from nightcast.data.panel import Panel
 from nightcast.data.restore import sample_of
 from nightcast.errors import InputError
@@ -58,9 +57,7 @@ def monitor(
         alerts += live_alerts(nights, expected or 0.0, state.job.forecast.interval)
         scores = summarise(nights) | score_overrides(live.overrides)
     damaged, damage_reported = state.damage()
-    frame = forecast.to_frame() if forecast else None
-    totals = totals_of(forecast)
-    is_timed = frame is not None and "origin" in frame
+    origins = forecast.index.get("origin") if forecast else None
     board = experiment.leaderboard_path(flow_run.id if leaderboard else None)
     return RunResult(
         state.job.name,
@@ -72,7 +69,7 @@ def monitor(
         champion=champion.name,
         version=champion.version,
         reason=champion.reason,
-        origin=frame["origin"].max().isoformat() if frame is not None and is_timed else last.origin,
+        origin=last.origin if origins is None else origins.max().isoformat(),
         last_actual=data.good.summary.end,
         alerts=(*alerts, *damaged),
         backtest_mae=champion.backtest_mae,
@@ -81,9 +78,9 @@ def monitor(
         damage_reported=damage_reported,
         mlflow_url=ui + board if (ui := mlflow_ui(state.workspace)) else None,
         leaderboard=leaderboard,
-        forecast=frame,
-        totals=totals,
-        headline=headline_of(forecast, totals) if forecast else "",
+        rows=forecast.rows if forecast else None,
+        total_rows=forecast.total_rows if forecast else None,
+        headline=headline_of(forecast) if forecast else "",
         forecast_file=state.forecasts.latest if forecast else None,
         live_rows=live.latest,
         live_nights=live.nights,

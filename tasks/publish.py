@@ -32,8 +32,8 @@ def publish(
     """The alias, the forecast, the report, the leaderboard, the good data and the status."""
     files: dict[Path, Writer] = {}
     texts = {state.records.path("status"): as_json(result.to_json())}
-    if result.forecast is not None:
-        files |= state.forecasts.files_for(result.forecast, result.totals)
+    if result.rows:
+        files |= state.forecasts.files_for(result.rows, result.total_rows)
     if result.version and not data.error:
         files[state.good_data_file] = partial(state.save_good_data, data.good)
         files |= state.remembered.files_for(data.to_forecast)
@@ -63,8 +63,8 @@ def write_past_forecast(
     result = RunResult(state.job.name, flow_run.id, reason=reason, leaderboard=leaderboard)
     if forecast is None:
         return result
-    write_csv(frame := forecast.to_frame(), file := state.forecasts.folder / "as-of.csv")
-    return replace(result, forecast=frame, forecast_file=file)
+    write_csv(forecast.rows, file := state.forecasts.folder / "as-of.csv")
+    return replace(result, rows=forecast.rows, forecast_file=file)
 
 
 @stage

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nightcast import forecast
 from nightcast.config.load import load_job
 from nightcast.data import partitioning
 
@@ -17,6 +18,7 @@ def small_partitions(monkeypatch):
     monkeypatch.setattr(partitioning, "CELLS", 3000)
     monkeypatch.setattr(partitioning, "SERIES", 15)
     monkeypatch.setattr(partitioning, "FEWEST_SAMPLED", 12)
+    monkeypatch.setattr(forecast, "PARTITION_ROWS", 100)
 
 
 def store_frame(days=200, items=20, seed=0):

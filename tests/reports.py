@@ -9,7 +9,7 @@ import pytest
 from nightcast import Forecaster, RunResult
 from nightcast.backtesting.candidates import candidates
 from nightcast.backtesting.planning import make_plan
-from nightcast.champion import forecast_of, totals_of
+from nightcast.champion import forecast_of
 from nightcast.config.load import load_job
 from nightcast.data.load import load
 from nightcast.errors import InputError
@@ -41,8 +41,8 @@ def report_of(job, frame=None, models=()):
 def with_forecast(report, forecast):
     if not forecast:
         return report
-    frame, totals = forecast.to_frame().assign(version="1"), totals_of(forecast)
-    return with_run(replace(report, forecast=forecast), forecast=frame, totals=totals)
+    report = replace(report, forecast=(forecast := replace(forecast, version="1")))
+    return with_run(report, rows=forecast.rows, total_rows=forecast.total_rows)
 
 
 def after_bad_night(report, frame):

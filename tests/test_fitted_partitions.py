@@ -78,6 +78,22 @@ def test_a_large_forecast_reaches_its_destinations_with_its_overrides_and_totals
     assert forecast.plot().data
 
 
+def test_what_partitions_write_and_sum_is_what_the_whole_forecast_gives(tmp_path):
+    settings = {"totals": [["brand"], []], "quantiles": [0.9], "cumulative": True}
+    forecast = fitted("linear", forecast=settings).predict()
+    whole = forecast.take(slice(None))
+    assert len(forecast.rows.partitions) == 3
+    assert len(whole.rows.partitions) == 1
+    for name, each in {"parts": forecast, "whole": whole}.items():
+        each.publish({"path": str(tmp_path / f"{name}.csv")})
+    assert (tmp_path / "parts.csv").read_text() == (tmp_path / "whole.csv").read_text()
+    found, expected = (pd.read_csv(tmp_path / f"{n}_totals.csv") for n in ("parts", "whole"))
+    sampled = ["lower", "upper", "q0.9"]
+    pd.testing.assert_frame_equal(found.drop(columns=sampled), expected.drop(columns=sampled))
+    widths = (found["upper"] - found["lower"]) / (expected["upper"] - expected["lower"])
+    assert widths.groupby(found["group"] == "total").mean().tolist() == pytest.approx([1, 1], 0.03)
+
+
 def test_groups_of_series_each_get_their_own_fit():
     forecaster = fitted("linear", compute={"series_per_group": 4})
     [fit] = forecaster.fits_.values()

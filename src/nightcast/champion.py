@@ -94,8 +94,10 @@ def forecast_of(
 ) -> Forecast:
     """With the quantiles and totals that `job` asks for now."""
     forecast = forecaster.predict_from(data.to_forecast)
-    labels = forecast.model + FROM_LAST_GOOD_DATA if data.error else forecast.model
-    return replace(forecast, job=job, model=labels, version=version)
+    if data.error:
+        codes, labels = pd.factorize(forecast.model)
+        forecast = replace(forecast, model=(labels.astype(object) + FROM_LAST_GOOD_DATA)[codes])
+    return replace(forecast, job=job, version=version)
 
 
 def overridden(state: JobState, forecast: Forecast) -> Forecast:
@@ -126,11 +128,7 @@ def export_forecast(state: JobState, forecast: Forecast | None, result: RunResul
 
     record(["The destinations in `publish` are being written, or the run was stopped there."])
     unsent = state.workspace.state(state.job.name) / "unsent"
-    return record(forecast.write_destinations(state.job, result.totals, unsent))
-
-
-def totals_of(forecast: Forecast | None) -> pd.DataFrame | None:
-    return forecast.totals() if forecast and forecast.job.data.time else None
+    return record(forecast.write_destinations(state.job, unsent))
 
 
 def roll_back(workspace: Workspace, job: JobLike, to: int | None) -> ChampionVersion:
@@ -161,12 +159,11 @@ def _roll_back(state: JobState, to: int | None) -> ChampionVersion:
     result = replace(
         state.last_result,
         alerts=(*earlier, *forecast.alerts),
-        totals=totals_of(forecast),
         champion=version.spec.name,
         version=version.number,
         reason=f"{version.spec.name} was restored by a rollback to version {version.number}.",
     )
-    files = state.forecasts.files_for(forecast.to_frame(), result.totals) if forecast else {}
+    files = state.forecasts.files_for(forecast.rows, forecast.total_rows) if forecast else {}
     files[state.records.path("status")] = partial(write_text, text=as_json(result.to_json()))
     commit(state.records, files, version.number, hold=True)
     if news := export_forecast(state, forecast, result).alerts[len(earlier) :]:

@@ -11,6 +11,8 @@ from typing import IO, TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas as pd
 
+    from nightcast.partitioned_frame import PartitionedFrame
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -41,15 +43,16 @@ def link_or_copy(source: Path, path: Path) -> None:
             shutil.copyfile(source, temporary)
 
 
-def write_csv(frame: "pd.DataFrame", path: Path) -> None:
+def write_csv(frame: "pd.DataFrame | PartitionedFrame", path: Path) -> None:
     with replacing(path) as temporary:
         print_csv(frame, temporary)
 
 
-def print_csv(frame: "pd.DataFrame", to: Path | IO[str]) -> None:
+def print_csv(frame: "pd.DataFrame | PartitionedFrame", to: Path | IO[str]) -> None:
     # Imported here, so that `status` starts without pandas.
-    from nightcast.csv_text import csv_text
+    from nightcast.partitioned_frame import PartitionedFrame
 
+    table = frame if isinstance(frame, PartitionedFrame) else PartitionedFrame.of(frame)
     opened = to.open("w", encoding="utf-8", newline="") if isinstance(to, Path) else nullcontext(to)
     with opened as file:
-        file.writelines(csv_text(frame))
+        file.writelines(table.csv_text())

@@ -17,6 +17,8 @@ from nightcast.features.context import FeatureContext
 from nightcast.models.distribution import Distribution
 from nightcast.models.ensemble import Ensemble, series_groups
 from nightcast.models.pipeline import Pipeline, TablePipeline
+from nightcast.models.stored_distribution import StoredDistribution
+from nightcast.scratch import ScratchFolder
 from nightcast.totals.hierarchy import Hierarchy
 from nightcast.workers import one_thread_each
 
@@ -27,7 +29,7 @@ class ForecastPart:
 
     series: Ints
     steps: Ints
-    distribution: Distribution
+    distribution: Distribution | StoredDistribution
     falls_back: Flags
     """Whether the row's series was too short for the model."""
 
@@ -50,8 +52,10 @@ class PanelFit:
             )
             return cls(model, calibration, hierarchy.fit(panel.end, job.seed) if hierarchy else [])
 
-    def predict(self, panel: Panel, job: Job, wanted: Flags) -> Iterator[ForecastPart]:
-        """The `wanted` [series, step] positions of the horizon."""
+    def predict(
+        self, panel: Panel, job: Job, wanted: Flags, folder: ScratchFolder | None
+    ) -> Iterator[ForecastPart]:
+        """The `wanted` [series, step] positions of the horizon. Only partitions use `folder`."""
         yield self.forecast(self.model_for(panel, job)[1], job, wanted)
 
     def model_for(self, panel: Panel, job: Job) -> tuple[Ensemble, FeatureContext]:

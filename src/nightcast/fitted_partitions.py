@@ -15,6 +15,8 @@ from nightcast.features.context import FeatureContext
 from nightcast.fitted import ForecastPart, PanelFit
 from nightcast.models.ensemble import Ensemble, GroupFits, series_groups
 from nightcast.models.pipeline import Pipeline
+from nightcast.models.stored_distribution import StoredDistribution
+from nightcast.scratch import ScratchFolder
 from nightcast.workers import map_partitions
 
 
@@ -43,19 +45,22 @@ class PartitionedFit:
         fit = cls(shared, calibration, [], panel.end)
         if any(member.key not in shared for member in calibration.members):
             items = ((part, panel.take(part.rows)) for part in parts)
-            parts = list(
-                map_partitions(cls._fit, items, job.compute, "Partitions fitted", fit, job)
+            each = map_partitions(
+                cls._fit, items, job.compute, "Partitions fitted", fit, job, count=len(parts)
             )
+            return replace(fit, partitions=list(each))
         return replace(fit, partitions=parts)
 
-    def predict(self, panel: Panel, job: Job, wanted: Flags) -> Iterator[ForecastPart]:
+    def predict(
+        self, panel: Panel, job: Job, wanted: Flags, folder: ScratchFolder | None
+    ) -> Iterator[ForecastPart]:
         """As `PanelFit.predict`, for each partition that has any of the `wanted` steps."""
         parts = [part for part in self.partitions if wanted[part.rows].any()]
         items = ((part, panel.take(part.rows), wanted[part.rows]) for part in parts)
-        common, describe = replace(self, partitions=[]), "Partitions forecast"
-        each = map_partitions(PartitionedFit._predict, items, job.compute, describe, common, job)
-        for part, found in zip(parts, each, strict=True):
-            yield replace(found, series=part.rows[found.series])
+        shared, describe = (replace(self, partitions=[]), job, folder), "Partitions forecast"
+        return map_partitions(
+            PartitionedFit._predict, items, job.compute, describe, *shared, count=len(parts)
+        )
 
     def model_for(self, panel: Panel, job: Job) -> tuple[Ensemble, FeatureContext]:
         """Of the partition with the most series."""
@@ -73,10 +78,15 @@ class PartitionedFit:
         }
         return replace(part, own=own)
 
-    def _predict(self, job: Job, item: tuple[PartitionFit, Panel, Flags]) -> ForecastPart:
+    def _predict(
+        self, job: Job, folder: ScratchFolder | None, item: tuple[PartitionFit, Panel, Flags]
+    ) -> ForecastPart:
         part, recent, wanted = item
         fit, context = self._completed(part, recent, job)
-        return fit.forecast(context, job, wanted)
+        found = fit.forecast(context, job, wanted)
+        own = found.distribution.take(slice(None))
+        kept = StoredDistribution.of(own, folder) if folder else own
+        return replace(found, series=part.rows[found.series], distribution=kept)
 
     def _completed(
         self, part: PartitionFit, recent: Panel, job: Job

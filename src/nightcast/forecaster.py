@@ -221,7 +221,7 @@ class Forecaster:
         forecast, is_forecast = self._forecast_panel(data)
         if len(new := np.flatnonzero(is_new(data, self.job) | data.active & ~is_forecast)):
             self._put_new_series(forecast, data, new)
-        if np.isnan(forecast.distribution.knots).any():
+        if not forecast.distribution.is_complete:
             raise NightcastError(f"{self.spec_.name} left steps without a forecast.")
         return forecast
 
@@ -286,7 +286,7 @@ class Forecaster:
             if fits and not (steps & wanted).any():
                 continue
             fit, inputs = self._fit_for(as_observed(panel, columns))
-            for part in fit.predict(inputs, self.job, steps & wanted):
+            for part in fit.predict(inputs, self.job, steps & wanted, forecast.folder):
                 forecast.distribution.put(
                     at := positions[part.series, part.steps], part.distribution
                 )

@@ -14,6 +14,7 @@ from nightcast.errors import InputError, suggest
 from nightcast.forecast import Forecast
 from nightcast.models.bounds import limits_of
 from nightcast.models.distribution import Distribution
+from nightcast.models.stored_distribution import StoredDistribution
 
 _KEYS = ["series", "time"]
 _PROBLEMS_NAMED = 5
@@ -107,22 +108,23 @@ def _rows_in(forecast: Forecast, table: pd.DataFrame) -> Ints:
     return np.asarray(own.get_indexer(pd.MultiIndex.from_frame(table[_KEYS])))
 
 
-def _moved(forecast: Forecast, at: Ints, value: Floats) -> Distribution:
+def _moved(forecast: Forecast, at: Ints, value: Floats) -> Distribution | StoredDistribution:
     """Scaled with the point where there is a floor at zero, and otherwise shifted.
 
     A point that is small beside its spread is raised by a shift too: scaling a forecast of 0.1 to
     an override of 20 would multiply its spread by 200.
     """
-    whole, own, point = forecast.distribution, forecast.distribution.take(at), forecast.point[at]
+    own, point = forecast.distribution.take(at), forecast.take(at).point
     scales = (own.floor == 0) & ((value < point) | (point > own.moments[1]))
     ratio = np.divide(value, point, out=np.ones(len(at)), where=scales & (point > 0))
     ratio[(own.floor == 0) & (value == 0)] = 0
-    knots, mean = whole.knots.copy(), whole.mean.copy()
     # The point is within the limits, so the quantiles are measured from it within them too.
     around = np.clip(own.knots, own.floor[:, None], own.ceiling[:, None]) - point[:, None]
-    knots[at] = value[:, None] + around * ratio[:, None]
-    mean[at] = np.clip(value + (own.mean - point) * ratio, own.floor, own.ceiling)
-    return replace(whole, knots=knots, stated_mean=mean)
+    knots = value[:, None] + around * ratio[:, None]
+    mean = np.clip(value + (own.mean - point) * ratio, own.floor, own.ceiling)
+    moved = forecast.distribution.copy()
+    moved.put(at, replace(own, knots=knots, stated_mean=mean))
+    return moved
 
 
 def _problem(found: OverrideRows, row: int, panel: Panel, in_bounds: bool) -> str:

@@ -1,6 +1,7 @@
 """What one run did. `status`, the report, notifications and the dashboards all read this."""
 
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -8,6 +9,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from nightcast.backtesting.result import BacktestResult
+    from nightcast.partitioned_frame import PartitionedFrame
 
 AlertKind = Literal[
     "stale",
@@ -87,10 +89,9 @@ class RunResult:
     mlflow_url: str | None = None
 
     leaderboard: "BacktestResult | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
-    forecast: "pd.DataFrame | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
-    """As written to `forecast_file`."""
-    totals: "pd.DataFrame | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
-    """As written to `totals.csv`."""
+    rows: "PartitionedFrame | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
+    total_rows: "PartitionedFrame | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
+    """`forecast` and `totals`, which for a large job stay in files until they are asked for."""
     live_rows: "pd.DataFrame | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
     """The latest published rows whose actuals have arrived, with `actual`, `naive` and `night`."""
     live_nights: "pd.DataFrame | None" = field(default=None, compare=False, metadata=_IN_MEMORY)
@@ -100,6 +101,16 @@ class RunResult:
     forecast_file: Path | None = field(default=None, metadata=_IN_MEMORY)
     exports: tuple[Path, ...] = field(default=(), metadata=_IN_MEMORY)
     report: Path | None = field(default=None, metadata=_IN_MEMORY)
+
+    @cached_property
+    def forecast(self) -> "pd.DataFrame | None":
+        """As written to `forecast_file`."""
+        return None if self.rows is None else self.rows.to_frame()
+
+    @cached_property
+    def totals(self) -> "pd.DataFrame | None":
+        """As written to `totals.csv`."""
+        return None if self.total_rows is None else self.total_rows.to_frame()
 
     @property
     def outcome(self) -> Literal["published", "refused", "failed"] | None:

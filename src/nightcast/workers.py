@@ -4,19 +4,18 @@ Workers get plain functions and data, so they need no route or password to Prefe
 """
 
 import logging
-import shutil
-import tempfile
 import time
 import warnings
-import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
@@ -25,6 +24,7 @@ from nightcast.config.job import Compute
 from nightcast.config.variables import expand, redact
 from nightcast.errors import InputError, NightcastError
 from nightcast.memory import release_memory
+from nightcast.scratch import ScratchFolder, delete_abandoned
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -34,6 +34,7 @@ Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 _WORKER_WAIT_SECONDS = 120
 _PROGRESS_SECONDS = 10
+_ITEMS_PER_WORKER = 4
 
 
 @dataclass(eq=False)
@@ -49,6 +50,7 @@ class _Cluster:
             from distributed import Client
         except ImportError:
             raise InputError("Dask needs an extra: pip install 'nightcast[dask]'") from None
+        warnings.filterwarnings("ignore", "Sending large graph")
         compute = self.compute
         local = {
             "n_workers": compute.workers or cpu_count(),
@@ -87,7 +89,7 @@ def cluster(compute: Compute, scratch: Path) -> Iterator[None]:
     What a killed run left there is deleted. Dask is started on first use.
     Outside such a body, work runs on threads.
     """
-    shutil.rmtree(scratch, ignore_errors=True)
+    delete_abandoned(scratch)
     with ExitStack() as stack:
         stack.callback(_cluster.reset, _cluster.set(_Cluster(compute, scratch, stack)))
         yield
@@ -98,25 +100,8 @@ def submitted(
     function: Callable[..., Result], items: Iterable[Any], compute: Compute, *shared: Any
 ) -> Iterator[list[Future[Result]]]:
     """A future of `function(*shared, item)` for each item. A worker gets `shared` only once."""
-    executor: Executor
-    with ExitStack() as stack:
-        if (current := _cluster.get()) and current.compute.on_dask:
-            executor, run = current.client.get_executor(pure=False), _on_dask_worker
-            stack.enter_context(_explaining_lost_workers())
-            # As a task's result, unlike scattered data, it survives the loss of any worker.
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Sending large graph")
-                shared = tuple(current.client.submit(_same, each, pure=False) for each in shared)
-        else:
-            run = _on_one_thread
-            stack.enter_context(one_thread_each())
-            executor = stack.enter_context(ThreadPoolExecutor(compute.workers or cpu_count()))
-        futures = [executor.submit(run, function, item, *shared) for item in items]
-        try:
-            yield futures
-        finally:
-            for future in futures:
-                future.cancel()
+    with _submitter(function, compute, shared) as (submit, _):
+        yield list(map(submit, items))
 
 
 def map_partitions(
@@ -125,36 +110,40 @@ def map_partitions(
     compute: Compute,
     description: str,
     *shared: Any,
+    count: int | None = None,
 ) -> Iterator[Result]:
-    """`function(*shared, item)` for each item, in order. Progress is logged while it takes long."""
-    with submitted(function, items, compute, *shared) as futures:
-        yield from in_order(futures, description)
+    """`function(*shared, item)` for each item, in order. Progress is logged while it takes long.
+
+    With their `count`, items are made only a few ahead of the results, so few are held at once.
+    """
+    items = items if count is not None or isinstance(items, Sized) else list(items)
+    count = len(cast(Sized, items)) if count is None else count
+    with _submitter(function, compute, shared) as (submit, workers):
+        waiting = map(submit, items)
+        running = deque(islice(waiting, _ITEMS_PER_WORKER * workers))
+
+        def futures() -> Iterator[Future[Result]]:
+            while running:
+                running.extend(islice(waiting, 1))
+                yield running.popleft()
+
+        yield from in_order(futures(), count, description)
 
 
-def in_order(futures: list[Future[Result]], description: str) -> Iterator[Result]:
-    """Empties the list, so that no result is held for longer than the caller holds it."""
-    count, logged = len(futures), time.monotonic()
-    while futures:
-        yield futures.pop(0).result()
-        if futures and time.monotonic() - logged > _PROGRESS_SECONDS:
-            log.info("  %s: %d of %d", description, count - len(futures), count)
+def in_order(futures: Iterable[Future[Result]], count: int, description: str) -> Iterator[Result]:
+    logged = time.monotonic()
+    for done, future in enumerate(futures, start=1):
+        yield future.result()
+        if done < count and time.monotonic() - logged > _PROGRESS_SECONDS:
+            log.info("  %s: %d of %d", description, done, count)
             logged = time.monotonic()
 
 
-@dataclass(frozen=True)
-class ScratchFolder:
-    path: Path
-
-
 def scratch_folder(compute: Compute) -> ScratchFolder:
-    """A new folder that workers can write. It is deleted with the object, but not with a copy."""
+    """A new folder that workers can read and write."""
     current = _cluster.get()
     parent = current.scratch if current else None
-    parent = Path(expand(compute.scratch)) if compute.scratch else parent
-    if parent:
-        parent.mkdir(parents=True, exist_ok=True)
-    folder = ScratchFolder(Path(tempfile.mkdtemp(prefix="nightcast-", dir=parent)).resolve())
-    weakref.finalize(folder, shutil.rmtree, folder.path, ignore_errors=True)
+    folder = ScratchFolder.create(Path(expand(compute.scratch)) if compute.scratch else parent)
     is_seen = current.client.run(Path.is_dir, folder.path) if current and compute.scheduler else {}
     if not all(is_seen.values()):
         raise InputError(
@@ -162,6 +151,37 @@ def scratch_folder(compute: Compute) -> ScratchFolder:
             "worker cannot see. Set `compute.scratch` to a folder that all of them share."
         )
     return folder
+
+
+@contextmanager
+def _submitter(
+    function: Callable[..., Result], compute: Compute, shared: tuple[Any, ...]
+) -> Iterator[tuple[Callable[[Any], Future[Result]], int]]:
+    """What submits an item, and the number of workers. What has not run by the end is cancelled."""
+    executor: Executor
+    with ExitStack() as stack:
+        if (current := _cluster.get()) and current.compute.on_dask:
+            executor, run = current.client.get_executor(pure=False), _on_dask_worker
+            workers = max(sum(current.client.nthreads().values()), 1)
+            stack.enter_context(_explaining_lost_workers())
+            # As a task's result, unlike scattered data, it survives the loss of any worker.
+            shared = tuple(current.client.submit(_same, each, pure=False) for each in shared)
+        else:
+            run, workers = _on_one_thread, compute.workers or cpu_count()
+            stack.enter_context(one_thread_each())
+            executor = stack.enter_context(ThreadPoolExecutor(workers))
+        unfinished: set[Future[Result]] = set()
+
+        def submit(item: Any) -> Future[Result]:
+            unfinished.add(future := executor.submit(run, function, item, *shared))
+            future.add_done_callback(unfinished.discard)
+            return future
+
+        try:
+            yield submit, workers
+        finally:
+            for future in list(unfinished):
+                future.cancel()
 
 
 @contextmanager

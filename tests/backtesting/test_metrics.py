@@ -6,10 +6,11 @@ from sklearn import metrics
 
 from nightcast.backtesting.metrics import (
     HIGHER_IS_BETTER,
+    interval_terms,
     losses,
-    score,
-    score_by_group,
-    score_interval,
+    point_scores,
+    point_sums,
+    pooled,
 )
 
 seeds = st.integers(0, 2**32)
@@ -17,6 +18,12 @@ seeds = st.integers(0, 2**32)
 
 def draw(seed, arrays):
     return np.random.default_rng(seed).gamma(2, 10, (arrays, 30))
+
+
+def score(actual, forecast, naive, scale):
+    """Through sums over three groups, as partitions give them."""
+    sums = point_sums(actual, forecast, naive, scale, np.arange(len(actual)) % min(len(actual), 3))
+    return point_scores(pooled(sums)).iloc[0].to_dict()
 
 
 def test_the_published_example():
@@ -66,7 +73,8 @@ def test_the_interval_score_is_the_pinball_loss_of_its_bounds(seed, coverage):
     pinball += metrics.mean_pinball_loss(actual, upper, alpha=1 - tail)
     inside = np.mean((lower <= actual) & (actual <= upper))
     expected = {"coverage": inside, "interval_score": pinball / tail}
-    assert score_interval(actual, lower, upper, coverage) == pytest.approx(expected)
+    terms = interval_terms(actual, lower, upper, coverage)
+    assert {name: term.mean() for name, term in terms.items()} == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("metric", ["mae", "rmse", "mse", "r2", "mape", "wape", "mase", "rmsle"])
@@ -83,8 +91,14 @@ def test_scores_by_group_are_those_of_each_group_alone():
     actual, forecast, naive, scale = random.poisson(1.5, (4, 200)).astype(float)
     groups = random.integers(6, size=200)
     actual[groups == 2] = 0
-    found = score_by_group(actual, forecast, naive, scale, groups)
+    found = point_scores(point_sums(actual, forecast, naive, scale, groups))
     for group in range(6):
         own = groups == group
         defined = {name: v[group] for name, v in found.items() if not np.isnan(v[group])}
         assert defined == pytest.approx(score(actual[own], forecast[own], naive[own], scale[own]))
+
+
+def test_r2_keeps_its_digits_far_from_zero():
+    actual, forecast, naive = draw(0, 3)
+    far = score(actual + 1e9, forecast + 1e9, naive, naive)["r2"]
+    assert far == pytest.approx(metrics.r2_score(actual, forecast))

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from nightcast.backtesting.error_sums import ErrorSums
 from nightcast.backtesting.promotion import decide, with_champion
 from nightcast.backtesting.result import BacktestResult, Method, ModelResult
 from nightcast.backtesting.significance import compare, standard_error
@@ -17,20 +18,16 @@ NOISE -= NOISE.mean()
 
 def board(optimistic=None, **errors):
     method = Method("made up", optimistic)
-    rows = pd.DataFrame({"actual": 0.0, "scale": 1.0, "block": range(40)})
-    results = [
-        ModelResult(
-            ModelSpec.model_validate(name),
-            method,
-            {"forecast": error},
-            metrics={"mae": np.abs(error).mean()},
-        )
-        for name, error in errors.items()
-    ]
+    job = load_job({"name": "job", "data": {"target": "y"}})
+    rows = pd.DataFrame({"series": "y", "block": range(40), "actual": 0.0})
+    rows = rows.assign(naive=0.0, scale=1.0, rms=1.0)
+    results = []
+    for name, error in errors.items():
+        values = dict.fromkeys(["forecast", "lower", "upper", "mean"], error)
+        sums, spec = ErrorSums.of(rows, values, job), ModelSpec.model_validate(name)
+        results.append(ModelResult(spec, method, values, sums.scores(), sums=sums))
     ranked = sorted(results, key=lambda result: result.metrics["mae"])
-    return BacktestResult(
-        load_job({"name": "job", "data": {"target": "y"}}), method, rows, tuple(ranked)
-    )
+    return BacktestResult(job, method, rows, tuple(ranked))
 
 
 def test_the_paired_test_is_scipys():

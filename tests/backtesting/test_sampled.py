@@ -46,7 +46,7 @@ def test_a_bad_champion_is_a_finalist_and_loses_although_all_series_have_one_ori
     monkeypatch.setattr(sampled, "_FINAL_ROWS", 1)
     job = store_job()
     board = make_plan(job, job.models, load(job, FRAME).data, champion=job.models[0]).run()
-    assert board.rows["origin"].nunique() == 1
+    assert board.forecasts("naive")["origin"].nunique() == 1
     assert board["naive"] in board.promotable
     assert "takes over from naive" in decide(board, job.models[0]).reason
 

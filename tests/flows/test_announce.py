@@ -35,7 +35,7 @@ def table(api, run, key):
 
 def run_forecast(job, **parameters):
     with prefect_session(Workspace.current(), "rides", lambda _: None):
-        return forecast(str(job), **parameters)
+        return forecast(str(job), **parameters).forecast
 
 
 def test_each_run_of_a_job_shows_its_decision_and_forecast(api, tmp_path, home):

@@ -34,6 +34,7 @@ def test_it_is_refused_rolled_back_and_backfilled_as_a_small_one_is(served_home,
     fitted = Forecaster.from_job(job, "linear").fit(store_frame(200))
     np.testing.assert_allclose(restored["forecast"], fitted.predict(store_frame(240)).point)
 
+    assert first.leaderboard.forecasts("linear")["series"].nunique() == 40  # Its files are kept.
     past = Forecaster.from_job(job, "linear").backfill("2023-07-21", "2023-07-21")
     np.testing.assert_allclose(past["forecast"], first.forecast["forecast"])
     early = Forecaster.from_job(job, "naive").backfill("2023-04-01", "2023-04-01")

@@ -41,7 +41,7 @@ def write_overrides(folder, *rows):
 
 def publish_again(job):
     with prefect_session(Workspace.current(), "stores", lambda _: None):
-        return forecast_flow(str(job))
+        return forecast_flow(str(job)).forecast
 
 
 def overrides_in(frame):

@@ -1,5 +1,8 @@
 import pandas as pd
 
+from nightcast.backtesting.error_sums import ErrorSums
+from nightcast.config.load import load_job
+from nightcast.partitioned_frame import PartitionedFrame
 from nightcast.report.attention import find_concerns
 from nightcast.run_result import Alert, RunResult
 
@@ -11,8 +14,14 @@ def forecast_of(days=DAYS[1:], **values):
     return pd.DataFrame(rows, columns=["series", "time", "forecast"]).assign(model="m")
 
 
-def concerns(forecast, rows=None, previous=None, alerts=()):
-    found = find_concerns(RunResult("j", forecast=forecast, alerts=alerts), "m", rows, previous)
+def in_partitions(forecast):
+    parts = [PartitionedFrame.of(rows) for _, rows in forecast.groupby("series")]
+    return PartitionedFrame.concatenate(parts, None)
+
+
+def concerns(forecast, sums=None, previous=None, alerts=()):
+    run = RunResult("j", rows=None if forecast is None else in_partitions(forecast), alerts=alerts)
+    found = find_concerns(run, "m", sums, previous)
     return {concern.title: concern.series for concern in found}
 
 
@@ -26,7 +35,9 @@ def test_errors_are_ranked_by_their_share_and_not_their_size():
         ],
         columns=["series", "actual", "forecast", "naive"],
     )
-    assert concerns(None, rows.assign(mean=rows["forecast"])) == {
+    values = dict.fromkeys(["forecast", "lower", "upper", "mean"], rows["forecast"].to_numpy(float))
+    job = load_job({"name": "j", "data": {"target": "y"}})
+    assert concerns(None, ErrorSums.of(rows.assign(scale=1, rms=1, block=0), values, job)) == {
         "Largest error for their size": {"hard": "40%", "fair": "10%", "large": "1%"},
         "Largest bias": {"hard": "40% too low", "fair": "10% too high"},
         "Worse than naive": {"hard": "300% more error"},

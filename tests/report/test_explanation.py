@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from nightcast.report.explanation import Explanation, with_usual_horizon
 from nightcast.report.sections.reasons import reasons
-from reports import after_bad_night, demand, job, report_of, with_run
+from reports import after_bad_night, demand, job, report_of
 from shops import panel_of
 
 PAIR = {"name": "ensemble", "params": {"members": ["linear", "smoothing"]}}
@@ -51,8 +51,8 @@ def test_the_total_is_explained_by_the_sum_of_its_series(many):
 def test_an_override_is_a_part_of_its_own(single):
     forecast, model = single.forecast, single.forecast.mean
     raised = forecast.distribution.with_mean(model + 50 * (np.arange(24) == 3))
-    report = replace(single, forecast=replace(forecast, distribution=raised))
-    parts = parts_of(with_run(report, forecast=single.run.forecast.assign(model_mean=model)))
+    changed = replace(forecast, distribution=raised, extra_columns={"model_mean": model})
+    parts = parts_of(replace(single, forecast=changed))
     np.testing.assert_allclose(parts["Overrides"], 50 * (np.arange(24) == 3), atol=1e-9)
     np.testing.assert_allclose(parts["heat"], parts_of(single)["heat"])
 

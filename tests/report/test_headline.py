@@ -44,7 +44,7 @@ def test_series_are_called_by_their_key(keys, noun):
 
 def test_the_headline_of_a_notification_is_that_of_the_page(stores):
     figure = next(forecasts.expectations(stores, stores.outlook))
-    sentence, _, interval = headline_of(stores.forecast, stores.run.totals).partition(". ")
+    sentence, _, interval = headline_of(stores.forecast).partition(". ")
     assert sentence == f"{figure.headline}, across 30 stores"
     assert figure.caption.startswith(interval) and interval.startswith("Likely between")
 
@@ -55,7 +55,7 @@ def test_series_with_their_own_ends_are_summed_by_step_ahead():
     report = report_of(stores_job(known=[]), frame)
     total, *alone = forecasts.expectations(report, report.outlook)
     assert total.headline.endswith("in the 7 days after each one's last actual")
-    assert headline_of(report.forecast, report.run.totals).startswith(total.headline)
+    assert headline_of(report.forecast).startswith(total.headline)
     actual, line = total.charts[0].marks
     assert line["x"][0] - actual["x"][-1] == pd.Timedelta(days=1)
     assert actual["y"][-1] == pytest.approx(frame.groupby("Store")["sales"].last().sum())

@@ -13,6 +13,7 @@ from nightcast.data.snapshot import load_snapshot, save_snapshot
 from nightcast.data.table import Table
 from nightcast.errors import NightcastError
 from nightcast.files import replacing, write_csv, write_text
+from nightcast.partitioned_frame import PartitionedFrame
 from nightcast.tracking.database import database_file, open_client
 from nightcast.workspace import Workspace
 from nightcast.workspace.forecasts import PublishedForecasts
@@ -52,7 +53,7 @@ def test_history_gains_a_file_only_for_new_numbers_and_the_first_is_scored(tmp_p
     forecast = pd.DataFrame({"series": ["series 0"], "origin": stamp, "time": stamp})
     forecast = forecast.assign(forecast=0.1 + 0.2, lower=0.0, upper=1.0, model="m", version="1")
     for issued in (forecast, forecast.assign(version="2"), forecast.assign(forecast=0.7)):
-        for path, write in published.files_for(issued).items():
+        for path, write in published.files_for(PartitionedFrame.of(issued)).items():
             write(path)
     assert len(list(published.history.iterdir())) == 2
     assert pd.read_csv(published.latest)["forecast"].tolist() == [0.7]

@@ -1,78 +1,96 @@
-"""Scores of one model on the scored rows. A score that is undefined is left out."""
+"""Scores, in two steps: sums over groups of rows, which partitions can add up, and their ratios."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
 
 from nightcast.arrays import Floats, Ints
 
 HIGHER_IS_BETTER = frozenset({"r2", "skill"})
+Sums = dict[str, Floats]
+"""Each is [group]."""
 
 
-def score(actual: Floats, forecast: Floats, naive: Floats, scale: Floats) -> dict[str, float]:
-    """`scale` is each row's MASE denominator. Percentages run to 100; bias is forecast − actual."""
-    scores = _scores(actual, forecast, naive, scale, actual.mean(), np.sum)
-    return {name: float(value) for name, value in scores.items() if np.isfinite(value)}
-
-
-def score_by_group(
+def point_sums(
     actual: Floats, forecast: Floats, naive: Floats, scale: Floats, groups: Ints
-) -> dict[str, Floats]:
-    """`score` of each group, numbered from 0. NaN where it is undefined for only some."""
-    means = np.bincount(groups, actual) / np.bincount(groups)
-    scores = _scores(actual, forecast, naive, scale, means[groups], partial(np.bincount, groups))
-    return {n: np.where(ok, v, np.nan) for n, v in scores.items() if (ok := np.isfinite(v)).any()}
-
-
-def _scores(
-    actual: Floats,
-    forecast: Floats,
-    naive: Floats,
-    scale: Floats,
-    mean_actual: Floats,
-    total: Callable[[np.ndarray], Any],
-) -> dict[str, Any]:
-    error = forecast - actual
+) -> Sums:
+    """`scale` is each row's MASE denominator. `groups` are numbered from 0, and none is empty."""
+    error, rows = forecast - actual, np.bincount(groups)
     size, nonzero, scaled = np.abs(error), actual != 0, scale > 0
-    rows, sizes, squares = total(np.ones(len(actual))), total(size), total(error**2)
     with np.errstate(all="ignore"):
-        return {
+        terms = {
+            "error": error,
+            "absolute_error": size,
+            "squared_error": error**2,
+            "squared_log_error": _log_error(actual, forecast) ** 2,
+            "naive_error": np.abs(naive - actual),
+            "actual": actual,
+            "absolute_actual": np.abs(actual),
+            "variation": (actual - (np.bincount(groups, actual) / rows)[groups]) ** 2,
+            "nonzero": nonzero,
+            "percentage_error": np.where(nonzero, size / np.abs(actual), 0),
+            "symmetric_error": np.nan_to_num(size / (np.abs(actual) + np.abs(forecast))),
+            "scaled": scaled,
+            "scaled_error": np.where(scaled, size / scale, 0),
+        }
+    return summed({"rows": np.ones(len(actual)), **terms}, groups)
+
+
+def summed(terms: Mapping[str, np.ndarray], groups: Ints) -> Sums:
+    return {name: np.asarray(np.bincount(groups, term), float) for name, term in terms.items()}
+
+
+def pooled(sums: Sums) -> Sums:
+    """Of all groups as one."""
+    found = {name: own.sum(keepdims=True) for name, own in sums.items()}
+    between = sums["actual"] / sums["rows"] - found["actual"] / found["rows"]
+    return found | {"variation": found["variation"] + sums["rows"] @ between**2}
+
+
+def point_scores(sums: Sums) -> pd.DataFrame:
+    """By group. Percentages run to 100, and bias is forecast − actual.
+
+    A score is NaN for a group where it is undefined, and is left out if that is so for all.
+    """
+    rows, sizes, squares = sums["rows"], sums["absolute_error"], sums["squared_error"]
+    with np.errstate(all="ignore"):
+        scores = {
             "mae": sizes / rows,
             "rmse": np.sqrt(squares / rows),
-            "r2": 1 - squares / total((actual - mean_actual) ** 2),
+            "r2": 1 - squares / sums["variation"],
             "mse": squares / rows,
-            "mape": 100 * total(np.where(nonzero, size / np.abs(actual), 0)) / total(nonzero),
-            "mape_zeros_left_out": total(~nonzero),
-            "smape": 200 * total(np.nan_to_num(size / (np.abs(actual) + np.abs(forecast)))) / rows,
-            "wape": 100 * sizes / total(np.abs(actual)),
-            "mase": total(np.where(scaled, size / scale, 0)) / total(scaled),
-            "rmsle": np.sqrt(total(_log_error(actual, forecast) ** 2) / rows),
-            "bias": total(error) / rows,
-            "skill": 1 - sizes / total(np.abs(naive - actual)),
+            "mape": 100 * sums["percentage_error"] / sums["nonzero"],
+            "mape_zeros_left_out": rows - sums["nonzero"],
+            "smape": 200 * sums["symmetric_error"] / rows,
+            "wape": 100 * sizes / sums["absolute_actual"],
+            "mase": sums["scaled_error"] / sums["scaled"],
+            "rmsle": np.sqrt(sums["squared_log_error"] / rows),
+            "bias": sums["error"] / rows,
+            "skill": 1 - sizes / sums["naive_error"],
         }
+    return pd.DataFrame(
+        {n: np.where(ok, v, np.nan) for n, v in scores.items() if (ok := np.isfinite(v)).any()}
+    )
 
 
-def score_interval(
+def interval_terms(
     actual: Floats, lower: Floats, upper: Floats, coverage: float
-) -> dict[str, float]:
-    """The share of actuals inside the bounds, and the Winkler score."""
+) -> dict[str, Floats]:
+    """[row]: whether the actual is inside the bounds, and the Winkler score. Scores are means."""
     miss = np.maximum(lower - actual, 0) + np.maximum(actual - upper, 0)
     return {
-        "coverage": float(np.mean(miss == 0)),
-        "interval_score": float(np.mean(upper - lower + 2 / (1 - coverage) * miss)),
+        "coverage": 1.0 * (miss == 0),
+        "interval_score": upper - lower + 2 / (1 - coverage) * miss,
     }
 
 
-def score_distribution(
+def quantile_terms(
     actual: Floats, values: Mapping[str, Floats], levels: Mapping[str, float]
-) -> dict[str, float]:
-    """`mean_bias` is the sum of the means over that of the actuals, less 1."""
-    scores = {"pinball": float(pinball(actual, values, levels).mean())}
-    if total := np.abs(actual).sum():
-        scores["mean_bias"] = float((values["mean"] - actual).sum() / total)
-    return scores | {f"below_{n}": float(np.mean(actual <= values[n])) for n in _quantiles(levels)}
+) -> dict[str, Floats]:
+    """[row]: the pinball loss, and whether the actual is at or below each quantile."""
+    below = {f"below_{name}": 1.0 * (actual <= values[name]) for name in _quantiles(levels)}
+    return {"pinball": pinball(actual, values, levels), **below}
 
 
 def pinball(actual: Floats, values: Mapping[str, Floats], levels: Mapping[str, float]) -> Floats:
@@ -84,15 +102,6 @@ def pinball(actual: Floats, values: Mapping[str, Floats], levels: Mapping[str, f
 
 def _quantiles(levels: Mapping[str, float]) -> dict[str, float]:
     return {name: level for name, level in levels.items() if name not in ("lower", "upper")}
-
-
-def rmsse(actual: Floats, forecast: Floats, series: Ints, scale: Floats) -> dict[str, float]:
-    """The mean over series of RMSE over `scale`, each row's root mean square one-step change."""
-    usable = scale > 0
-    counts = np.bincount(series[usable])
-    squares = np.bincount(series[usable], ((forecast - actual)[usable] / scale[usable]) ** 2)
-    found = np.sqrt(squares[counts > 0] / counts[counts > 0])
-    return {"rmsse": float(found.mean())} if len(found) else {}
 
 
 def losses(metric: str, actual: Floats, forecast: Floats, scale: Floats) -> Floats:

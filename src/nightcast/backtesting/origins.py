@@ -91,10 +91,13 @@ class Origins:
         """The position of the panel's own origin, counted on through the pending ones."""
         return len(self.columns) + len(self.pending) - 1
 
+    def column(self, at: int) -> int:
+        """Of the origin at that position, which may be a pending one."""
+        return int(np.append(self.columns, self.pending)[at])
+
     def before(self, at: int) -> slice:
         """The origins that calibrate the one at that position: those whose actuals it has."""
-        origin = np.append(self.columns, self.pending)[at]
-        known = np.searchsorted(self.columns + self.horizon, origin, side="right")
+        known = np.searchsorted(self.columns + self.horizon, self.column(at), side="right")
         return slice(max(at - self.window, 0), int(known))
 
     def is_refit(self, at: int) -> bool:

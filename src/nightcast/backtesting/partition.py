@@ -1,17 +1,23 @@
 """The backtest of one partition of a large job, with the fits and calibrations of its sample."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from nightcast.arrays import Floats
+from nightcast.arrays import Ints
 from nightcast.backtesting.calibration import Calibration
+from nightcast.backtesting.error_sums import ErrorSums
 from nightcast.backtesting.origins import Origins
-from nightcast.backtesting.plan import Fold, FoldResult
-from nightcast.backtesting.result import ModelResult
-from nightcast.backtesting.rolling import MemberForecasts, RollingPlan
+from nightcast.backtesting.plan import (
+    Fold,
+    FoldResult,
+    first_error,
+    missing_forecasts,
+    summed_timings,
+)
+from nightcast.backtesting.rolling import RollingPlan
 from nightcast.backtesting.series_state import SeriesState
 from nightcast.backtesting.shared_fits import SharedFits
 from nightcast.config.job import Job
@@ -20,8 +26,11 @@ from nightcast.data.panel import Panel
 from nightcast.data.remembered import HorizonValues
 from nightcast.data.restore import with_history
 from nightcast.features.context import FeatureContext
-from nightcast.forecast import Forecast
+from nightcast.forecast import published_values
+from nightcast.models.distribution import Distribution
 from nightcast.models.pipeline import Pipeline, shortest_history
+from nightcast.partitioned_frame import PartitionedFrame
+from nightcast.scratch import ScratchFile, ScratchFolder
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,34 +52,54 @@ class Partition:
     remembered: Mapping[int, HorizonValues]
     """By origin, counted from the end."""
 
+    @classmethod
+    def of(cls, panel: Panel, rows: Ints, remembered: Mapping[int, HorizonValues]) -> "Partition":
+        own = {
+            origin: {name: v if len(v) == 1 else v[rows] for name, v in values.items()}
+            for origin, values in remembered.items()
+        }
+        return cls(panel.take(rows), own)
 
-def score_partition(
-    fits: SampleFits, partition: Partition
-) -> tuple[pd.DataFrame, list[ModelResult]]:
-    """Its scored rows, and each model's values on them."""
-    plan = PartitionPlan(fits, partition)
-    if plan.rows.empty:
-        return plan.rows, []
-    done = [plan.run_fold(fold) for fold in plan.folds()]
-    return plan.rows, [plan.result(spec, done) for spec in plan.specs]
+
+@dataclass(frozen=True, eq=False)
+class PartitionForecast:
+    rows: ScratchFile[pd.DataFrame]
+    """Those that are scored."""
+    length: int
+    distributions: Mapping[str, ScratchFile[Distribution]]
+    """Of those rows. This and the rest are by the spec's name."""
+    timings: Mapping[str, Mapping[str, float]]
+    errors: Mapping[str, str]
 
 
 def forecast_partition(
-    fits: SampleFits, partition: Partition
-) -> dict[int, tuple[Forecast, Floats]]:
-    """The only model's forecast with its actuals, by the position of the origin."""
+    fits: SampleFits, folder: ScratchFolder, partition: Partition
+) -> PartitionForecast | None:
+    """None where it has no row to score."""
     plan = PartitionPlan(fits, partition)
     if plan.rows.empty:
-        return {}
-    members = plan.member_forecasts(plan.specs[0], [plan.run_fold(fold) for fold in plan.folds()])
-    return dict(
-        zip(np.unique(plan.rows["block"]), plan.by_origin(plan.specs[0], members), strict=True)
-    )
+        return None
+    done = [plan.run_fold(fold) for fold in plan.folds()]
+    own = {spec.name: plan.folds_of(spec, done) for spec in plan.specs}
+    errors = {name: error for name, folds in own.items() if (error := first_error(folds))}
+    distributions = {}
+    for name, by_origin in plan.distributions(done, errors).items():
+        if error := missing_forecasts(found := plan.on_rows(by_origin)):
+            errors[name] = error
+        distributions[name] = folder.save(found)
+    timings = {name: summed_timings(fold.timings for fold in folds) for name, folds in own.items()}
+    return PartitionForecast(folder.save(plan.rows), len(plan.rows), distributions, timings, errors)
+
+
+def score_partition(
+    job: Job, folder: ScratchFolder, name: str, forecast: PartitionForecast
+) -> tuple[PartitionedFrame, ErrorSums]:
+    """The rows with that model's values, in a file, and their sums."""
+    rows, values = forecast.rows.load(), published_values(forecast.distributions[name].load(), job)
+    return PartitionedFrame.of(rows.assign(**values), folder), ErrorSums.of(rows, values, job)
 
 
 class PartitionPlan(RollingPlan):
-    reconciles = False
-
     def __init__(self, fits: SampleFits, partition: Partition) -> None:
         self.fits, job, recent = fits, fits.job, partition.recent
         end = max(recent.lengths.max(), shortest_history(recent) - fits.origins.columns[0])
@@ -78,7 +107,6 @@ class PartitionPlan(RollingPlan):
         context = FeatureContext.of(panel, job.data.country, job.data.direction)
         # The series that a new one resembles may be in other partitions.
         self._set_up(job, fits.specs, context, fits.origins.moved(panel.end), scores_new=False)
-        self._latest = -1, context
         self.remembered = {panel.end + at: own for at, own in partition.remembered.items()}
 
     def fit(self, fold: Fold) -> Pipeline:
@@ -87,30 +115,22 @@ class PartitionPlan(RollingPlan):
         past = self.context.take(fold.split.group).known_at(origin)
         return Pipeline(fold.spec, self.job.seed).fit(past, shared)
 
-    def result(self, spec: ModelSpec, done: Sequence[FoldResult]) -> ModelResult:
-        if error := self._error(spec, done):
-            return ModelResult(spec, self.method, error=error)
-        distribution = self._distribution(spec, self.member_forecasts(spec, done))
-        return self.scored(spec, self._folds_of(spec, done), distribution)
+    def distributions(
+        self, done: Sequence[FoldResult], failed: Collection[str]
+    ) -> dict[str, list[Distribution]]:
+        """By the spec's name, each origin's [series, step] forecast."""
+        specs = [spec for spec in self.specs if spec.name not in failed]
+        members = {spec.name: self.member_forecasts(spec, done) for spec in specs}
+        found: dict[str, list[Distribution]] = {name: [] for name in members}
+        for at, origin in enumerate(self.origins.columns):
+            past = self.context.known_at(origin)  # One object for all, which is then cleaned once.
+            state = SeriesState.of(past, np.array([origin]), self.job)
+            for name, own in members.items():
+                calibration = self.fits.calibrations[name][at].for_series(past, self.job)
+                forecasts = [own[member.name][:, at : at + 1] for member in calibration.members]
+                found[name].append(calibration.apply(forecasts, state, self.job))
+        return found
 
     def _members(self, spec: ModelSpec) -> list[ModelSpec]:
         held = (m for calibration in self.fits.calibrations[spec.name] for m in calibration.members)
         return list({member.name: member for member in held}.values())
-
-    def _calibration(self, spec: ModelSpec, members: MemberForecasts, at: int) -> Calibration:
-        return self.fits.calibrations[spec.name][at].for_series(self._known_at(at), self.job)
-
-    def _known_at(self, at: int) -> FeatureContext:
-        """The same object for one origin's calibration and state, which then clean it once."""
-        if self._latest[0] != at:
-            self._latest = at, super()._known_at(at)
-        return self._latest[1]
-
-    def _state(self, at: int) -> SeriesState:
-        return SeriesState.of(self._known_at(at), self.origins.columns[at : at + 1], self.job)
-
-    def _with_totals(
-        self, calibration: Calibration, members: MemberForecasts, at: int
-    ) -> Calibration:
-        """The sample's calibration has the errors' dependence."""
-        return calibration

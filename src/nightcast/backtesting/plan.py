@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,13 +10,8 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats
-from nightcast.backtesting.metrics import (
-    HIGHER_IS_BETTER,
-    rmsse,
-    score,
-    score_distribution,
-    score_interval,
-)
+from nightcast.backtesting.error_sums import ErrorSums
+from nightcast.backtesting.metrics import HIGHER_IS_BETTER
 from nightcast.backtesting.result import BacktestResult, Method, ModelResult
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
@@ -109,9 +104,12 @@ class BacktestPlan(ABC):
 
     def rank(self, done: Sequence[FoldResult]) -> BacktestResult:
         with one_thread_each():
-            results = sorted((self.result(spec, done) for spec in self.specs), key=self.ranking)
+            results = sorted(self.results(done), key=self.ranking)
         attributes = attributes_of(self.context.panel) if self.context else pd.DataFrame()
         return BacktestResult(self.job, self.method, self.rows, tuple(results), attributes)
+
+    def results(self, done: Sequence[FoldResult]) -> Iterable[ModelResult]:
+        return (self.result(spec, done) for spec in self.specs)
 
     def ranking(self, result: ModelResult) -> tuple[bool, float, float]:
         """The key that sorts the best first."""
@@ -127,29 +125,29 @@ class BacktestPlan(ABC):
         distribution: Distribution,
         **rest: Any,
     ) -> ModelResult:
-        """The result of forecasts on `rows`. A model that left a row without one has failed."""
-        if missing := int(np.sum(~np.isfinite(distribution.knots).all(axis=1))):
-            return ModelResult(spec, self.method, error=f"gave no forecast for {missing:,} rows")
+        """The result of forecasts on `rows`."""
+        if error := missing_forecasts(distribution):
+            return ModelResult(spec, self.method, error=error)
         values = published_values(distribution, self.job)
-        metrics, timings = metrics_of(self.rows, values, self.job), summed_timings(done)
-        findings = findings_of(rest.get("model"))
-        return ModelResult(spec, self.method, values, metrics, timings, findings, **rest)
+        sums, findings = ErrorSums.of(self.rows, values, self.job), findings_of(rest.get("model"))
+        timings = summed_timings(own.timings for own in done)
+        return ModelResult(
+            spec, self.method, values, sums.scores(), timings, findings, sums=sums, **rest
+        )
 
     def _raise_on(self, error: str | None) -> None:
         if error:
             raise NightcastError(f"{self.specs[0].name} cannot be fitted: {error}")
 
 
-def metrics_of(rows: pd.DataFrame, values: dict[str, Floats], job: Job) -> dict[str, float]:
-    actual, naive, scale, rms = (rows[c].to_numpy() for c in ("actual", "naive", "scale", "rms"))
-    metrics = score(actual, values["forecast"], naive, scale)
-    metrics |= rmsse(actual, values["forecast"], pd.factorize(rows["series"])[0], rms)
-    metrics |= score_interval(actual, values["lower"], values["upper"], job.forecast.interval)
-    return metrics | score_distribution(actual, values, job.forecast.levels)
+def missing_forecasts(distribution: Distribution) -> str | None:
+    """A model that left a scored row without a forecast has failed."""
+    missing = int(np.sum(~np.isfinite(distribution.knots).all(axis=1)))
+    return f"gave no forecast for {missing:,} rows" if missing else None
 
 
-def summed_timings(parts: Sequence[FoldResult | ModelResult]) -> dict[str, float]:
-    timings: dict[str, float] = pd.DataFrame([part.timings for part in parts]).sum().to_dict()
+def summed_timings(parts: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    timings: dict[str, float] = pd.DataFrame(list(parts)).sum().to_dict()
     return timings
 
 

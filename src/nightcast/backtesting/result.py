@@ -3,18 +3,19 @@
 import html
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats
-from nightcast.backtesting.metrics import score_by_group
+from nightcast.backtesting.error_sums import ErrorSums
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
 from nightcast.errors import InputError
 from nightcast.forecast import Forecast, with_key_columns
 from nightcast.models.contract import Findings
+from nightcast.partitioned_frame import PartitionedFrame, concatenated
 from nightcast.totals.summing import TotalsRequest, sum_forecast
 
 _ROW_COLUMNS = ["model", "series", "origin", "time", "actual"]
@@ -53,6 +54,10 @@ class ModelResult:
     """The rows it was scored on, where it is no finalist or has a method other than the job's."""
     by_origin: Callable[[], Iterator[tuple[Forecast, Floats]]] | None = None
     """Gives each origin's forecast of its scored rows, with their actuals."""
+    sums: ErrorSums | None = None
+    """What `metrics` were computed from."""
+    stored: PartitionedFrame | None = None
+    """Of a large job's finalist, in place of `values`: its rows with their values, in files."""
 
     @property
     def name(self) -> str:
@@ -78,13 +83,13 @@ class BacktestResult:
     rows: pd.DataFrame
     """The scored rows: `series`, `origin`, `time`, `step` (from 1), `actual`, the `naive` forecast,
     `scale` and `rms` (the denominators of MASE and RMSSE) and `block`, the unit of a paired test.
-    A table has row numbers in `time` and folds in `origin`."""
+    A table has row numbers in `time` and folds in `origin`. Empty for a large job."""
     results: tuple[ModelResult, ...]
     """Best first within each method, optimistic methods after the others, failures last."""
     attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The key and static columns, by series."""
     sample: "BacktestResult | None" = None
-    """For a large job: every model on a sample of the series. Only finalists are in `rows`."""
+    """For a large job: every model on a sample of the series."""
 
     @property
     def job(self) -> str:
@@ -142,12 +147,26 @@ class BacktestResult:
 
     def forecasts(self, *names: str) -> pd.DataFrame:
         """The backtest rows of the named models, or of all."""
-        frames = [
-            self.rows_of(r).assign(model=r.name)[_ROW_COLUMNS].assign(**r.values)
-            for r in self._named(names)
-        ]
-        rows = pd.concat(frames, ignore_index=True)
-        return with_key_columns(rows, self.attributes, self.settings.data.series, bool(self.sample))
+        frames = []
+        for result in self._named(names):
+            frame = concatenated(list(self.forecast_partitions(result)))
+            if result.stored:  # In the order of the series, as for any other model.
+                places = self.attributes.index.get_indexer(frame["series"].cat.categories)
+                frame = frame.iloc[np.argsort(places[frame["series"].cat.codes], kind="stable")]
+            frames.append(frame)
+        return concatenated(frames).reset_index(drop=True)
+
+    def forecast_partitions(self, result: ModelResult) -> Iterator[pd.DataFrame]:
+        """`forecasts` of one model, a partition of its series at a time."""
+        keys = self.settings.data.series
+        for rows in self.scored_rows(result):
+            values = rows.columns.difference(self.rows_of(result).columns, sort=False)
+            rows = rows.assign(model=result.name)[[*_ROW_COLUMNS, *values]]
+            yield with_key_columns(rows, self.attributes, keys, bool(self.sample))
+
+    def scored_rows(self, result: ModelResult) -> PartitionedFrame:
+        """The columns of `rows`, and the model's `values`."""
+        return result.stored or PartitionedFrame.of(self.rows_of(result).assign(**result.values))
 
     def totals(
         self, *names: str, by: str | Sequence[str] | None = None, cumulative: bool | None = None
@@ -155,7 +174,7 @@ class BacktestResult:
         """`Forecast.totals` at each origin, with `model` and `actual`, over the scored rows."""
         request = TotalsRequest.of(self.settings, by, cumulative)
         frames = [
-            sum_forecast(forecast, request, actual).assign(model=result.name)
+            sum_forecast(forecast, request, actual).to_frame().assign(model=result.name)
             for result in self._named(names)
             for forecast, actual in (result.by_origin() if result.by_origin else ())
         ]
@@ -174,11 +193,7 @@ class BacktestResult:
         }
 
     def scores_by_series(self, name: str) -> pd.DataFrame:
-        rows = self.rows_of(self[name])
-        actual, naive, scale = (rows[column].to_numpy() for column in ("actual", "naive", "scale"))
-        groups, series = rows["series"].factorize(sort=True)
-        scores = score_by_group(actual, self[name].forecast, naive, scale, groups)
-        return pd.DataFrame({"series": series.astype(str), **scores})
+        return cast(ErrorSums, self[name].sums).scores_by_series()
 
     def rows_of(self, result: ModelResult) -> pd.DataFrame:
         return self.rows if result.rows is None else result.rows

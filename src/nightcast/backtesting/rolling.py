@@ -1,9 +1,8 @@
 """The rolling-origin backtest of a panel."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -11,11 +10,11 @@ import pandas as pd
 from nightcast.arrays import Flags, Floats, Ints
 from nightcast.backtesting.as_issued import predict_as_issued, steps_without_values, with_flattery
 from nightcast.backtesting.calibration import Calibration
+from nightcast.backtesting.calibrator import Calibrator, MemberForecasts
 from nightcast.backtesting.metrics import rms_change, seasonal_change
 from nightcast.backtesting.origins import Origins
 from nightcast.backtesting.plan import BacktestPlan, Fold, FoldResult, first_error
 from nightcast.backtesting.result import BacktestResult, Method, ModelResult
-from nightcast.backtesting.series_state import CalibrationData, SeriesState
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
 from nightcast.data.known import as_observed
@@ -26,15 +25,13 @@ from nightcast.forecast import Forecast, attributes_of
 from nightcast.models.distribution import Distribution
 from nightcast.models.ensemble import Ensemble, series_groups, weights_table
 from nightcast.models.naive import SeasonalNaive
-from nightcast.models.new_series import forecast_new_series, has_relatives, is_new, most_new
+from nightcast.models.new_series import has_relatives
 from nightcast.models.pipeline import Pipeline
-from nightcast.models.usual_values import UsualValues
 from nightcast.totals.dependence import Dependence
 from nightcast.totals.hierarchy import Hierarchy
 
 MemberFolds = dict[str, list[FoldResult]]
-MemberForecasts = dict[str, Floats]
-"""`Pipeline.knots` at all origins. Both are by the member's name."""
+"""By the member's name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +74,6 @@ class RollingPlan(BacktestPlan):
         self.job, self.specs, self.context, self.data = job, specs, context, context.panel
         self.origins = origins
         self.groups = series_groups(len(context.panel.series), job.compute.series_per_group)
-        self._data_by_origin: dict[int, CalibrationData] = {}
-        self.hierarchy = Hierarchy.of(context.panel, job) if self.reconciles else None
         index = context.index(origins.columns)
         started = context.target.count(index.series, index.origin) > 0
         delivered = context.panel.delivered(origins.columns)
@@ -88,7 +83,12 @@ class RollingPlan(BacktestPlan):
         series, block, step = np.nonzero(self.is_scored)
         past = context.panel.target[:, : origins.scored[0]]
         self.rows = scored_rows(context, origins.scored, (series, block, step), past)
-        self.method = Method(f"Rolling-origin backtest: {self._describe(origins, self.rows)}")
+        self.method = Method(f"Rolling-origin backtest: {self._describe(origins, len(self.rows))}")
+
+    @cached_property
+    def calibrator(self) -> Calibrator:
+        hierarchy = Hierarchy.of(self.context.panel, self.job) if self.reconciles else None
+        return Calibrator(self.job, self.context, self.origins, self.actuals, hierarchy)
 
     def folds(self) -> list[Fold]:
         """A model that is also a member of an ensemble is fitted once."""
@@ -134,19 +134,19 @@ class RollingPlan(BacktestPlan):
         return with_flattery(super().rank(done), self.context, self.remembered)
 
     def result(self, spec: ModelSpec, done: Sequence[FoldResult]) -> ModelResult:
-        if error := self._error(spec, done):
+        if error := first_error(self.folds_of(spec, done)):
             return ModelResult(spec, self.method, error=error)
         members = self.member_forecasts(spec, done)
-        calibration = self._calibration_for_refit(spec, members, self.origins.tonight)
+        calibration = self.calibrator.for_tonight(spec, members)
         model, split = self._last_fit(self._by_member(spec, done), calibration)
         result = self.scored(
             spec,
-            self._folds_of(spec, done),
-            self._distribution(spec, members),
+            self.folds_of(spec, done),
+            self.on_rows(own for *_, own in self.calibrator.published(spec, members)),
             calibration=calibration,
             model=model,
             split=split,
-            by_origin=lambda: self.by_origin(spec, self.member_forecasts(spec, done)),
+            by_origin=lambda: self._by_origin(spec, self.member_forecasts(spec, done)),
         )
         if spec.model == "ensemble":
             return replace(result, findings=weights_table(calibration.members, calibration.weights))
@@ -157,128 +157,33 @@ class RollingPlan(BacktestPlan):
         first = self.origins.columns[self.origins.before(self.origins.tonight)][0]
         done = self.run_folds([fold for fold in self.folds() if fold.split.origins[-1] >= first])
         self._raise_on(first_error(done))
-        members = self.member_forecasts(self.specs[0], done)
-        return self._calibration_for_refit(self.specs[0], members, self.origins.tonight)
+        spec = self.specs[0]
+        return self.calibrator.for_tonight(spec, self.member_forecasts(spec, done))
 
-    def _distribution(self, spec: ModelSpec, members: MemberForecasts) -> Distribution:
-        """Of `rows`, which are by series first. Each origin's are by series and step."""
-        order = np.argsort(np.nonzero(self.is_scored.swapaxes(0, 1))[1], kind="stable")
-        parts = [own for *_, own in self._published(spec, members)]
+    def on_rows(self, by_origin: Iterable[Distribution]) -> Distribution:
+        """From each scored origin's [series, step] forecast to that of `rows`."""
+        is_scored = self.is_scored.swapaxes(0, 1)
+        parts = [own.take(kept.ravel()) for own, kept in zip(by_origin, is_scored, strict=True)]
+        order = np.argsort(np.nonzero(is_scored)[1], kind="stable")
         return Distribution.concatenate(parts).take(order)
 
-    def _published(
-        self, spec: ModelSpec, members: MemberForecasts
-    ) -> Iterator[tuple[int, Calibration, Distribution]]:
-        """For each scored origin: its position, its calibration, and its scored rows' forecast.
-
-        Weights and widths are learned anew at every origin, and the rest at each refit.
-        """
-        warm_up, reconciler = self.origins.warm_up, None
-        for at in range(warm_up, len(self.origins.columns)):
-            calibration = self._calibration(spec, members, at)
-            if self.hierarchy and (at == warm_up or self.origins.is_refit(at)):
-                reconciler = self._with_totals(calibration, members, at).reconciler
-            found = self._applied(calibration, members, slice(at, at + 1), self._state(at))
-            if self.hierarchy:
-                calibration = replace(calibration, reconciler=reconciler)
-                found = calibration.reconciled(found, self._totals[:, at], self.hierarchy)
-            found = self._with_new_series(found, self.origins.columns[at])
-            yield at, calibration, found.take(self.is_scored[:, at - warm_up].ravel())
-
-    def _with_new_series(self, found: Distribution, origin: int) -> Distribution:
-        """One origin's forecast, in which new series are forecast from the others."""
-        counts = self.context.target.counts[:, origin]
-        if not has_relatives(self.context.panel, self.job) or counts.min() > most_new(
-            self.context.panel
-        ):
-            return found
-        panel = self.context.panel.known_at(origin)
-        flags = is_new(panel, self.job)
-        rows, new = np.flatnonzero(panel.active & ~flags), np.flatnonzero(flags)
-        if not (len(new) and len(rows)):
-            return found
-        steps = np.flatnonzero(self.context.panel.delivered(np.array([origin]))[0])
-        positions = np.arange(len(found)).reshape(len(panel.series), -1)
-        others = found.take(positions[rows][:, steps].ravel())
-        if usual := UsualValues.of(panel, self.job):
-            own = usual.forecast_new(self.job, usual.removed(others, rows, steps), rows, steps, new)
-        else:
-            own = forecast_new_series(panel, self.job, others, rows, steps, new)
-        positions[np.ix_(new, steps)] = len(found) + np.arange(len(own)).reshape(len(new), -1)
-        return Distribution.concatenate([found, own]).take(positions.ravel())
-
-    def by_origin(
+    def _by_origin(
         self, spec: ModelSpec, members: MemberForecasts
     ) -> Iterator[tuple[Forecast, Floats]]:
         attributes = attributes_of(self.context.panel)
-        for at, calibration, distribution in self._published(spec, members):
-            if len(rows := self.rows[self.rows["block"] == at - self.origins.warm_up]):
-                index = rows[["series", "origin", "time"]].astype({"series": str})
-                index, labels = index.reset_index(drop=True), np.full(len(rows), spec.name)
-                dependence = self._with_totals(calibration, members, at).dependence
-                forecast = Forecast(self.job, index, distribution, labels, attributes, dependence)
-                yield forecast, rows["actual"].to_numpy()
-
-    def _calibration(self, spec: ModelSpec, members: MemberForecasts, at: int) -> Calibration:
-        """For the origin at that position, from the errors of earlier origins only."""
-        window = self.origins.before(at)
-        priors = Ensemble.of(spec).priors(self._known_at(at))
-        earlier = [members[member.name][:, window] for member, _ in priors]
-        return Calibration.fit(earlier, self.actuals[:, window], self._data(at), self.job, priors)
-
-    def _applied(
-        self, calibration: Calibration, members: MemberForecasts, at: slice, state: SeriesState
-    ) -> Distribution:
-        forecasts = [members[member.name][:, at] for member in calibration.members]
-        return calibration.apply(forecasts, state, self.job)
-
-    def _state(self, at: int) -> SeriesState:
-        return self._data(at).now
-
-    def _data(self, at: int) -> CalibrationData:
-        if at not in self._data_by_origin:
-            origins = self.origins.columns[self.origins.before(at)]
-            end = self._known_at(at).panel.end
-            self._data_by_origin[at] = CalibrationData.of(self.context, end, origins, self.job)
-        return self._data_by_origin[at]
-
-    def _known_at(self, at: int) -> FeatureContext:
-        return self.context.known_at(np.append(self.origins.columns, self.origins.pending)[at])
-
-    def _calibration_for_refit(
-        self, spec: ModelSpec, members: MemberForecasts, at: int
-    ) -> Calibration:
-        return self._with_totals(self._calibration(spec, members, at), members, at)
-
-    def _with_totals(
-        self, calibration: Calibration, members: MemberForecasts, at: int
-    ) -> Calibration:
-        """With the errors' dependence and the reconciliation, from the same earlier origins."""
-        window = self.origins.before(at)
-        actuals = self.actuals[:, window]
-        earlier = self._applied(calibration, members, window, self._data(at).earlier)
-        dependence = Dependence.fit(earlier, actuals, self.context.panel.attributes)
-        if self.hierarchy is None:
-            return replace(calibration, dependence=dependence)
-        reconciler = self.hierarchy.reconciler(self._totals[:, window], earlier, actuals)
-        return replace(calibration, dependence=dependence, reconciler=reconciler)
-
-    @cached_property
-    def _totals(self) -> Floats:
-        """[group, origin, step]: the groups' own forecasts, which all models share."""
-        hierarchy = cast(Hierarchy, self.hierarchy)
-        forecasts = [
-            hierarchy.predict(hierarchy.fit(origins[0], self.job.seed), origins)
-            for origins in self.origins.refits()
-        ]
-        return np.concatenate(forecasts, axis=1)
+        for block, (at, calibration, found) in enumerate(self.calibrator.published(spec, members)):
+            if len(rows := self.rows[self.rows["block"] == block]):
+                found = found.take(self.is_scored[:, block].ravel())
+                dependence = self.calibrator.with_totals(calibration, members, at).dependence
+                yield forecast_of_rows(self.job, spec, rows, found, attributes, dependence)
 
     def _members(self, spec: ModelSpec) -> list[ModelSpec]:
         """Those of any scored origin or of tonight. A default ensemble's change as data grows."""
         ensemble, origins = Ensemble.of(spec), range(self.origins.warm_up, self.origins.tonight + 1)
         if not ensemble.is_default:
             return list(ensemble.members)
-        held = (member for at in origins for member, _ in ensemble.priors(self._known_at(at)))
+        pasts = (self.context.known_at(self.origins.column(at)) for at in origins)
+        held = (member for past in pasts for member, _ in ensemble.priors(past))
         return list({member.name: member for member in held}.values())
 
     def _by_member(self, spec: ModelSpec, done: Sequence[FoldResult]) -> MemberFolds:
@@ -289,18 +194,15 @@ class RollingPlan(BacktestPlan):
             for name, own in wanted.items()
         }
 
-    def _folds_of(self, spec: ModelSpec, done: Sequence[FoldResult]) -> list[FoldResult]:
+    def folds_of(self, spec: ModelSpec, done: Sequence[FoldResult]) -> list[FoldResult]:
         return [fold for folds in self._by_member(spec, done).values() for fold in folds]
 
-    def _error(self, spec: ModelSpec, done: Sequence[FoldResult]) -> str | None:
-        return first_error(self._folds_of(spec, done))
-
-    def _describe(self, origins: Origins, rows: pd.DataFrame) -> str:
+    def _describe(self, origins: Origins, rows: int) -> str:
         panel, count = self.context.panel, len(origins.scored)
         gap = f" after a gap of {panel.gap}" * bool(panel.gap)
         return (
             f"{count} origin{'s' * (count > 1)}, horizon {panel.horizon - panel.gap}{gap}, "
-            f"refit every {origins.refit_every}, {len(rows):,} rows scored"
+            f"refit every {origins.refit_every}, {rows:,} rows scored"
         )
 
     def member_forecasts(self, spec: ModelSpec, done: Sequence[FoldResult]) -> MemberForecasts:
@@ -330,6 +232,21 @@ class RollingPlan(BacktestPlan):
         ]
         model = Ensemble(calibration.members).with_fits(fits, calibration.weights)
         return model, Refit(np.array(origins.pop()), slice(None))
+
+
+def forecast_of_rows(
+    job: Job,
+    spec: ModelSpec,
+    rows: pd.DataFrame,
+    distribution: Distribution,
+    attributes: pd.DataFrame,
+    dependence: Dependence,
+) -> tuple[Forecast, Floats]:
+    """Of one origin's scored rows, with their actuals."""
+    index = rows[["series", "origin", "time"]].reset_index(drop=True)
+    labels = np.array([spec.name], object).repeat(len(rows))
+    forecast = Forecast(job, index, distribution, labels, attributes, dependence)
+    return forecast, rows["actual"].to_numpy()
 
 
 def scored_rows(

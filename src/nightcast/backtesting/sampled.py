@@ -3,20 +3,14 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from nightcast.arrays import Floats
-from nightcast.backtesting.partition import (
-    Partition,
-    SampleFits,
-    forecast_partition,
-    score_partition,
-)
-from nightcast.backtesting.plan import FoldResult, metrics_of, summed_timings
+from nightcast.backtesting.calibration import Calibration
+from nightcast.backtesting.finalists import FinalBacktest
+from nightcast.backtesting.partition import SampleFits
+from nightcast.backtesting.plan import FoldResult
 from nightcast.backtesting.promotion import finalists
 from nightcast.backtesting.result import BacktestResult, Method, ModelResult
 from nightcast.backtesting.rolling import RollingPlan
@@ -24,12 +18,12 @@ from nightcast.backtesting.shared_fits import fit_shared
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
 from nightcast.data.panel import Panel
-from nightcast.data.remembered import RememberedValues
-from nightcast.data.restore import partitions_of, reaching_back, sample_of
+from nightcast.data.remembered import HorizonValues, RememberedValues
+from nightcast.data.restore import reaching_back, sample_of
 from nightcast.features.context import FeatureContext
-from nightcast.forecast import Forecast, attributes_of
+from nightcast.forecast import attributes_of
 from nightcast.numerals import number
-from nightcast.workers import map_partitions
+from nightcast.workers import map_partitions, one_thread_each
 
 log = logging.getLogger(__name__)
 _SAMPLE_ROWS, _FINAL_ROWS = 150_000, 400_000
@@ -62,80 +56,47 @@ class SampledPlan(RollingPlan):
         self.method = Method(f"{self.method.description}, in {sampled}")
 
     def __getstate__(self) -> dict[str, Any]:
-        """A Dask worker runs folds, which need only the sample."""
+        """A Dask worker runs folds and scores them, which needs only the sample."""
         return vars(self) | {"data": None}
+
+    def results(self, done: Sequence[FoldResult]) -> Iterator[ModelResult]:
+        items = [(spec, self.folds_of(spec, done)) for spec in self.specs]
+        return map_partitions(_on_sample, items, self.job.compute, "Models scored", self)
 
     def rank(self, done: Sequence[FoldResult]) -> BacktestResult:
         """A model that is not a finalist keeps its score on the sample, and cannot be promoted."""
-        sample, rows = super().rank(done), self.rows
-        left = [replace(result, by_origin=None) for result in sample.results]  # It holds all folds.
-        sample, final = replace(sample, results=tuple(left)), list[ModelResult]()
+        sample, final = super().rank(done), list[ModelResult]()
+        left = list(sample.results)
         while not any(result.error is None for result in final):
             if not (chosen := finalists(replace(sample, results=tuple(left)), self.champion)):
                 return replace(sample, results=(*left, *final))
-            rows, scored = self._on_all_series(chosen, done)
-            final, left = [*final, *scored], [result for result in left if result not in chosen]
+            final += self._on_all_series(chosen, done)
+            left = [result for result in left if result not in chosen]
+        vars(self).pop("calibrator", None)  # It holds arrays for every origin.
         best, *_ = final = sorted(final, key=self.ranking)
         score = number(sample[best.name].metrics.get(sample.metric))
         method = Method(
             f"{self.method.description}, where {best.name} has {sample.metric.upper()} {score}"
         )
         left = [replace(r, method=method, rows=self.rows) for r in left]
-        results = sorted([*final, *left], key=lambda result: result.error is not None)
+        results = tuple(sorted([*final, *left], key=lambda result: result.error is not None))
         attributes = attributes_of(self.data)
-        return BacktestResult(self.job, best.method, rows, tuple(results), attributes, sample)
+        return BacktestResult(self.job, best.method, self.rows[:0], results, attributes, sample)
 
     def _on_all_series(
         self, chosen: Sequence[ModelResult], done: Sequence[FoldResult]
-    ) -> tuple[pd.DataFrame, list[ModelResult]]:
+    ) -> list[ModelResult]:
         log.info("Backtesting %s on all series", " and ".join(r.name for r in chosen))
-        fits = self._fits([result.spec for result in chosen], done, with_totals=False)
-        each = map_partitions(
-            score_partition, self._partitions(), self.job.compute, "Partitions scored", fits
-        )
-        frames, results = zip(*(part for part in each if part[1]), strict=True)
-        rows, order = _in_order_of_series(frames, self.data)
-        extent = f"{self._describe(self.final_origins, rows)}, in all {len(self.data.series):,}"
-        method = Method(f"Rolling-origin backtest of the finalists: {extent} series")
+        fits = self._fits([result.spec for result in chosen], done)
+        backtest = FinalBacktest.run(fits, self.data, self._remembered_from_end())
+        extent = f"{self._describe(self.final_origins, backtest.rows)}, in all"
+        method = f"Rolling-origin backtest of the finalists: {extent} {len(self.data.series):,}"
+        return [backtest.result(result, Method(f"{method} series")) for result in chosen]
 
-        def reduced(result: ModelResult, parts: Sequence[ModelResult]) -> ModelResult:
-            if error := next((part.error for part in parts if part.error), None):
-                return ModelResult(result.spec, method, error=error)
-            values = {n: np.concatenate([p.values[n] for p in parts])[order] for n in result.values}
-            return replace(
-                result,
-                method=method,
-                values=values,
-                metrics=metrics_of(rows, values, self.job),
-                timings=summed_timings([result, *parts]),
-                by_origin=partial(
-                    self._all_by_origin, result.spec, self._folds_of(result.spec, done)
-                ),
-            )
-
-        return rows, list(map(reduced, chosen, zip(*results, strict=True)))
-
-    def _all_by_origin(
-        self, spec: ModelSpec, done: Sequence[FoldResult]
-    ) -> Iterator[tuple[Forecast, Floats]]:
-        fits, compute = self._fits([spec], done, with_totals=True), self.job.compute
-        each = list(
-            map_partitions(forecast_partition, self._partitions(), compute, "Partitions", fits)
-        )
-        for at in sorted(set().union(*each)):
-            forecasts, actuals = zip(*(part.pop(at) for part in each if at in part), strict=True)
-            yield Forecast.concatenate(forecasts), np.concatenate(actuals)
-
-    def _fits(
-        self, specs: Sequence[ModelSpec], done: Sequence[FoldResult], with_totals: bool
-    ) -> SampleFits:
+    def _fits(self, specs: Sequence[ModelSpec], done: Sequence[FoldResult]) -> SampleFits:
         origins, sample = self.final_origins, self.context.panel
-        positions = np.searchsorted(self.origins.columns, origins.columns + sample.end)
-        calibrate = self._calibration_for_refit if with_totals else self._calibration
-        calibrations = {}
-        for spec in specs:
-            forecasts = self.member_forecasts(spec, done)
-            calibrations[spec.name] = [calibrate(spec, forecasts, at) for at in positions]
+        with one_thread_each():
+            calibrations = {spec.name: list(self._calibrations(spec, done)) for spec in specs}
         members = [m for own in calibrations.values() for each in own for m in each.members]
         shared = {
             int(first): fit_shared(members, sample.known_at(sample.end + first), self.job)
@@ -143,29 +104,26 @@ class SampledPlan(RollingPlan):
         }
         return SampleFits(self.job, tuple(specs), origins, shared, calibrations)
 
-    def _partitions(self) -> Iterator[Partition]:
-        panel, origins, remembered = self.data, self.final_origins.columns, {}
-        if self._nights and panel.known:
-            wide = reaching_back(panel, 1 - int(origins[0]))
-            found = self._nights.at(wide, wide.end + origins)
-            remembered = {origin - wide.end: values for origin, values in found.items()}
-        for rows in partitions_of(panel):
-            own = {
-                origin: {name: v if len(v) == 1 else v[rows] for name, v in values.items()}
-                for origin, values in remembered.items()
-            }
-            yield Partition(panel.take(rows), own)
+    def _calibrations(self, spec: ModelSpec, done: Sequence[FoldResult]) -> Iterator[Calibration]:
+        """For each final origin. What totals need is learned at each refit."""
+        members, end = self.member_forecasts(spec, done), self.context.panel.end
+        for origins in self.final_origins.refits():
+            at, *later = np.searchsorted(self.origins.columns, origins + end)
+            first = self.calibrator.calibration(spec, members, at)
+            yield (first := self.calibrator.with_totals(first, members, at))
+            for at in later:
+                own = self.calibrator.calibration(spec, members, at)
+                yield replace(own, dependence=first.dependence, reconciler=first.reconciler)
+
+    def _remembered_from_end(self) -> dict[int, HorizonValues]:
+        if not (self._nights and self.data.known):
+            return {}
+        origins = self.final_origins.columns
+        wide = reaching_back(self.data, 1 - int(origins[0]))
+        found = self._nights.at(wide, wide.end + origins)
+        return {origin - wide.end: values for origin, values in found.items()}
 
 
-def _in_order_of_series(
-    frames: Sequence[pd.DataFrame], panel: Panel
-) -> tuple[pd.DataFrame, np.ndarray]:
-    """The partitions' rows as one table, and where each of its rows was among theirs."""
-    names = pd.api.types.union_categoricals([frame["series"] for frame in frames])
-    names = names.set_categories(list(panel.series))
-    order = np.argsort(names.codes, kind="stable")
-    columns = {
-        name: pd.concat([frame[name] for frame in frames]).array[order]
-        for name in frames[0].columns.drop("series")
-    }
-    return pd.DataFrame({"series": names[order], **columns}, copy=False), order
+def _on_sample(plan: SampledPlan, item: tuple[ModelSpec, list[FoldResult]]) -> ModelResult:
+    """Without `by_origin`, which would hold all of its folds."""
+    return replace(plan.result(*item), by_origin=None)

@@ -1,12 +1,13 @@
 """Whether one model beats another by more than noise: a paired test over origins."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from scipy.special import stdtr
 
 from nightcast.arrays import Floats
-from nightcast.backtesting.metrics import losses, pinball
+from nightcast.backtesting.error_sums import ErrorSums
 from nightcast.backtesting.result import BacktestResult
 
 LEVEL = 0.05
@@ -62,16 +63,7 @@ def _error_of_mean(values: Floats) -> float:
 
 def _by_block(leaderboard: BacktestResult, name: str, metric: str) -> Floats:
     """Each block's loss, scaled so that the mean over blocks is the mean over rows."""
-    result = leaderboard[name]
-    rows = leaderboard.rows_of(result)
-    actual, scale = (
-        rows[c].to_numpy() for c in ("actual", "rms" if metric == "rmsse" else "scale")
-    )
-    if metric == "pinball":
-        loss = pinball(actual, result.values, leaderboard.settings.forecast.levels)
-    else:
-        loss = losses(metric, actual, result.forecast, scale)
-    block = rows["block"].to_numpy()
-    block = block // -(-(block.max() + 1) // _MOST_BLOCKS)
-    totals = np.bincount(block, loss)[np.bincount(block) > 0]
-    return totals * len(totals) / len(loss)
+    sums = cast(ErrorSums, leaderboard[name].sums).by_block
+    block = sums.index // -(-(sums.index.max() + 1) // _MOST_BLOCKS)
+    totals = sums[metric].groupby(block).sum().to_numpy()
+    return np.asarray(totals * len(totals) / sums["rows"].sum())

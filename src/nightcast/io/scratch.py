@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from uuid import uuid4
 
 from nightcast.config.job import Compute
-from nightcast.workers import ScratchFolder, scratch_folder
+from nightcast.scratch import ScratchFolder
+from nightcast.workers import scratch_folder
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,5 +23,4 @@ class Scratch:
         return scratch_folder(self.compute.model_copy(update=alone))
 
     def new_path(self) -> Path:
-        """Never the same twice, so a task that is run again does not disturb its first run."""
-        return self.folder.path / uuid4().hex
+        return self.folder.new_path()

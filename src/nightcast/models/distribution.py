@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from nightcast.arrays import Flags, Floats, Ints
+
+if TYPE_CHECKING:
+    from nightcast.models.stored_distribution import StoredDistribution
 
 LEVELS = np.array([0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97, 0.99])
 MEDIAN = 5
@@ -60,11 +63,20 @@ class Distribution:
 
     @classmethod
     def blank(cls, rows: int) -> "Distribution":
-        """To be filled by `put`, part by part, so that a large one is never copied."""
+        """To be filled by `put`, part by part."""
         floor, ceiling, mean = np.full((3, rows), np.nan)
         return cls(np.full((rows, len(LEVELS)), np.nan), floor, ceiling, np.zeros(rows, bool), mean)
 
-    def put(self, rows: Ints, part: "Distribution") -> None:
+    @property
+    def is_complete(self) -> bool:
+        return not np.isnan(self.knots).any()
+
+    def copy(self) -> "Distribution":
+        knots, floor, ceiling, is_count = (values.copy() for values in self._arrays)
+        return Distribution(knots, floor, ceiling, is_count, self.mean.copy())
+
+    def put(self, rows: Ints, part: "Distribution | StoredDistribution") -> None:
+        part = part.take(slice(None))
         for own, values in zip((*self._arrays, self.mean), (*part._arrays, part.mean), strict=True):
             own[rows] = values
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightcast.arrays import Ints
+from nightcast.backtesting.error_sums import ErrorSums
 from nightcast.forecast import FROM_LAST_GOOD_DATA
 from nightcast.report.wording import percent
 from nightcast.run_result import RunResult
@@ -26,27 +26,26 @@ class Concern:
 
 
 def find_concerns(
-    run: RunResult, model: str, rows: pd.DataFrame | None, previous: pd.DataFrame | None
+    run: RunResult, model: str, sums: ErrorSums | None, previous: pd.DataFrame | None
 ) -> list[Concern]:
-    """`model` is the champion's label in the forecast, and `rows` are its backtest.
+    """`model` is the champion's label in the forecast, and `sums` are of its backtest.
 
     `previous` is the forecast that this one replaces.
     """
-    found = [*_of_forecast(run, model, previous), *(() if rows is None else _of_backtest(rows))]
+    found = [*_of_forecast(run, model, previous), *(_of_backtest(sums) if sums else ())]
     return [concern for concern in found if concern.series]
 
 
 def _of_forecast(run: RunResult, model: str, previous: pd.DataFrame | None) -> Iterator[Concern]:
-    if (forecast := run.forecast) is None:
+    if run.rows is None:
         return
-    names = pd.Index(forecast["series"].unique())
-    if len(names) > 1:
+    series = pd.concat(_by_series(rows, previous) for rows in run.rows).sort_index()
+    if len(names := series.index) > 1:
         alerted = (name for alert in run.alerts if alert.kind == "series" for name in alert.series)
         yield _listed("Named in an alert", pd.Series("", list(dict.fromkeys(alerted))))
-    if "overridden" in forecast:
-        changed = forecast[forecast["overridden"]].groupby("series")["override_author"].first()
-        yield _listed("Overridden", changed.map(lambda author: author and f"by {author}"))
-    labels = forecast.groupby("series")["model"].first().str.removesuffix(FROM_LAST_GOOD_DATA)
+    if "author" in series:
+        yield _listed("Overridden", series["author"].dropna().map(lambda a: a and f"by {a}"))
+    labels = series["model"].str.removesuffix(FROM_LAST_GOOD_DATA)
     labels = labels[labels != model]
     if previous is not None:
         earlier = pd.Index(previous["series"].unique())
@@ -55,47 +54,43 @@ def _of_forecast(run: RunResult, model: str, previous: pd.DataFrame | None) -> I
         labels = labels[labels.index.isin(earlier)]
     yield _listed("Too little history for the champion", labels)
     if previous is not None and len(names) > 1:
-        yield _change(forecast, previous)
+        yield _change(series)
 
 
-def _change(forecast: pd.DataFrame, previous: pd.DataFrame) -> Concern:
-    """On the steps that both forecast; where there is none, on the average step."""
-    title, at = "Largest change since the last forecast", _rows_of(previous, forecast)
-    if (at < 0).all():
-        sides = (each.groupby("series")["forecast"].mean() for each in (forecast, previous))
-        means, title = pd.concat(sides, axis=1).dropna(), f"{title} (of earlier dates)"
-    else:
-        both = (
-            forecast["forecast"].where(at >= 0),
-            previous["forecast"].array.take(at, allow_fill=True),
+def _by_series(rows: pd.DataFrame, previous: pd.DataFrame | None) -> pd.DataFrame:
+    """Each one's `model`, the `author` of its first override, and its mean forecasts.
+
+    Those are `now` and `before`, on all steps and on the `common` ones.
+    """
+    names = rows["series"].astype(str)
+    found = {"model": rows["model"].astype(str).groupby(names).first()}
+    if "overridden" in rows:
+        found["author"] = rows["override_author"][rows["overridden"]].groupby(names).first()
+    if previous is not None:
+        earlier = previous[previous["series"].isin(found["model"].index)].astype({"series": str})
+        own = rows[["time", "forecast"]].assign(series=names)
+        common = own.merge(earlier, on=["series", "time"], suffixes=(None, "_before"))
+        means = common.groupby("series")[["forecast", "forecast_before"]].mean()
+        found |= {"common_now": means["forecast"], "common_before": means["forecast_before"]}
+        found["now"], found["before"] = (
+            each.groupby("series")["forecast"].mean() for each in (own, earlier)
         )
-        sides = (pd.Series(own).groupby(forecast["series"]).mean() for own in both)
-        means = pd.concat(sides, axis=1).dropna()
+    return pd.DataFrame(found)
+
+
+def _change(series: pd.DataFrame) -> Concern:
+    """On the steps that both forecast; where there is none, on the average step."""
+    title = "Largest change since the last forecast"
+    if (means := series[["common_now", "common_before"]].dropna()).empty:
+        means, title = series[["now", "before"]].dropna(), f"{title} (of earlier dates)"
     now, before = (means.iloc[:, at] for at in (0, 1))
     return _largest(title, _ratio(now - before, before.abs()), "higher", "lower")
 
 
-def _rows_of(previous: pd.DataFrame, forecast: pd.DataFrame) -> Ints:
-    """For each row of `forecast`, that of its series and time in `previous`, or -1."""
-    keys = ["series", "time"]
-    earlier, later = (pd.MultiIndex.from_frame(each[keys]) for each in (previous, forecast))
-    return np.asarray(earlier.get_indexer(later))
-
-
-def _of_backtest(rows: pd.DataFrame) -> Iterator[Concern]:
-    actual = rows["actual"]
-
-    def by_series(values: pd.Series) -> pd.Series:
-        return values.groupby(rows["series"], observed=True).mean()
-
-    means = pd.DataFrame(
-        {
-            "error": by_series((rows["forecast"] - actual).abs()),
-            "naive": by_series((rows["naive"] - actual).abs()),
-            "size": by_series(actual.abs()),
-            "bias": by_series(rows["mean"] - actual),
-        }
-    )
+def _of_backtest(sums: ErrorSums) -> Iterator[Concern]:
+    names = {"error": "absolute_error", "naive": "naive_error", "size": "absolute_actual"}
+    names |= {"bias": "mean_error"}
+    means = pd.DataFrame({name: sums.mean_by_series(term) for name, term in names.items()})
     if len(means) > 1:
         errors = _ratio(means["error"], means["size"]).nlargest(_RANKED)
         yield Concern("Largest error for their size", errors[errors > 0].map(percent).to_dict())

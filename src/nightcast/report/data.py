@@ -1,9 +1,10 @@
 """All that the report shows, and what several figures derive from it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from math import ceil
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 
 from nightcast.arrays import Floats, Ints
 from nightcast.backtesting.cross_validation import Split
+from nightcast.backtesting.error_sums import ErrorSums
 from nightcast.backtesting.plan import BacktestPlan
 from nightcast.backtesting.result import BacktestResult, ModelResult
 from nightcast.backtesting.sampled import SampledPlan
@@ -24,6 +26,7 @@ from nightcast.features.calendar import calendar_of
 from nightcast.features.context import FeatureContext
 from nightcast.forecast import Forecast, attributes_of
 from nightcast.forecaster import Forecaster
+from nightcast.partitioned_frame import PartitionedFrame
 from nightcast.report.attention import Concern, find_concerns
 from nightcast.report.charts import axis, time_axis
 from nightcast.report.marks import Spec
@@ -61,7 +64,7 @@ class ReportData:
     """Each retrain's leaderboard, oldest first: `night` (ISO 8601), `model`, `rank`, `score`."""
     analysis: "BayesianAnalysis | None" = None
     forecast: Forecast | None = None
-    """What `run.forecast` was written from."""
+    """What `run.rows` was written from."""
     previous: pd.DataFrame | None = None
     """The forecast that it replaces: `series`, `time` and `forecast`."""
 
@@ -145,8 +148,8 @@ class ReportData:
         if not self.timed:
             return []
         model = self.forecaster.spec_.name if self.forecaster else ""
-        rows = self.rows if self.leaderboard.finished else None
-        return find_concerns(self.run, model, rows, self.previous)
+        sums = self.sums if self.leaderboard.finished else None
+        return find_concerns(self.run, model, sums, self.previous)
 
     @cached_property
     def selections(self) -> Selections:
@@ -164,7 +167,7 @@ class ReportData:
         """None unless a forecast of timed data was published."""
         if not (self.timed and self.forecast):
             return None
-        return Outlook(self.forecast, self.run.totals, self.selections)
+        return Outlook(self.forecast, self.selections)
 
     @cached_property
     def seconds(self) -> float:
@@ -210,18 +213,28 @@ class ReportData:
             raise ValueError("No model finished its backtest.")
         return next((r for r in finished if r.name == self.run.champion), finished[0])
 
+    @property
+    def sums(self) -> ErrorSums:
+        return cast(ErrorSums, self.result.sums)
+
+    @cached_property
+    def scored(self) -> PartitionedFrame:
+        """Its scored rows, with `forecast`, `lower`, `upper` and `mean`."""
+        return self.leaderboard.scored_rows(self.result)
+
     @cached_property
     def rows(self) -> pd.DataFrame:
-        """Its scored rows, with `forecast`, `lower`, `upper`, `mean` and `error`."""
-        result = self.result
-        rows = self.leaderboard.rows_of(result)
-        return rows.assign(
-            forecast=result.forecast,
-            lower=result.lower,
-            upper=result.upper,
-            mean=result.values.get("mean", result.forecast),
-            error=result.forecast - rows["actual"].to_numpy(),
-        )
+        """Those rows with their `error`; of a large job, a sample of them."""
+        most = min(MOST_ROWS, len(self.scored)) if self.result.stored else len(self.scored)
+        share = most / len(self.scored)
+        rows = self.scored.to_frame(lambda own: own.iloc[at_most(len(own), ceil(share * len(own)))])
+        return rows.assign(error=rows["forecast"] - rows["actual"]).iloc[at_most(len(rows), most)]
+
+    def means_by(self, key: str, columns: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
+        """Of the `columns` that are made from all scored rows, by the one named `key`."""
+        parts = (columns(rows).assign(rows=1).groupby(key).sum() for rows in self.scored)
+        sums = pd.concat(parts).groupby(level=0).sum()
+        return sums.div(sums.pop("rows"), axis=0)
 
     @cached_property
     def sample(self) -> pd.DataFrame:

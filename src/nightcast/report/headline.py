@@ -24,14 +24,14 @@ from nightcast.report.wording import (
 from nightcast.totals.groups import TOTAL
 
 
-def headline_of(forecast: Forecast, totals: pd.DataFrame | None) -> str:
-    """`totals` are the published ones, which hold the total over the whole horizon."""
+def headline_of(forecast: Forecast) -> str:
     job, index = forecast.job, forecast.index
-    if totals is None or forecast.history is None:
+    if forecast.total_rows is None or forecast.history is None:
         average = number(forecast.mean.mean())
         return (
             f"Predicted {target_noun(job)} for {counted(len(index), 'row')}: {average} on average."
         )
+    totals = forecast.total_rows.first
     total = totals[totals["group"] == TOTAL].sort_values(["time", "start"], ascending=[False, True])
     mean, lower, upper = total[["mean", "lower", "upper"]].iloc[0]
     times = wall_clock(index["time"].drop_duplicates().sort_values()).to_numpy()

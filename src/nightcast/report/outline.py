@@ -99,7 +99,7 @@ def outline_of(report: ReportData) -> tuple[tuple[Slot, ...], dict[str, tuple[Sl
         return FIRST_SCREEN, SECTIONS
     from nightcast.studies.bayes.report_outline import FINDING, SLOTS
 
-    if report.run.forecast is None:
+    if report.run.rows is None:
         return (FINDING,), {"Bayesian analysis": SLOTS, **SECTIONS}
     *usual, last = SECTIONS.items()
     return FIRST_SCREEN, dict([*usual, ("Bayesian analysis", SLOTS), last])

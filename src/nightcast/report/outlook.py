@@ -11,6 +11,7 @@ import pandas as pd
 from nightcast.arrays import Flags, Floats, Ints, Times
 from nightcast.data.panel import Panel, pick
 from nightcast.forecast import Forecast
+from nightcast.partitioned_frame import PartitionedFrame
 from nightcast.report.selections import Selection, Selections
 from nightcast.report.wording import wall_clock
 from nightcast.totals.groups import TOTAL
@@ -36,11 +37,12 @@ class SelectionForecast:
 
 
 class Outlook:
-    def __init__(
-        self, forecast: Forecast, totals: pd.DataFrame | None, selections: Selections
-    ) -> None:
+    def __init__(self, forecast: Forecast, selections: Selections) -> None:
         """`selections` are of the forecast's series, in its order."""
-        self.forecast, self.totals, self.selections = forecast, totals, selections
+        self.forecast, self.selections = forecast, selections
+        shown, totals = [TOTAL, *(each.name for each in selections.shown)], forecast.total_rows
+        self.totals = cast(PartitionedFrame, totals).to_frame(lambda t: t[t["group"].isin(shown)])
+        """Those that are published, of the selections."""
         self.grid, self.history = ForecastGrid(forecast), cast(Panel, forecast.history)
         self.panel_rows = self.history.rows_of(self.grid.series)
         """[series]: each one's row in `history`, or -1."""
@@ -97,12 +99,14 @@ class Outlook:
     def _forecasts(self) -> Iterator[SelectionForecast]:
         mean, clock = self.gridded(self.forecast.mean), wall_clock(self.grid.times).to_numpy()
         means, totals = self.selections.by_step(mean), self.selections.in_all(mean)
-        of_groups, of_series = _Ranges(self._group_totals()), _Ranges(self._series_totals())
+        is_shown = self.forecast.index["series"].isin(self.selections.positions).to_numpy()
+        shown, places = self.forecast.take(is_shown), np.cumsum(is_shown) - 1
+        of_groups, of_series = _Ranges(self._group_totals()), _Ranges(self._series_totals(shown))
         for at, selection in enumerate(self.selections.shown):
             rows = self.grid.rows[selection.members]
             rows = np.where(rows[0] >= 0, rows[0], rows.max(axis=0))[self.present[at]]
             if selection.by is None:
-                values = {name: column[rows] for name, column in self.forecast.values.items()}
+                values = {name: column[places[rows]] for name, column in shown.values.items()}
                 bounds = of_series.in_all(selection.name)
             else:
                 lower, upper = of_groups.by_step(selection.name, len(rows)).T
@@ -111,30 +115,25 @@ class Outlook:
                 bounds = of_groups.in_all(selection.name)
             yield SelectionForecast(selection, clock[rows], values, totals[at], bounds)
 
-    def _group_totals(self) -> pd.DataFrame | None:
+    def _group_totals(self) -> pd.DataFrame:
         groupings = list({each.by: 0 for each in self.selections.shown if each.by is not None})
         if not groupings or len(self.forecast) > _MOST_SAMPLED:
             return self.totals
-        return sum_forecast(self.forecast, TotalsRequest(groupings, groupings))
+        return sum_forecast(self.forecast, TotalsRequest(groupings, groupings)).to_frame()
 
-    def _series_totals(self) -> pd.DataFrame | None:
+    def _series_totals(self, shown: Forecast) -> pd.DataFrame:
         if self.forecast.job.forecast.cumulative:
             return self.totals
-        if len(self.grid.series) == 1 and self.totals is not None:
+        if len(self.grid.series) == 1:
             return self.totals[self.totals["group"] == TOTAL].assign(group=self.grid.series[0])
-        shown = self.forecast.index["series"].isin(self.selections.positions).to_numpy()
         request = TotalsRequest(each_series=True, sampled_values=_SAMPLED_OF_SERIES)
-        return sum_forecast(self.forecast.take(shown), request)
+        return sum_forecast(shown, request).to_frame()
 
 
 class _Ranges:
     """The bounds in rows of totals, by group. NaN where there is no such row."""
 
-    def __init__(self, totals: pd.DataFrame | None) -> None:
-        self.steps: dict[str, Ints] = {}
-        self.whole: dict[str, Floats] = {}
-        if totals is None:
-            return
+    def __init__(self, totals: pd.DataFrame) -> None:
         groups, alone = totals.groupby("group"), totals[totals["start"] == totals["time"]]
         self.steps, self.bounds = alone.groupby("group").indices, alone[_BOUNDS].to_numpy()
         is_whole = totals["start"] == groups["start"].transform("min")
@@ -146,7 +145,7 @@ class _Ranges:
         return self.bounds[rows] if len(rows) == steps else np.full((steps, 2), np.nan)
 
     def in_all(self, group: str) -> Floats:
-        return self.whole.get(group, np.full(2, np.nan))
+        return np.asarray(self.whole.get(group, np.full(2, np.nan)))
 
 
 def local_times(panel: Panel, columns: Ints) -> Times:

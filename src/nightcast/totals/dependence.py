@@ -5,7 +5,8 @@ its groups, and its own. Every factor has the same correlation from step to step
 parameters, so a few backtest origins can estimate it, and memory stays linear in the series.
 """
 
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -58,12 +59,18 @@ class Dependence:
         return cls(np.append(1.0, by_lag[1:]), {by: float(v) for by, v in shared.items()})
 
     def scores(
-        self, attributes: Attributes, count: int, steps: int, draws: int, size: int
+        self, attributes: Attributes, series: Sequence[str], steps: int, draws: int, size: int
     ) -> Iterator[tuple[slice, Floats]]:
-        """Standard normal [series, step, draw] scores, `size` of the `count` series at a time."""
-        random, root = np.random.default_rng(0), self._root(steps)
+        """Standard normal [series, step, draw] scores, `size` of the series at a time.
 
-        def factors(number: int) -> Floats:
+        A group's factor is seeded by its name, so every partition of a forecast draws the same.
+        """
+        root, count = self._root(steps), len(series)
+
+        def seeded(*names: str) -> np.random.Generator:
+            return np.random.default_rng([zlib.crc32(name.encode()) for name in names])
+
+        def factors(random: np.random.Generator, number: int) -> Floats:
             half = root @ random.standard_normal((number, steps, draws // 2), np.float32)
             return np.concatenate([half, -half], axis=2)
 
@@ -71,14 +78,13 @@ class Dependence:
         common = []
         for by, share in shared.items():
             codes, names = group_codes(attributes, count, by)
-            common.append((codes, np.float32(np.sqrt(share)) * factors(len(names))))
-        own = np.float32(np.sqrt(1 - sum(shared.values())))
+            drawn = np.concatenate([factors(seeded(name), 1) for name in names])
+            common.append((codes, np.float32(np.sqrt(share)) * drawn))
+        own, random = np.float32(np.sqrt(1 - sum(shared.values()))), seeded("series", series[0])
         for start in range(0, count, size):
             rows = slice(start, min(start + size, count))
-            yield (
-                rows,
-                sum((f[codes[rows]] for codes, f in common), own * factors(rows.stop - start)),
-            )
+            alone = own * factors(random, rows.stop - start)
+            yield rows, sum((drawn[codes[rows]] for codes, drawn in common), alone)
 
     def _root(self, steps: int) -> Floats:
         """A square root of the nearest valid correlation matrix of the steps."""

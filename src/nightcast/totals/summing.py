@@ -10,6 +10,7 @@ from scipy import sparse
 
 from nightcast.arrays import Flags, Floats
 from nightcast.config.job import Job
+from nightcast.partitioned_frame import PartitionedFrame
 from nightcast.totals.groups import Groups
 
 if TYPE_CHECKING:
@@ -46,39 +47,77 @@ class TotalsRequest:
         )
         return cls(() if cumulative else own, own if runs else (), runs, whole_horizon=True)
 
+    @property
+    def kinds(self) -> list[tuple[Sequence[Sequence[str]], bool, slice]]:
+        """Of rows: their groupings, whether they are running sums, and their steps."""
+        whole = [()] * self.whole_horizon, True, slice(-1, None)
+        return [(self.per_step, False, slice(None)), (self.running, True, slice(None)), whole]
+
+    @property
+    def groupings(self) -> list[Sequence[str]]:
+        return [by for groupings, *_ in self.kinds for by in groupings]
+
+
+@dataclass(frozen=True, eq=False)
+class _PartitionSums:
+    groups: tuple[str, ...]
+    paths: Floats
+    """[group, step, draw]: the sums over the partition's series."""
+    of_series: PartitionedFrame | None
+    """The running sums of each."""
+
 
 def sum_forecast(
     forecast: "Forecast", request: TotalsRequest, actual: Floats | None = None
-) -> pd.DataFrame:
-    """With `actual`, which follows the forecast's rows, the totals have that column too."""
-    grid = ForecastGrid(forecast, request.sampled_values)
-    wanted = [
-        (request.per_step, False, slice(None)),
-        (request.running, True, slice(None)),
-        ([()] * request.whole_horizon, True, slice(-1, None)),
+) -> PartitionedFrame:
+    """The groups' rows are all in the first partition.
+
+    With `actual`, which follows the rows of a forecast in memory, the totals have that column too.
+    """
+    grid = ForecastGrid(forecast)
+    draws = 2 * int(
+        np.clip(request.sampled_values / grid.rows.size, _FEWEST_DRAWS, _MOST_DRAWS) / 2
+    )
+    names = pd.Index(grid.groups(request.groupings).names)
+    sums, parts = np.zeros((len(names), grid.steps, draws)), []
+    for part in forecast.map_partitions(_sum_partition, "Totals", request, draws, actual):
+        sums[names.get_indexer(part.groups)] += part.paths
+        parts += [part.of_series] if part.of_series else []
+    frames = [
+        grid.frame(groups, sums[names.get_indexer(groups.names)], running, actual, steps)
+        for by, running, steps in request.kinds
+        if (groups := grid.groups(by)).names
     ]
-    groups = [Groups.of(grid.attributes, len(grid.series), by) for by, *_ in wanted]
-    members = sparse.vstack([own.members for own in groups], "csc").astype(np.float32)
-    sums, frames = np.zeros((members.shape[0], grid.steps * grid.draws)), []
-    for rows, paths in grid.paths():
+    if forecast.folder is None:
+        frames, parts = frames + [part.to_frame() for part in parts], []
+    if frames:
+        rows = pd.concat(frames).drop_duplicates(["group", "start", "time"], ignore_index=True)
+        parts.insert(0, PartitionedFrame.of(rows))
+    return PartitionedFrame.concatenate(parts, forecast.folder)
+
+
+def _sum_partition(
+    request: TotalsRequest, draws: int, actual: Floats | None, forecast: "Forecast"
+) -> _PartitionSums:
+    grid = ForecastGrid(forecast.take(slice(None)))
+    groups = grid.groups(request.groupings)
+    members = groups.members.tocsc().astype(np.float32)
+    sums, frames = np.zeros((len(groups.names), grid.steps * draws)), []
+    for rows, paths in grid.paths(draws):
         sums += members[:, rows] @ paths.reshape(len(paths), -1)
         if request.each_series:
             alone = sparse.eye_array(len(paths), len(grid.series), k=rows.start, format="csr")
             frames.append(grid.frame(Groups(grid.series[rows], alone), paths, True, actual))
-    parts = np.split(sums, np.cumsum([len(own.names) for own in groups])[:-1])
-    frames[:0] = [
-        grid.frame(own, part.reshape(-1, grid.steps, grid.draws), running, actual, steps)
-        for own, part, (_, running, steps) in zip(groups, parts, wanted, strict=True)
-        if own.names
-    ]
-    totals = pd.concat(frames, ignore_index=True)
-    return totals.drop_duplicates(["group", "start", "time"], ignore_index=True)
+    of_series = None
+    if frames:
+        of_series = PartitionedFrame.of(pd.concat(frames, ignore_index=True), forecast.folder, True)
+    return _PartitionSums(groups.names, sums.reshape(-1, grid.steps, draws), of_series)
 
 
 class ForecastGrid:
     """A forecast's rows as [series, step]. A position without a row adds nothing."""
 
-    def __init__(self, forecast: "Forecast", sampled_values: int = _VALUES_IN_ALL) -> None:
+    def __init__(self, forecast: "Forecast") -> None:
         self.forecast, index = forecast, forecast.index
         row, series = pd.factorize(index["series"])
         self.series, self.times = tuple(series), pd.DatetimeIndex(index["time"])
@@ -92,14 +131,14 @@ class ForecastGrid:
         self.attributes = {
             n: own.reindex(series).fillna("").tolist() for n, own in forecast.attributes.items()
         }
-        self.draws = 2 * int(
-            np.clip(sampled_values / self.rows.size, _FEWEST_DRAWS, _MOST_DRAWS) / 2
-        )
 
-    def paths(self) -> Iterator[tuple[slice, Floats]]:
+    def groups(self, groupings: Sequence[Sequence[str]]) -> Groups:
+        return Groups.of(self.attributes, len(self.series), groupings)
+
+    def paths(self, draws: int) -> Iterator[tuple[slice, Floats]]:
         """[series, step, draw], some series at a time."""
-        size = max(_VALUES_AT_ONCE // (self.steps * self.draws), 1)
-        shape = len(self.series), self.steps, self.draws
+        size = max(_VALUES_AT_ONCE // (self.steps * draws), 1)
+        shape = self.series, self.steps, draws
         for rows, scores in self.forecast.dependence.scores(self.attributes, *shape, size):
             own = self.forecast.distribution.take(self.rows[rows].ravel())
             paths = own.at_scores(scores.reshape(len(own), -1)).reshape(scores.shape)
@@ -124,24 +163,25 @@ class ForecastGrid:
         at_step = members @ present.astype(float)
         counts = (np.cumsum(at_step, axis=1) if running else at_step)[:, steps]
         paths = np.sort((np.cumsum(paths, axis=1) if running else paths)[:, steps], axis=2)
-        values = {"mean": summed(forecast.mean)}
-        for name, level in forecast.job.forecast.levels.items():
-            sampled = paths[:, :, min(int(level * self.draws), self.draws - 1)]
-            values[name] = np.where(counts == 1, summed(forecast.values[name]), sampled)
-        values |= {} if actual is None else {"actual": summed(actual)}
-        divisor = np.maximum(counts, 1) if forecast.job.data.kind == "level" else 1
         group, step = np.nonzero(at_step[:, steps])
         # A group's times are those of one of its series that has the step.
         latest = _group_max(members, rows)
         first = latest[np.arange(len(latest)), (latest >= 0).argmax(axis=1)][group]
-        last = latest[:, steps][group, step]
+        last, counts = latest[:, steps][group, step], counts[group, step]
+        values = {"mean": summed(forecast.mean)[group, step]}
+        alone, draws = forecast.take(last[counts == 1]).values, paths.shape[2]
+        for name, level in forecast.job.forecast.levels.items():
+            values[name] = paths[group, step, min(int(level * draws), draws - 1)].astype(float)
+            values[name][counts == 1] = alone[name]
+        values |= {} if actual is None else {"actual": summed(actual)[group, step]}
+        divisor = counts if forecast.job.data.kind == "level" else 1
         columns = {
             "group": np.array(groups.names, object)[group],
             "origin": forecast.index["origin"].array[last],
             "start": self.times[first if running else last],
             "time": self.times[last],
         }
-        return pd.DataFrame(columns | {n: (v / divisor)[group, step] for n, v in values.items()})
+        return pd.DataFrame(columns | {name: own / divisor for name, own in values.items()})
 
 
 def _group_max(members: sparse.csr_array, values: np.ndarray) -> np.ndarray:

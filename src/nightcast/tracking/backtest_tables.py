@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 import pandas as pd
 
 from nightcast.backtesting.result import BacktestResult, ModelResult
+from nightcast.tracking.experiment import LoggedTable
 
 _LARGEST_CSV = 20_000
 _MOST_ROWS_OF_A_CHALLENGER = 200_000
@@ -20,7 +21,7 @@ class BacktestTables:
         """By model, a digest of each origin's rows."""
         self.compared = {champion, *(result.name for result in leaderboard.promotable[:1])}
 
-    def of(self, result: ModelResult, by_series: bool) -> dict[str, pd.DataFrame]:
+    def of(self, result: ModelResult, by_series: bool) -> dict[str, LoggedTable]:
         """By file name. The two models that promotion compares always get all their rows."""
         tables = dict(self._rows(result))
         if by_series:
@@ -28,11 +29,11 @@ class BacktestTables:
             tables[_file("scores_by_series", scores)] = scores
         return tables
 
-    def _rows(self, result: ModelResult) -> Iterable[tuple[str, pd.DataFrame]]:
+    def _rows(self, result: ModelResult) -> Iterable[tuple[str, LoggedTable]]:
         is_compared = result.name in self.compared
-        if len(result.forecast) > _MOST_ROWS_OF_A_CHALLENGER:
+        if len(result.stored or result.forecast) > _MOST_ROWS_OF_A_CHALLENGER:
             if is_compared:
-                yield "backtest.parquet", self.leaderboard.forecasts(result.name)
+                yield "backtest.parquet", self.leaderboard.forecast_partitions(result)
             return
         rows = self.leaderboard.forecasts(result.name)
         new = self._new_origins(result.name, rows, self.logged.get(result.name, ()))

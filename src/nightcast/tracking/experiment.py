@@ -6,8 +6,9 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,10 +17,13 @@ from mlflow.entities import Metric, Param, Run
 from nightcast.backtesting.metrics import HIGHER_IS_BETTER
 from nightcast.backtesting.result import BacktestResult
 from nightcast.files import link_or_copy, write_csv
+from nightcast.partitioned_frame import write_parquet
 from nightcast.tracking.database import artifact_root, external_uri, is_own, local_path, open_client
 from nightcast.tracking.paging import all_pages
 from nightcast.workspace import Workspace
 
+LoggedTable: TypeAlias = pd.DataFrame | Iterator[pd.DataFrame]
+"""Whole, or a partition at a time."""
 VIEW_TAG = "mlflow.sharedViewState."
 _CLASSIC_UI = "workflowType=machine_learning"
 _LATEST = "board"
@@ -124,13 +128,15 @@ class Experiment:
         settings = [Param(_key(name), str(value)[:6000]) for name, value in (params or {}).items()]
         self.client.log_batch(run_id, points, settings)
 
-    def log_tables(self, run_id: str, tables: Mapping[str, pd.DataFrame]) -> None:
+    def log_tables(self, run_id: str, tables: Mapping[str, LoggedTable]) -> None:
         """As CSV, which the UI previews, or as Parquet when large or named so."""
         with tempfile.TemporaryDirectory() as scratch:
             for name, table in tables.items():
                 file = Path(scratch, _key(re.sub(r"\.(csv|parquet)$", "", name)))
-                if len(table) > _LARGEST_CSV or name.endswith(".parquet"):
-                    _write_parquet(table, f"{file}.parquet")
+                if not isinstance(table, pd.DataFrame):
+                    _write_parquet(table, Path(f"{file}.parquet"))
+                elif len(table) > _LARGEST_CSV or name.endswith(".parquet"):
+                    _write_parquet(iter([table]), Path(f"{file}.parquet"))
                 else:
                     write_csv(table, Path(f"{file}.csv"))
             self.client.log_artifacts(run_id, scratch)
@@ -150,15 +156,14 @@ class Experiment:
         return folder / name if folder else None
 
 
-def _write_parquet(table: pd.DataFrame, file: str) -> None:
+def _write_parquet(partitions: Iterator[pd.DataFrame], file: Path) -> None:
     """To seven digits, which halves its size."""
-    floats = dict.fromkeys(table.select_dtypes(float), "float32")
-    others = [name for name in table if name not in floats]
-    table.astype(floats).to_parquet(
+    floats = dict.fromkeys((first := next(partitions)).select_dtypes(float), "float32")
+    write_parquet(
+        (table.astype(floats) for table in chain([first], partitions)),
         file,
-        index=False,
         compression="zstd",
-        use_dictionary=others,
+        use_dictionary=[name for name in first if name not in floats],
         use_byte_stream_split=[*floats],
     )
 

@@ -264,7 +264,7 @@ def send(weeks, url, unsent, table="forecasts"):
     forecast = fitted().predict(sales(weeks))
     destination = Destination(url=url, table=table)
     job = forecast.job.model_copy(update={"publish": (destination,)})
-    return forecast, forecast.write_destinations(job, forecast.totals(), unsent)
+    return forecast, forecast.write_destinations(job, unsent)
 
 
 def test_a_table_that_missed_nights_gets_them_with_the_next(database, tmp_path):

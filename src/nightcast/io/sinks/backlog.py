@@ -10,6 +10,7 @@ import pandas as pd
 
 from nightcast.config.job import Job
 from nightcast.files import replacing
+from nightcast.partitioned_frame import PartitionedFrame, write_parquet
 
 _FORECAST, _TOTALS = "forecast.parquet", "totals.parquet"
 
@@ -26,7 +27,7 @@ class Backlog:
         key = f"{tables[-1]}-{tables.count(tables[-1])}"
         return cls(root / hashlib.sha256(key.encode()).hexdigest()[:16])
 
-    def add(self, forecast: pd.DataFrame, totals: pd.DataFrame | None) -> None:
+    def add(self, forecast: PartitionedFrame, totals: PartitionedFrame | None) -> None:
         """A full disk must not keep the night from the table too."""
         night = self._night_of(forecast)
         shutil.rmtree(night, ignore_errors=True)
@@ -34,19 +35,21 @@ class Backlog:
             for name, table in {_TOTALS: totals, _FORECAST: forecast}.items():
                 if table is not None:
                     with replacing(night / name) as temporary:
-                        table.to_parquet(temporary, index=False, compression="zstd")
+                        write_parquet(table, temporary, compression="zstd")
 
-    def before(self, forecast: pd.DataFrame) -> list[Path]:
+    def before(self, forecast: PartitionedFrame) -> list[Path]:
         """Oldest first."""
         nights = (file.parent for file in self.folder.glob(f"*/{_FORECAST}"))
         return sorted(night for night in nights if night != self._night_of(forecast))
 
-    def read(self, night: Path) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-        totals = pd.read_parquet(night / _TOTALS) if (night / _TOTALS).exists() else None
-        return pd.read_parquet(night / _FORECAST), totals
+    def read(self, night: Path) -> tuple[PartitionedFrame, PartitionedFrame | None]:
+        def read(name: str) -> PartitionedFrame:
+            return PartitionedFrame.of(pd.read_parquet(night / name))
+
+        return read(_FORECAST), read(_TOTALS) if (night / _TOTALS).exists() else None
 
     def clear(self, night: Path | None = None) -> None:
         shutil.rmtree(night or self.folder, ignore_errors=True)
 
-    def _night_of(self, forecast: pd.DataFrame) -> Path:
-        return self.folder / f"{forecast['origin'].max():%Y-%m-%dT%H%M%S}"
+    def _night_of(self, forecast: PartitionedFrame) -> Path:
+        return self.folder / f"{max(rows['origin'].max() for rows in forecast):%Y-%m-%dT%H%M%S}"

@@ -4,8 +4,6 @@ import logging
 from pathlib import Path
 from time import sleep
 
-import pandas as pd
-
 from nightcast.config.job import Job
 from nightcast.config.publish import Destination
 from nightcast.config.variables import redact
@@ -13,13 +11,17 @@ from nightcast.errors import InputError, NightcastError, SourceUnavailableError
 from nightcast.io.sinks.backlog import Backlog
 from nightcast.io.sinks.files import output_paths, write_files
 from nightcast.io.sinks.tables import database_url, write_tables
+from nightcast.partitioned_frame import PartitionedFrame
 
 log = logging.getLogger(__name__)
 RETRY_SECONDS = (2.0, 10.0, 30.0)
 
 
 def write_destinations(
-    job: Job, forecast: pd.DataFrame, totals: pd.DataFrame | None, unsent: Path | None = None
+    job: Job,
+    forecast: PartitionedFrame,
+    totals: PartitionedFrame | None,
+    unsent: Path | None = None,
 ) -> list[str]:
     """Returns a sentence for each one that was not written. One that fails delays no other.
 
@@ -29,7 +31,7 @@ def write_destinations(
     backlogs = {
         number: Backlog.of(unsent, job, number)
         for number, destination in waiting.items()
-        if unsent and destination.url and "origin" in forecast
+        if unsent and destination.url and "origin" in forecast.first
     }
     for backlog in backlogs.values():
         backlog.add(forecast, totals)  # First, as the process may be killed while it writes.
@@ -79,8 +81,8 @@ def _name(number: int, destination: Destination) -> str:
 def _catch_up(
     destination: Destination,
     job: Job,
-    forecast: pd.DataFrame,
-    totals: pd.DataFrame | None,
+    forecast: PartitionedFrame,
+    totals: PartitionedFrame | None,
     backlog: Backlog,
 ) -> list[str]:
     """Write the earlier nights, and then this one. Describes the earlier ones that are given up."""
@@ -99,7 +101,7 @@ def _catch_up(
 
 
 def _write(
-    destination: Destination, job: Job, forecast: pd.DataFrame, totals: pd.DataFrame | None
+    destination: Destination, job: Job, forecast: PartitionedFrame, totals: PartitionedFrame | None
 ) -> None:
     if destination.path:
         write_files(destination.path, job, forecast, totals)

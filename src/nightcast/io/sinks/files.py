@@ -5,18 +5,19 @@ from contextlib import ExitStack
 from fnmatch import fnmatch
 from pathlib import Path
 
-import pandas as pd
-
 from nightcast.config.job import Job
 from nightcast.config.publish import FILE_TYPES
 from nightcast.config.variables import expand, unset_variables
 from nightcast.errors import InputError, SourceUnavailableError
 from nightcast.files import print_csv, replacing
+from nightcast.partitioned_frame import PartitionedFrame, write_parquet
 
 _EXCEL_ROWS = 1_048_575
 
 
-def write_files(name: str, job: Job, forecast: pd.DataFrame, totals: pd.DataFrame | None) -> None:
+def write_files(
+    name: str, job: Job, forecast: PartitionedFrame, totals: PartitionedFrame | None
+) -> None:
     """Totals are a second sheet, or a second file. Neither is renamed until both are written."""
     path, totals_path = output_paths(name, job)
     try:
@@ -57,14 +58,14 @@ def _matches(path: Path, pattern: Path) -> bool:
     return path == pattern or path.match(str(pattern))
 
 
-def _write_table(table: pd.DataFrame, path: Path) -> None:
+def _write_table(table: PartitionedFrame, path: Path) -> None:
     if path.suffix.lower() == ".csv":
         print_csv(table, path)
     else:
-        table.to_parquet(path, index=False)
+        write_parquet(table, path)
 
 
-def _write_workbook(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
+def _write_workbook(sheets: Mapping[str, PartitionedFrame], path: Path) -> None:
     """Times are on the local clock, as Excel has no time zones."""
     from xlsxwriter import Workbook
     from xlsxwriter.worksheet import Worksheet
@@ -78,8 +79,9 @@ def _write_workbook(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
             sheet = book.add_worksheet(title)
             sheet.add_write_handler(str, Worksheet.write_string)  # Never a formula or a link.
             sheet.freeze_panes(1, 0)
-            sheet.set_column(0, table.shape[1] - 1, 16)
-            sheet.write_row(0, 0, list(table))
-            cells = table.astype(object).where(table.notna() & table.ne(""), None)
-            for number, row in enumerate(cells.itertuples(index=False), start=1):
+            sheet.set_column(0, len(names := list(table.first)) - 1, 16)
+            sheet.write_row(0, 0, names)
+            cells = (own.astype(object).where(own.notna() & own.ne(""), None) for own in table)
+            rows = (row for own in cells for row in own.itertuples(index=False))
+            for number, row in enumerate(rows, start=1):
                 sheet.write_row(number, 0, row)

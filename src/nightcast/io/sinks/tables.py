@@ -17,6 +17,7 @@ from nightcast.csv_text import with_iso_times
 from nightcast.errors import InputError
 from nightcast.io.database import connect, database_errors, parse_url
 from nightcast.io.deadline import run_within
+from nightcast.partitioned_frame import PartitionedFrame
 
 _SECONDS = 600
 _BATCH_ROWS = 20_000
@@ -33,7 +34,7 @@ _BEGIN = {
 
 
 def write_tables(
-    destination: Destination, job: Job, forecast: pd.DataFrame, totals: pd.DataFrame | None
+    destination: Destination, job: Job, forecast: PartitionedFrame, totals: PartitionedFrame | None
 ) -> None:
     """In one transaction, which also creates the tables and adds the columns that they lack."""
     url, name = database_url(destination, job), expand(destination.table)
@@ -54,7 +55,7 @@ def database_url(destination: Destination, job: Job) -> sa.URL:
     return url
 
 
-def _write(url: sa.URL, tables: Mapping[str, pd.DataFrame], job: str, stop: ExitStack) -> None:
+def _write(url: sa.URL, tables: Mapping[str, PartitionedFrame], job: str, stop: ExitStack) -> None:
     with connect(url, stop) as connection:
         for statement in _BEGIN.get(url.get_backend_name(), ()):
             connection.exec_driver_sql(statement)
@@ -63,31 +64,35 @@ def _write(url: sa.URL, tables: Mapping[str, pd.DataFrame], job: str, stop: Exit
         connection.commit()
 
 
-def _replace_rows(connection: sa.Connection, name: str, frame: pd.DataFrame, job: str) -> None:
+def _replace_rows(connection: sa.Connection, name: str, rows: PartitionedFrame, job: str) -> None:
     is_sqlite = connection.dialect.name == "sqlite"
-    is_latest = frame["origin"] == frame["origin"].max() if "origin" in frame else None
-    frame = frame.set_axis(_distinct_names(frame), axis=1)
-    frame.insert(0, "job", job)
-    frame = with_iso_times(frame) if is_sqlite else frame  # SQLite has no type for times.
+
+    def as_stored(frame: pd.DataFrame) -> pd.DataFrame:
+        frame = frame.set_axis(_distinct_names(frame), axis=1)
+        frame.insert(0, "job", job)
+        return with_iso_times(frame) if is_sqlite else frame  # SQLite has no type for times.
+
+    first = as_stored(rows.first[:1])
     schema, _, name = ("", "", name) if is_sqlite else name.rpartition(".")
-    for long in (name, *frame):
+    for long in (name, *first):
         if len(long.encode()) > (most := connection.dialect.max_identifier_length):
             raise InputError(f"The name {long!r} is longer than the database's {most} bytes.")
-    table = _table(connection, schema or None, name, frame)
+    table = _table(connection, schema or None, name, first)
     job_column, key, *_ = table.columns
     own = table.delete().where(job_column == job)
-    if is_latest is None:
+    if "origin" not in first:
         connection.execute(own)
     else:
-        origin = list(table.columns)[frame.columns.get_loc("origin")]
-        own = own.where(origin == sa.bindparam("c1"))
-        connection.execute(own, {"c1": frame["origin"][is_latest].iloc[0]})
+        keys = rows.to_frame(lambda frame: frame[[frame.columns[0], "origin"]].drop_duplicates())
+        is_latest, keys = keys["origin"] == keys["origin"].max(), as_stored(keys).iloc[:, 1:]
+        own = own.where(table.c[f"c{first.columns.get_loc('origin')}"] == sa.bindparam("c1"))
+        connection.execute(own, {"c1": keys["origin"][is_latest].iloc[0]})
         # A series with its own end may share an origin with an earlier night of other series.
-        earlier = frame.loc[~is_latest, [frame.columns[1], "origin"]].drop_duplicates()
-        for batch in _batches(earlier):
+        for batch in _batches(keys[~is_latest]):
             connection.execute(own.where(key == sa.bindparam("c0")), batch)
-    for batch in _batches(frame):
-        connection.execute(table.insert(), batch)
+    for frame in rows:
+        for batch in _batches(as_stored(frame)):
+            connection.execute(table.insert(), batch)
 
 
 def _distinct_names(frame: pd.DataFrame) -> list[str]:

@@ -12,8 +12,8 @@ def champion(report: ReportData) -> Figure | None:
 
 
 def accuracy(report: ReportData) -> Figure:
-    result, rows = report.result, report.rows
-    mae, naive = result.metrics["mae"], (rows["naive"] - rows["actual"]).abs().mean()
+    result = report.result
+    mae, naive = result.metrics["mae"], report.sums.mean("naive_error")
     if result.method.optimistic:
         text = f"The score of {label_of(result)} is optimistic, so expect worse on new data."
     else:

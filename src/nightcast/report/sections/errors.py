@@ -14,11 +14,9 @@ _SIZE_GROUPS = 5
 
 
 def by_step(report: ReportData) -> Figure | None:
-    rows = report.rows
-    if rows["step"].max() == 1:
+    errors = report.means_by("step", _errors_by_step)
+    if errors.index.max() == 1:
         return None
-    errors = rows[["forecast", "naive"]].sub(rows["actual"], axis=0).abs()
-    errors = errors.groupby(rows["step"]).mean()
     steps, own = errors.index, errors["forecast"]
     chart = Chart(
         [
@@ -44,8 +42,9 @@ def residuals(report: ReportData) -> Figure:
         _error_axis(report),
         charts.share_axis("Share of rows"),
     )
-    bias, side = number(abs(error.mean())), "high" if error.mean() > 0 else "low"
-    leans = abs(error.mean()) > 0.01 * report.result.metrics["mae"]
+    mean = report.result.metrics["bias"]
+    bias, side = number(abs(mean)), "high" if mean > 0 else "low"
+    leans = abs(mean) > 0.01 * report.result.metrics["mae"]
     lean = (
         f"are {bias} {report.unit} too {side} on average" if leans else "lean neither high nor low"
     )
@@ -54,7 +53,8 @@ def residuals(report: ReportData) -> Figure:
         f"{report.noun.capitalize()}s {lean}. Half are within {number(half)} of the actual, "
         f"and nine in ten within {number(most)}."
     )
-    return Figure(caption, [chart], notes=["Each end bar includes the 0.5% of rows beyond it."])
+    notes = ["Each end bar includes the 0.5% of rows beyond it.", *_rows_note(report)]
+    return Figure(caption, [chart], notes=notes)
 
 
 def residuals_by_size(report: ReportData) -> Figure:
@@ -68,7 +68,7 @@ def residuals_by_size(report: ReportData) -> Figure:
         f"A fan means that errors grow with the {report.noun}. "
         "A tilt or a bend is a pattern that the model has missed."
     )
-    return Figure(caption, [chart], notes=sample_note(len(report.rows)))
+    return Figure(caption, [chart], notes=sample_note(len(report.scored)))
 
 
 def calibration(report: ReportData) -> Figure | None:
@@ -98,7 +98,15 @@ def calibration(report: ReportData) -> Figure | None:
         f"{percent(sides['Inside'].mean())}; {percent(below.mean())} fell below it and "
         f"{percent(above.mean())} above."
     )
-    return Figure(caption, [chart])
+    return Figure(caption, [chart], notes=_rows_note(report))
+
+
+def _errors_by_step(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[["forecast", "naive"]].sub(rows["actual"], axis=0).abs().assign(step=rows["step"])
+
+
+def _rows_note(report: ReportData) -> list[str]:
+    return sample_note(len(report.scored)) if report.result.stored else []
 
 
 def _error_axis(report: ReportData) -> marks.Spec:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from nightcast.files import print_csv
 from nightcast.numerals import number
+from nightcast.partitioned_frame import PartitionedFrame
 from nightcast.report import charts, marks, style
 from nightcast.report.charts import Chart
 from nightcast.report.data import ReportData
@@ -76,15 +77,17 @@ def table(report: ReportData) -> Figure | None:
 
 def download(report: ReportData) -> Figure | None:
     """The published file, to seven digits. Of a large one, the series that the page shows."""
-    rows = report.run.forecast if report.timed else _table_rows(report)
-    if rows is None:
+    table = report.run.rows if report.timed else PartitionedFrame.of(_table_rows(report))
+    if table is None:
         return None
-    count, notes = len(rows), []
+    count, notes = len(table), []
+    if count > _MOST_DOWNLOADED and report.timed:
+        rows = table.to_frame(lambda own: own[own["series"].isin(report.selections.positions)])
+    else:
+        rows = table.to_frame()
     if count > _MOST_DOWNLOADED:
-        if report.timed:
-            rows = rows[rows["series"].isin(report.selections.positions)]
         rows = rows.head(_MOST_DOWNLOADED)
-        rest = " latest.csv has them all." * (report.run.forecast is not None)
+        rest = " latest.csv has them all." * (report.run.rows is not None)
         notes.append(f"It holds {len(rows):,} of the {count:,} rows.{rest}")
     text = io.StringIO()
     print_csv(rows.astype(dict.fromkeys(rows.select_dtypes(float), "float32")), text)

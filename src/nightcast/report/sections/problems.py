@@ -50,7 +50,7 @@ def _places(report: ReportData, alert: Alert) -> dict[str, str]:
 
 def _instead(report: ReportData) -> str:
     ends = f", up to {report.last_actual}" if report.last_actual else ""
-    if report.run.forecast is None:
+    if report.run.rows is None:
         return f"No new forecast. The page describes the last good data{ends}."
     what = "Predictions"
     if outlook := report.outlook:

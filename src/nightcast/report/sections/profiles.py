@@ -24,7 +24,7 @@ def profiles(report: ReportData) -> Figure | None:
         f"A gap in mean or median shows a group that {label_of(report.result)} gets wrong. "
         f"Variance should be a little below the actual, as no {report.noun} can follow chance."
     )
-    notes = sample_note(len(report.rows))
+    notes = sample_note(len(report.scored))
     return Figure(caption, picker=Picker("Group by", choices), notes=notes)
 
 

@@ -32,10 +32,10 @@ class Contribution:
 
 
 def reasons(report: ReportData, outlook: Outlook) -> Iterator[Figure]:
-    if report.forecaster is None or report.run.forecast is None:
+    if report.forecaster is None:
         return
     forecast, selections = outlook.forecast, report.selections
-    mean = np.asarray(report.run.forecast.get("model_mean", forecast.mean))
+    mean = forecast.extra_columns.get("model_mean", forecast.mean)
     found = Explanation.of(forecast, mean, report.forecaster.predict_from, report.seconds)
     parts = list(_contributions(report, outlook, found, mean))
     totals = np.array([selections.in_all(part.values) for part in parts]).T

@@ -22,8 +22,8 @@ _OPENING_STEPS, _NARROW_STEPS = 336, 96
 def backtests(report: ReportData) -> Iterator[Figure]:
     if not report.timed:
         return
-    panel, rows, selections = report.panel, report.rows, report.selections
-    panel_rows, columns = report.locate(rows)
+    panel, selections = report.panel, report.selections
+    panel_rows, columns = np.hstack([report.locate(rows) for rows in report.scored])
     stop = int(columns.max()) + 1
     start = max(int(columns.min()), stop - min(_MOST_STEPS, _MOST_CELLS // len(selections.shown)))
     series = selections.series.get_indexer(panel.series)[panel_rows]
@@ -32,7 +32,8 @@ def backtests(report: ReportData) -> Iterator[Figure]:
     def combined(name: str) -> Floats:
         """[selection, step], over the rows that were scored."""
         grid = np.full((len(selections.series), stop - start), np.nan)
-        grid[series[kept], columns[kept] - start] = rows[name].to_numpy()[kept]
+        values = np.concatenate([rows[name] for rows in report.scored])
+        grid[series[kept], columns[kept] - start] = values[kept]
         return selections.by_step(grid)
 
     actual, mean, point, lower, upper = map(

@@ -1,5 +1,7 @@
 """Where the backtest went most wrong."""
 
+from functools import partial
+
 import pandas as pd
 
 from nightcast.numerals import number
@@ -12,9 +14,8 @@ _LISTED = 8
 
 def moments(report: ReportData) -> Figure:
     """The worst days, or for coarser data the worst steps, or for a table the worst rows."""
-    rows, unit = report.rows, "day" if report.hours else report.step
-    when = wall_clock(rows["time"]).normalize() if report.timed else rows["time"]
-    means = _sizes(rows).groupby(when.to_numpy()).mean()
+    unit = "day" if report.hours else report.step
+    means = report.means_by("when", partial(_sizes, report.timed))
     worst, like = means.nlargest(_LISTED, "size"), report.result.metrics["mae"]
     listing = Listing(
         [unit.capitalize(), "Actual", report.noun.capitalize(), "Error"],
@@ -33,5 +34,7 @@ def moments(report: ReportData) -> Figure:
     return Figure(caption, listing=listing)
 
 
-def _sizes(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[["actual", "forecast"]].assign(size=rows["error"].abs())
+def _sizes(timed: bool, rows: pd.DataFrame) -> pd.DataFrame:
+    when = wall_clock(rows["time"]).normalize() if timed else rows["time"]
+    size = (rows["forecast"] - rows["actual"]).abs()
+    return rows[["actual", "forecast"]].assign(size=size, when=when.to_numpy())

@@ -1,0 +1,95 @@
+"""The finalists' backtest on all series of a large job, reduced from its partitions.
+
+Workers write the rows to files, and return only their sums.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from nightcast.arrays import Floats
+from nightcast.backtesting.error_sums import ErrorSums
+from nightcast.backtesting.partition import (
+    Partition,
+    PartitionForecast,
+    SampleFits,
+    forecast_partition,
+    score_partition,
+)
+from nightcast.backtesting.plan import summed_timings
+from nightcast.backtesting.result import Method, ModelResult
+from nightcast.backtesting.rolling import forecast_of_rows
+from nightcast.config.job import Job
+from nightcast.config.model import ModelSpec
+from nightcast.data.panel import Panel
+from nightcast.data.remembered import HorizonValues
+from nightcast.data.restore import partitions_of
+from nightcast.forecast import Forecast, attributes_of
+from nightcast.models.distribution import Distribution
+from nightcast.partitioned_frame import PartitionedFrame, concatenated
+from nightcast.scratch import ScratchFolder
+from nightcast.totals.dependence import Dependence
+from nightcast.workers import map_partitions, scratch_folder
+
+
+@dataclass(frozen=True, eq=False)
+class FinalBacktest:
+    job: Job
+    parts: list[PartitionForecast]
+    attributes: pd.DataFrame
+    dependences: Mapping[str, list[Dependence]]
+    """By the spec's name, for each origin."""
+    folder: ScratchFolder
+
+    @classmethod
+    def run(
+        cls, fits: SampleFits, panel: Panel, remembered: Mapping[int, HorizonValues]
+    ) -> "FinalBacktest":
+        """`remembered` is by origin, counted from the end."""
+        job, partitions = fits.job, partitions_of(panel)
+        items = (Partition.of(panel, rows, remembered) for rows in partitions)
+        shared = fits, (folder := scratch_folder(job.compute))
+        each = map_partitions(
+            forecast_partition, items, job.compute, "Partitions", *shared, count=len(partitions)
+        )
+        dependences = {n: [c.dependence for c in own] for n, own in fits.calibrations.items()}
+        return cls(job, list(filter(None, each)), attributes_of(panel), dependences, folder)
+
+    @property
+    def rows(self) -> int:
+        return sum(part.length for part in self.parts)
+
+    def result(self, sampled: ModelResult, method: Method) -> ModelResult:
+        """From that model's result on the sample."""
+        job, name = self.job, sampled.name
+        if error := next((part.errors[name] for part in self.parts if name in part.errors), None):
+            return ModelResult(sampled.spec, method, error=error)
+        each = map_partitions(
+            score_partition, self.parts, job.compute, "Partitions scored", job, self.folder, name
+        )
+        frames, parts = zip(*each, strict=True)
+        sums = ErrorSums.concatenate(parts, self.attributes.index)
+        return replace(
+            sampled,
+            method=method,
+            values={},
+            metrics=sums.scores(),
+            timings=summed_timings([sampled.timings, *(p.timings[name] for p in self.parts)]),
+            by_origin=partial(self._by_origin, sampled.spec),
+            sums=sums,
+            stored=PartitionedFrame.concatenate(frames, self.folder),
+        )
+
+    def _by_origin(self, spec: ModelSpec) -> Iterator[tuple[Forecast, Floats]]:
+        for block, dependence in enumerate(self.dependences[spec.name]):
+            frames, distributions = [], []
+            for part in self.parts:
+                is_own = np.asarray((rows := part.rows.load())["block"] == block)
+                frames.append(rows[is_own])
+                distributions.append(part.distributions[spec.name].load().take(is_own))
+            if len(rows := concatenated(frames)):
+                found = Distribution.concatenate(distributions)
+                yield forecast_of_rows(self.job, spec, rows, found, self.attributes, dependence)
