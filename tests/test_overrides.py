@@ -119,6 +119,32 @@ def test_a_missing_column_and_dates_that_read_two_ways_are_named(tmp_path):
         from_file(tmp_path / "o.csv", HEADER + "".join(f"north,tea,{d},5,,\n" for d in dates))
 
 
+@pytest.mark.parametrize("value", ["+10%", "-10%", "120%", "+20", "0.1"])
+def test_a_change_is_not_published_as_an_amount(tmp_path, value):
+    with pytest.raises(InputError, match=r"row 2 of o.csv looks like a change"):
+        from_file(tmp_path / "o.csv", f"{HEADER}north,tea,2025-07-21,{value},,\n")
+
+
+def test_a_level_may_be_overridden_with_a_percentage_but_not_with_a_change():
+    job, panel = fitted().job, fitted().data_
+    job = job.model_copy(update={"data": job.data.model_copy(update={"kind": "level"})})
+    found = Overrides.read(job, panel, pd.concat([one("85%"), one("-5%", "south/tea")]))
+    assert found.table["value"].tolist() == [85]
+    assert "row 2 of the overrides looks like a change" in found.fault
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (one(500, "store=north"), "the group 'store=north'. Give a row for each of its series"),
+        ("overrides.csv", "takes a data frame, and not a str"),
+    ],
+)
+def test_a_group_and_a_path_in_place_of_rows_are_named(overrides, message):
+    with pytest.raises(InputError, match=message):
+        fitted().predict(overrides=overrides)
+
+
 def test_the_good_rows_apply_beside_many_wrong_ones():
     forecast = fitted().predict()
     rows = pd.concat([one(7), *(one(1, f"east/{n}") for n in range(8))])

@@ -23,6 +23,14 @@ def test_it_changes_the_rows_that_are_passed():
     np.testing.assert_allclose(scaled["baseline"], fitted().predict(plan).point)
 
 
+def test_a_flag_is_set_with_the_words_that_a_source_may_use():
+    frame = sales().assign(display=lambda frame: frame["display"] == "aisle")
+    model = Forecaster("linear", **DATA, horizon=3, backtest={"origins": 2}).fit(frame)
+    on, word, off = (model.predict(set={"display": value}).mean for value in (1, "Yes", "false"))
+    np.testing.assert_array_equal(word, on)
+    assert (off < on).all()
+
+
 def test_only_values_outside_the_range_that_was_seen_are_warned_of(caplog):
     fitted().predict(set={"price": 4})
     assert not caplog.messages

@@ -15,9 +15,12 @@ from nightcast.forecast import Forecast
 from nightcast.models.bounds import limits_of
 from nightcast.models.distribution import Distribution
 from nightcast.models.stored_distribution import StoredDistribution
+from nightcast.totals.groups import TOTAL
 
 _KEYS = ["series", "time"]
 _PROBLEMS_NAMED = 5
+_LARGEST_FRACTION = 3
+"""300%, as a spreadsheet stores it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +44,8 @@ class Overrides:
         was_negative = np.asarray((panel.target < 0).any(axis=1))
         floor, ceiling = limits_of(was_negative[series], job.data.bounds)
         in_bounds = np.asarray((floor <= rows.target) & (rows.target <= ceiling))
-        is_valid = (series >= 0) & found.on_grid & in_bounds
+        is_change = found.is_change | (_is_fraction_of_a_count(found, panel) & (frame is None))
+        is_valid = (series >= 0) & found.on_grid & in_bounds & ~is_change
         is_wrong = ~is_past & (~is_valid | ((column >= first) & ~panel.active[series]))
         used = np.flatnonzero((column >= first) & ~is_wrong)
         table = found.notes.iloc[used].assign(
@@ -52,7 +56,7 @@ class Overrides:
         problems = [*found.unplaced, *_conflicts(table, found)]
         count = len(problems) + int(is_wrong.sum())
         problems[:0] = [
-            _problem(found, row, panel, in_bounds[row])
+            _problem(found, row, panel, in_bounds[row], is_change[row])
             for row in np.flatnonzero(is_wrong)[:_PROBLEMS_NAMED]
         ]
         more = [f"{count - _PROBLEMS_NAMED:,} more rows are wrong."] * (count > _PROBLEMS_NAMED)
@@ -127,10 +131,23 @@ def _moved(forecast: Forecast, at: Ints, value: Floats) -> Distribution | Stored
     return moved
 
 
-def _problem(found: OverrideRows, row: int, panel: Panel, in_bounds: bool) -> str:
+def _is_fraction_of_a_count(found: OverrideRows, panel: Panel) -> Flags:
+    """A spreadsheet stores a typed `+10%` as 0.1, which no planner means for far larger counts."""
+    values = found.rows.target
+    suspect = (found.series >= 0) & (values % 1 != 0) & (np.abs(values) < _LARGEST_FRACTION)
+    actuals = panel.target[found.series[suspect]]
+    is_whole = ~(actuals % 1 > 0).any(axis=1)
+    usual = np.nansum(actuals, axis=1) / np.maximum((~np.isnan(actuals)).sum(axis=1), 1)
+    suspect[suspect] = is_whole & (usual > 10 * np.abs(values[suspect]))
+    return np.asarray(suspect)
+
+
+def _problem(found: OverrideRows, row: int, panel: Panel, in_bounds: bool, is_change: bool) -> str:
     rows = found.rows
     name, time = rows.names[rows.series[row]], rows.times[row]
     start = f"The override in {rows.where(row)}"
+    if found.series[row] < 0 and (name == TOTAL or name.partition("=")[0] in panel.attributes):
+        return f"{start} is for the group {name!r}. Give a row for each of its series."
     if found.series[row] < 0:
         nearest = suggest(name, panel.series)
         nearest = nearest if len(nearest) < 200 else f"They are named like {panel.series[0]!r}."
@@ -143,6 +160,11 @@ def _problem(found: OverrideRows, row: int, panel: Panel, in_bounds: bool) -> st
         return (
             f"{start} is for {panel.format_time(time)}, and there is no such step. "
             f"The nearest are {before} and {after}."
+        )
+    if is_change:
+        return (
+            f"{start} looks like a change or a percentage, and would publish {rows.target[row]:g}. "
+            "Write the amount that is expected, as a plain number."
         )
     if not in_bounds:
         return (

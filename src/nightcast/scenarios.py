@@ -13,6 +13,7 @@ from nightcast.config.data import Data
 from nightcast.config.job import Job
 from nightcast.data.known import absent_columns
 from nightcast.data.panel import Panel
+from nightcast.data.parsing.numbers import FLAG_WORDS
 from nightcast.data.table import Table
 from nightcast.errors import InputError, suggest
 from nightcast.forecast import Forecast
@@ -78,7 +79,8 @@ class Scenario:
         elif name in self.scale:
             values[ahead] *= _number(name, self.scale[name])
         else:
-            values[ahead] = _number(name, self.set[name])
+            value = self.set[name]
+            values[ahead] = _number(name, FLAG_WORDS.get(str(value).lower(), value))
         return values
 
 

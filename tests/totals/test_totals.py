@@ -150,6 +150,7 @@ def test_bounds_limit_every_number():
         (lambda _: model(totals=[["brnd"]]), "Did you mean 'brand'"),
         (lambda _: model(bounds=[5, 1]), "the least and then the most"),
         (lambda forecast: forecast.totals("twn"), "Did you mean 'town'"),
+        (lambda forecast: forecast.totals([["town"]]), "one list of columns"),
     ],
 )
 def test_a_mistake_is_named(forecast, call, message):

@@ -35,6 +35,8 @@ class OverrideRows:
     series: Ints
     """Each one's row of the panel, or -1."""
     on_grid: Flags
+    is_change: Flags
+    """Whether the value is written as a change, such as `+10%`, which must not publish 10."""
     notes: pd.DataFrame
     """`override_author` and `override_reason`."""
     unplaced: tuple[str, ...]
@@ -59,6 +61,7 @@ def read_override_rows(job: Job, panel: Panel, frame: pd.DataFrame | None = None
         replace(rows, times=times),
         panel.rows_of(rows.names)[rows.series],
         on_grid,
+        _is_change(raw, settings)[rows.sources],
         pd.DataFrame(notes),
         _unplaced(columns, settings, rows, log),
     )
@@ -67,6 +70,11 @@ def read_override_rows(job: Job, panel: Panel, frame: pd.DataFrame | None = None
 def _read_table(job: Job, settings: Data, frame: pd.DataFrame | None, log: ReadLog) -> RawTable:
     names = (*settings.identifiers, *settings.target, *_OWN_NAMES)
     if frame is not None:
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(
+                f"`overrides=` of `predict` takes a data frame, and not a {type(frame).__name__}. "
+                "A file is named by `overrides=` of `Forecaster`, or by `forecast.overrides`."
+            )
         return RawTable.of(frame, "the overrides").with_matched_names(names, log)
     settings = settings_for_source(settings, job.forecast.overrides, ReadLog())
     return read_source(settings.model_copy(update={"categorical": names}), job.folder, log)
@@ -136,6 +144,14 @@ def _steps(times: Times, panel: Panel) -> tuple[Times, Flags]:
     is_step = (dates == steps.astype(dates.dtype)) | (dates == starts.astype(dates.dtype))
     is_step &= grid.is_open(numbers)
     return np.where(is_step, steps, times), is_step
+
+
+def _is_change(raw: RawTable, settings: Data) -> Flags:
+    """A level, such as a share of beds, may itself be a percentage."""
+    pattern = "^[+]|^[-\N{MINUS SIGN}].*%" if settings.kind == "level" else "^[+]|%"
+    columns = map(raw.distinct, settings.target)
+    found = [texts.str.contains(pattern).to_numpy(bool)[at] for at, texts in columns]
+    return np.asarray(np.any(found, axis=0))
 
 
 def _text(raw: RawTable, name: str, settings: Data) -> np.ndarray:

@@ -23,6 +23,8 @@ class Groups:
     @classmethod
     def of(cls, attributes: Attributes, count: int, groupings: Sequence[Sequence[str]]) -> "Groups":
         """Each grouping lists attributes, and divides all `count` series. Empty is the total."""
+        if not all(isinstance(name, str) for by in groupings for name in by):
+            raise InputError("`by` is one list of columns, such as ['region', 'brand'], or [].")
         names: list[str] = []
         members = [sparse.csr_array((0, count))]
         for by in dict.fromkeys(map(tuple, groupings)):
@@ -57,7 +59,7 @@ def group_codes(
     for name in by:
         if name not in attributes:
             choices = suggest(name, attributes) if attributes else "This job has none."
-            raise InputError(f"Totals are by series or static columns, not by {name!r}. {choices}")
+            raise InputError(f"Totals are by key or static columns, not by {name!r}. {choices}")
     if not by:
         return np.zeros(count, int), [TOTAL]
     codes, groups = pd.MultiIndex.from_arrays([attributes[name] for name in by]).factorize()

@@ -13,7 +13,7 @@ from nightcast.io.column_types import MAYBE_THOUSANDS, MISSING, as_floats, is_te
 from nightcast.io.raw_table import clean_text, sample_evenly
 
 _COMMON_MISSING = pa.array(["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "\\N", "-", "?"])
-_FLAGS = {"yes": 1, "no": 0, "true": 1, "false": 0, "y": 1, "n": 0, "t": 1, "f": 0}
+FLAG_WORDS = {"yes": 1, "no": 0, "true": 1, "false": 0, "y": 1, "n": 0, "t": 1, "f": 0}
 _GROUPS = {".": "[,' \u2019]", ",": "[.' \u2019]"}
 _UNIT = r"^[-+(]?([$€£¥₹₩]) ?[-\d.]|\d ?([$€£¥%]|°[CF]?)\)?$|\d ([^\W\d][^\s\d]{0,7})$"
 
@@ -45,8 +45,8 @@ def is_free_text(column: pa.ChunkedArray) -> bool:
 def parse_numbers(text: pd.Series, decimal: str) -> Floats:
     """Each text as a number, or NaN. Flags are 1 and 0, and a unit that all share is ignored."""
     text = _strip_symbols(text)
-    if text.isin(MISSING | _FLAGS.keys() | {"0", "1"}).all():
-        return np.asarray(text.map(_FLAGS | {"0": 0, "1": 1}), float)
+    if text.isin(MISSING | FLAG_WORDS.keys() | {"0", "1"}).all():
+        return np.asarray(text.map(FLAG_WORDS | {"0": 0, "1": 1}), float)
     text = text.where(text.str.fullmatch(_pattern(decimal)))
     text = text.str.replace(_GROUPS[decimal], "", regex=True).str.replace(",", ".")
     return np.asarray(pa.array(text).cast(pa.float64()), float)
