@@ -19,7 +19,7 @@ from nightcast.models.ensemble import Ensemble, series_groups
 from nightcast.models.pipeline import Pipeline, TablePipeline
 from nightcast.models.stored_distribution import StoredDistribution
 from nightcast.scratch import ScratchFolder
-from nightcast.totals.hierarchy import Hierarchy
+from nightcast.totals.hierarchy import Hierarchy, forecast_groups
 from nightcast.workers import one_thread_each
 
 
@@ -56,19 +56,23 @@ class PanelFit:
         self, panel: Panel, job: Job, wanted: Flags, folder: ScratchFolder | None
     ) -> Iterator[ForecastPart]:
         """The `wanted` [series, step] positions of the horizon. Only partitions use `folder`."""
-        yield self.forecast(self.model_for(panel, job)[1], job, wanted)
+        yield self.part(self.distribution(self.model_for(panel, job)[1], job), wanted)
 
     def model_for(self, panel: Panel, job: Job) -> tuple[Ensemble, FeatureContext]:
         return self.model, FeatureContext.of(panel, job.data.country)
 
-    def forecast(self, context: FeatureContext, job: Job, wanted: Flags) -> ForecastPart:
+    def distribution(self, context: FeatureContext, job: Job) -> Distribution:
+        """Of [series, step], for the whole horizon."""
         origin = np.array([context.panel.end])
         with one_thread_each():
             members = self.model.predict_members(context, origin)
             found = self.calibration.apply(members, SeriesState.of(context, origin, job), job)
             if self.of_totals and (hierarchy := Hierarchy.of(context.panel, job)):
-                totals = hierarchy.predict(self.of_totals, origin)[:, 0]
+                totals = forecast_groups(self.of_totals, hierarchy.context, origin)[:, 0]
                 found = self.calibration.reconciled(found, totals, hierarchy)
+        return found
+
+    def part(self, found: Distribution, wanted: Flags) -> ForecastPart:
         series, steps = np.nonzero(wanted)
         return ForecastPart(
             series, steps, found.take(wanted.ravel()), self.model.falls_back[series]

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 
-from nightcast.arrays import Flags, Ints
+from nightcast.arrays import Flags, Floats, Ints
 from nightcast.backtesting.calibration import Calibration
 from nightcast.backtesting.shared_fits import SharedFits, fit_shared
 from nightcast.config.job import Job
@@ -17,7 +18,10 @@ from nightcast.models.ensemble import Ensemble, GroupFits, series_groups
 from nightcast.models.pipeline import Pipeline
 from nightcast.models.stored_distribution import StoredDistribution
 from nightcast.scratch import ScratchFolder
-from nightcast.workers import map_partitions
+from nightcast.totals.group_history import GroupHistory, GroupSums
+from nightcast.totals.hierarchy import Hierarchy, forecast_groups, moments_of
+from nightcast.totals.reconciliation import MinTrace
+from nightcast.workers import map_partitions, one_thread_each
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,16 @@ class PartitionFit:
     """Of its history at the fit."""
     own: dict[str, GroupFits]
     """The members that cannot be shared, by the key of their spec."""
+
+
+@dataclass(frozen=True, eq=False)
+class PartitionMoments:
+    """What reconciling needs of a partition."""
+
+    rows: Ints
+    moments: Floats
+    """`moments_of` its forecast."""
+    sums: GroupSums
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +68,18 @@ class PartitionedFit:
     def predict(
         self, panel: Panel, job: Job, wanted: Flags, folder: ScratchFolder | None
     ) -> Iterator[ForecastPart]:
-        """As `PanelFit.predict`, for each partition that has any of the `wanted` steps."""
-        parts = [part for part in self.partitions if wanted[part.rows].any()]
+        """As `PanelFit.predict`. Only reconciling needs the partitions that are not `wanted`."""
+        groups = self.calibration.reconciler and GroupHistory.of(panel, job, partitioned=True)
+        parts = [part for part in self.partitions if groups or wanted[part.rows].any()]
         items = ((part, panel.take(part.rows), wanted[part.rows]) for part in parts)
-        shared, describe = (replace(self, partitions=[]), job, folder), "Partitions forecast"
-        return map_partitions(
+        shared, describe = (
+            (replace(self, partitions=[]), job, folder, groups),
+            "Partitions forecast",
+        )
+        each = map_partitions(
             PartitionedFit._predict, items, job.compute, describe, *shared, count=len(parts)
         )
+        return self._reconciled(each, groups, panel, job) if groups else (own for own, _ in each)
 
     def model_for(self, panel: Panel, job: Job) -> tuple[Ensemble, FeatureContext]:
         """Of the partition with the most series."""
@@ -79,14 +98,50 @@ class PartitionedFit:
         return replace(part, own=own)
 
     def _predict(
-        self, job: Job, folder: ScratchFolder | None, item: tuple[PartitionFit, Panel, Flags]
-    ) -> ForecastPart:
+        self,
+        job: Job,
+        folder: ScratchFolder | None,
+        groups: GroupHistory | None,
+        item: tuple[PartitionFit, Panel, Flags],
+    ) -> tuple[ForecastPart, PartitionMoments | None]:
         part, recent, wanted = item
         fit, context = self._completed(part, recent, job)
-        found = fit.forecast(context, job, wanted)
-        own = found.distribution.take(slice(None))
-        kept = StoredDistribution.of(own, folder) if folder else own
-        return replace(found, series=part.rows[found.series], distribution=kept)
+        found = fit.part(whole := fit.distribution(context, job), wanted)
+        if folder:
+            stored = StoredDistribution.of(found.distribution.take(slice(None)), folder)
+            found = replace(found, distribution=stored)
+        found = replace(found, series=part.rows[found.series])
+        if groups is None:
+            return found, None
+        sums = groups.sums(context.panel, part.rows)
+        return found, PartitionMoments(part.rows, moments_of(whole, wanted.shape), sums)
+
+    def _reconciled(
+        self,
+        each: Iterator[tuple[ForecastPart, Any]],
+        groups: GroupHistory,
+        panel: Panel,
+        job: Job,
+    ) -> Iterator[ForecastPart]:
+        """The groups' models are cheap too, so they are also fitted here, on the fit's steps."""
+        parts, moments = [], np.full((4, len(panel.series), panel.horizon), np.nan)
+
+        def sums() -> Iterator[GroupSums]:
+            for part, own in each:
+                parts.append(part)
+                moments[:, own.rows] = own.moments
+                yield own.sums
+
+        hierarchy = Hierarchy.of_sums(groups, sums(), job)
+        with one_thread_each():
+            end = hierarchy.context.panel.end
+            models = hierarchy.fit(max(end - (panel.end - self.end), 1), job.seed)
+            totals = forecast_groups(models, hierarchy.context, np.array([end]))[:, 0]
+        reconciler = cast(MinTrace, self.calibration.reconciler)
+        means = hierarchy.reconciled_means(reconciler, totals, moments)
+        for part in parts:
+            moved = part.distribution.with_mean(means[part.series, part.steps])
+            yield replace(part, distribution=moved)
 
     def _completed(
         self, part: PartitionFit, recent: Panel, job: Job

@@ -73,9 +73,28 @@ def test_the_backtest_of_all_series_is_what_production_would_have_published(mode
     np.testing.assert_allclose(rows["forecast"], published["forecast"], rtol=1e-5)
 
 
+def test_a_large_job_is_reconciled_in_the_backtest_as_in_production():
+    settings, origin = {"origins": 1, "refit_every": 1}, str(FIRST_DAY + pd.Timedelta(days=193))
+    jobs = [
+        store_job(["naive"], forecast={"totals": totals}, backtest=settings)
+        for totals in ([["brand"], []], [])
+    ]
+    reconciled, alone = (Forecaster.from_job(job).fit(FRAME, origin).predict() for job in jobs)
+    rows = nightcast.backtest(jobs[0], data=FRAME).forecasts()
+    for name, values in reconciled.values.items():
+        np.testing.assert_allclose(rows[name], values, rtol=1e-5)
+    errors = [
+        (rows["actual"] - each.mean).groupby(rows["time"]).sum().abs().mean()
+        for each in (reconciled, alone)
+    ]
+    assert errors[0] < errors[1]
+
+
 def test_no_forecast_depends_on_the_actuals_after_its_origin():
     job = store_job(
-        [{"name": "ensemble", "params": {"members": ["linear", "smoothing"]}}], backtest=FEW
+        [{"name": "ensemble", "params": {"members": ["linear", "smoothing"]}}],
+        forecast={"totals": [["store"]]},
+        backtest=FEW,
     )
     is_late = FRAME["date"] >= FIRST_DAY + pd.Timedelta(days=186)
     changed = FRAME.assign(units=FRAME["units"].mask(is_late, FRAME["units"] * 3))

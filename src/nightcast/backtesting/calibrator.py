@@ -1,25 +1,27 @@
 """From the members' forecasts at every origin to what each origin would have published."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import cast
 
 import numpy as np
 
-from nightcast.arrays import Floats
+from nightcast.arrays import Floats, Ints
+from nightcast.backtesting.as_issued import predict_as_issued
 from nightcast.backtesting.calibration import Calibration
 from nightcast.backtesting.origins import Origins
 from nightcast.backtesting.series_state import CalibrationData, SeriesState
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
+from nightcast.data.remembered import HorizonValues
 from nightcast.features.context import FeatureContext
 from nightcast.models.distribution import Distribution
 from nightcast.models.ensemble import Ensemble
 from nightcast.models.new_series import forecast_new_series, has_relatives, is_new, most_new
 from nightcast.models.usual_values import UsualValues
 from nightcast.totals.dependence import Dependence
-from nightcast.totals.hierarchy import Hierarchy
+from nightcast.totals.hierarchy import Hierarchy, forecast_groups
 
 MemberForecasts = dict[str, Floats]
 """`Pipeline.knots` at all origins, by the member's name."""
@@ -34,8 +36,12 @@ class Calibrator:
     origins: Origins
     actuals: Floats
     """[series, origin, step]."""
-    hierarchy: Hierarchy | None
+    remembered: Mapping[int, HorizonValues]
     _data_by_origin: dict[int, CalibrationData] = field(default_factory=dict)
+
+    @cached_property
+    def hierarchy(self) -> Hierarchy | None:
+        return Hierarchy.of(self.context.panel, self.job)
 
     def published(
         self, spec: ModelSpec, members: MemberForecasts
@@ -113,9 +119,18 @@ class Calibrator:
     @cached_property
     def _totals(self) -> Floats:
         """[group, origin, step]: the groups' own forecasts, which all models share."""
-        hierarchy = cast(Hierarchy, self.hierarchy)
-        forecasts = [
-            hierarchy.predict(hierarchy.fit(origins[0], self.job.seed), origins)
-            for origins in self.origins.refits()
-        ]
-        return np.concatenate(forecasts, axis=1)
+        hierarchy, refits = cast(Hierarchy, self.hierarchy), self.origins.refits()
+        return backtest_groups(hierarchy, refits, self.remembered, self.job.seed)
+
+
+def backtest_groups(
+    hierarchy: Hierarchy, refits: list[Ints], remembered: Mapping[int, HorizonValues], seed: int
+) -> Floats:
+    """[group, origin, step]. `remembered` holds the known values that the series' nights had."""
+    known = {origin: hierarchy.of_groups(values) for origin, values in remembered.items()}
+    predictors = (partial(forecast_groups, hierarchy.fit(own[0], seed)) for own in refits)
+    forecasts = [
+        predict_as_issued(predict, hierarchy.context, origins, known)
+        for predict, origins in zip(predictors, refits, strict=True)
+    ]
+    return np.concatenate(forecasts, axis=1)

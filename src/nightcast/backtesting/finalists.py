@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats
+from nightcast.backtesting.calibrator import backtest_groups
 from nightcast.backtesting.error_sums import ErrorSums
 from nightcast.backtesting.partition import (
     Partition,
@@ -32,7 +33,9 @@ from nightcast.models.distribution import Distribution
 from nightcast.partitioned_frame import PartitionedFrame, concatenated
 from nightcast.scratch import ScratchFolder
 from nightcast.totals.dependence import Dependence
-from nightcast.workers import map_partitions, scratch_folder
+from nightcast.totals.group_history import GroupHistory
+from nightcast.totals.hierarchy import Hierarchy
+from nightcast.workers import map_partitions, one_thread_each, scratch_folder
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +59,12 @@ class FinalBacktest:
             forecast_partition, items, job.compute, "Partitions", *shared, count=len(partitions)
         )
         dependences = {n: [c.dependence for c in own] for n, own in fits.calibrations.items()}
-        return cls(job, list(filter(None, each)), attributes_of(panel), dependences, folder)
+        backtest = cls(job, list(filter(None, each)), attributes_of(panel), dependences, folder)
+        return backtest._reconciled(fits, fits.groups, remembered) if fits.groups else backtest
 
     @property
     def rows(self) -> int:
-        return sum(part.length for part in self.parts)
+        return sum(int(part.is_scored.sum()) for part in self.parts)
 
     def result(self, sampled: ModelResult, method: Method) -> ModelResult:
         """From that model's result on the sample."""
@@ -83,13 +87,36 @@ class FinalBacktest:
             stored=PartitionedFrame.concatenate(frames, self.folder),
         )
 
+    def _reconciled(
+        self, fits: SampleFits, groups: GroupHistory, remembered: Mapping[int, HorizonValues]
+    ) -> "FinalBacktest":
+        """With the weight that each origin's calibration has from the sample."""
+        sums, end = (part.sums.load() for part in self.parts if part.sums), groups.layout.end
+        hierarchy, parts = Hierarchy.of_sums(groups, sums, self.job), self.parts
+        known = {end + origin: values for origin, values in remembered.items()}
+        with one_thread_each():
+            refits = fits.origins.moved(end).refits()
+            totals = backtest_groups(hierarchy, refits, known, self.job.seed)
+        for name, calibrations in fits.calibrations.items():
+            if any(name in part.errors for part in parts):
+                continue
+            moments = np.full((len(calibrations), 4, len(self.attributes), totals.shape[2]), np.nan)
+            for part in parts:
+                moments[:, :, part.series] = part.moments[name].load()
+            means = moments[:, 0].swapaxes(0, 1)
+            for at, calibration in enumerate(calibrations):
+                if weight := calibration.reconciler:
+                    means[:, at] = hierarchy.reconciled_means(weight, totals[:, at], moments[at])
+            parts = [part.with_means(name, means, self.folder) for part in parts]
+        return replace(self, parts=parts)
+
     def _by_origin(self, spec: ModelSpec) -> Iterator[tuple[Forecast, Floats]]:
         for block, dependence in enumerate(self.dependences[spec.name]):
             frames, distributions = [], []
             for part in self.parts:
                 is_own = np.asarray((rows := part.rows.load())["block"] == block)
                 frames.append(rows[is_own])
-                distributions.append(part.distributions[spec.name].load().take(is_own))
+                distributions.append(part.distribution(spec.name).take(is_own))
             if len(rows := concatenated(frames)):
                 found = Distribution.concatenate(distributions)
                 yield forecast_of_rows(self.job, spec, rows, found, self.attributes, dependence)

@@ -1,12 +1,12 @@
 """The backtest of one partition of a large job, with the fits and calibrations of its sample."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from nightcast.arrays import Ints
+from nightcast.arrays import Flags, Floats, Ints
 from nightcast.backtesting.calibration import Calibration
 from nightcast.backtesting.error_sums import ErrorSums
 from nightcast.backtesting.origins import Origins
@@ -31,6 +31,8 @@ from nightcast.models.distribution import Distribution
 from nightcast.models.pipeline import Pipeline, shortest_history
 from nightcast.partitioned_frame import PartitionedFrame
 from nightcast.scratch import ScratchFile, ScratchFolder
+from nightcast.totals.group_history import GroupHistory, GroupSums
+from nightcast.totals.hierarchy import moments_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +46,13 @@ class SampleFits:
     """By the origin of the refit."""
     calibrations: Mapping[str, list[Calibration]]
     """By the spec's name, for each origin."""
+    groups: GroupHistory | None
+    """Where any of them reconciles."""
 
 
 @dataclass(frozen=True, eq=False)
 class Partition:
+    rows: Ints
     recent: Panel
     remembered: Mapping[int, HorizonValues]
     """By origin, counted from the end."""
@@ -58,18 +63,36 @@ class Partition:
             origin: {name: v if len(v) == 1 else v[rows] for name, v in values.items()}
             for origin, values in remembered.items()
         }
-        return cls(panel.take(rows), own)
+        return cls(rows, panel.take(rows), own)
 
 
 @dataclass(frozen=True, eq=False)
 class PartitionForecast:
+    """The mappings are by the spec's name."""
+
+    series: Ints
+    """Its rows in the job's panel."""
+    is_scored: Flags
+    """[series, origin, step]."""
     rows: ScratchFile[pd.DataFrame]
-    """Those that are scored."""
-    length: int
     distributions: Mapping[str, ScratchFile[Distribution]]
-    """Of those rows. This and the rest are by the spec's name."""
+    """Both are of the rows that are scored."""
     timings: Mapping[str, Mapping[str, float]]
     errors: Mapping[str, str]
+    sums: ScratchFile[GroupSums] | None
+    moments: Mapping[str, ScratchFile[Floats]]
+    """[origin, 4, series, step]. It has these two only for reconciling."""
+    means: Mapping[str, ScratchFile[Floats]] = field(default_factory=dict)
+    """Of the scored rows, once they are reconciled."""
+
+    def distribution(self, name: str) -> Distribution:
+        found = self.distributions[name].load()
+        return found.with_mean(self.means[name].load()) if name in self.means else found
+
+    def with_means(self, name: str, means: Floats, folder: ScratchFolder) -> "PartitionForecast":
+        """`means` are [series, origin, step], of all the job's series."""
+        own = folder.save(means[self.series][self.is_scored])
+        return replace(self, means={**self.means, name: own})
 
 
 def forecast_partition(
@@ -79,23 +102,34 @@ def forecast_partition(
     plan = PartitionPlan(fits, partition)
     if plan.rows.empty:
         return None
-    done = [plan.run_fold(fold) for fold in plan.folds()]
+    done, panel = [plan.run_fold(fold) for fold in plan.folds()], plan.context.panel
     own = {spec.name: plan.folds_of(spec, done) for spec in plan.specs}
     errors = {name: error for name, folds in own.items() if (error := first_error(folds))}
-    distributions = {}
+    distributions, moments = {}, {}
     for name, by_origin in plan.distributions(done, errors).items():
         if error := missing_forecasts(found := plan.on_rows(by_origin)):
             errors[name] = error
         distributions[name] = folder.save(found)
-    timings = {name: summed_timings(fold.timings for fold in folds) for name, folds in own.items()}
-    return PartitionForecast(folder.save(plan.rows), len(plan.rows), distributions, timings, errors)
+        if fits.groups:
+            each = [moments_of(origin, (-1, panel.horizon)) for origin in by_origin]
+            moments[name] = folder.save(np.array(each))
+    return PartitionForecast(
+        partition.rows,
+        plan.is_scored,
+        folder.save(plan.rows),
+        distributions,
+        {name: summed_timings(fold.timings for fold in folds) for name, folds in own.items()},
+        errors,
+        folder.save(fits.groups.sums(panel, partition.rows)) if fits.groups else None,
+        moments,
+    )
 
 
 def score_partition(
     job: Job, folder: ScratchFolder, name: str, forecast: PartitionForecast
 ) -> tuple[PartitionedFrame, ErrorSums]:
     """The rows with that model's values, in a file, and their sums."""
-    rows, values = forecast.rows.load(), published_values(forecast.distributions[name].load(), job)
+    rows, values = forecast.rows.load(), published_values(forecast.distribution(name), job)
     return PartitionedFrame.of(rows.assign(**values), folder), ErrorSums.of(rows, values, job)
 
 

@@ -28,7 +28,6 @@ from nightcast.models.naive import SeasonalNaive
 from nightcast.models.new_series import has_relatives
 from nightcast.models.pipeline import Pipeline
 from nightcast.totals.dependence import Dependence
-from nightcast.totals.hierarchy import Hierarchy
 
 MemberFolds = dict[str, list[FoldResult]]
 """By the member's name."""
@@ -44,8 +43,6 @@ class Refit:
 
 class RollingPlan(BacktestPlan):
     context: FeatureContext
-    reconciles = True
-    """Whether it has all series, and so their totals."""
 
     def __init__(
         self,
@@ -87,8 +84,7 @@ class RollingPlan(BacktestPlan):
 
     @cached_property
     def calibrator(self) -> Calibrator:
-        hierarchy = Hierarchy.of(self.context.panel, self.job) if self.reconciles else None
-        return Calibrator(self.job, self.context, self.origins, self.actuals, hierarchy)
+        return Calibrator(self.job, self.context, self.origins, self.actuals, self.remembered)
 
     def folds(self) -> list[Fold]:
         """A model that is also a member of an ensemble is fitted once."""

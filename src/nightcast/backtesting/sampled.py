@@ -23,6 +23,7 @@ from nightcast.data.restore import reaching_back, sample_of
 from nightcast.features.context import FeatureContext
 from nightcast.forecast import attributes_of
 from nightcast.numerals import number
+from nightcast.totals.group_history import GroupHistory
 from nightcast.workers import map_partitions, one_thread_each
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,6 @@ class SampledPlan(RollingPlan):
     """Its `context`, `rows` and folds are the sample's. `data` has all series."""
 
     data: Panel
-    reconciles = False
 
     def __init__(
         self,
@@ -102,7 +102,9 @@ class SampledPlan(RollingPlan):
             int(first): fit_shared(members, sample.known_at(sample.end + first), self.job)
             for first, *_ in origins.refits()
         }
-        return SampleFits(self.job, tuple(specs), origins, shared, calibrations)
+        reconciles = any(each.reconciler for own in calibrations.values() for each in own)
+        groups = GroupHistory.of(self.data, self.job, partitioned=True) if reconciles else None
+        return SampleFits(self.job, tuple(specs), origins, shared, calibrations, groups)
 
     def _calibrations(self, spec: ModelSpec, done: Sequence[FoldResult]) -> Iterator[Calibration]:
         """For each final origin. What totals need is learned at each refit."""

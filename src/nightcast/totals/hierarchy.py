@@ -1,6 +1,7 @@
 """Forecast the groups of `forecast.totals` themselves, and reconcile the series with them."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -8,17 +9,13 @@ from scipy import sparse
 from nightcast.arrays import Floats, Ints
 from nightcast.config.job import Job
 from nightcast.config.model import ModelSpec
-from nightcast.data.grid import DAY
 from nightcast.data.panel import Panel
+from nightcast.data.remembered import HorizonValues
 from nightcast.features.context import FeatureContext
 from nightcast.models.distribution import Distribution
 from nightcast.models.pipeline import Pipeline
-from nightcast.totals.groups import Groups
+from nightcast.totals.group_history import GroupHistory, GroupSums, follows_calendar, group_means
 from nightcast.totals.reconciliation import MinTrace
-
-_RECENT_STEPS = 8
-_MOST_HYBRID_GROUPS = 100
-"""`hybrid` costs by the series. The smaller groups add little to what their series show."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,74 +27,51 @@ class Hierarchy:
 
     @classmethod
     def of(cls, panel: Panel, job: Job) -> "Hierarchy | None":
-        """None for a job without totals, and where sums of actuals would mean nothing."""
-        is_additive = job.data.kind == "amount" and len(panel.times) == 1
-        if not (job.forecast.totals and is_additive and len(panel.series) > 1):
-            return None
-        if job.data.direction:  # Reconciling could move a series against its column.
-            return None
-        groups = Groups.of(panel.attributes, len(panel.series), job.forecast.totals)
-        if _follows_the_calendar(panel):
-            groups = groups.largest(_MOST_HYBRID_GROUPS)
-        active = panel.active & ~np.isnan(panel.target).all(axis=1)
-        groups = replace(groups, members=groups.members.multiply(1.0 * active[None]).tocsr())
-        return cls(groups.members, FeatureContext.of(_summed(panel, groups), job.data.country))
+        """None where `GroupHistory.of` is."""
+        history = GroupHistory.of(panel, job)
+        return cls.of_sums(history, [history.sums(panel)], job) if history else None
+
+    @classmethod
+    def of_sums(cls, history: GroupHistory, parts: Iterable[GroupSums], job: Job) -> "Hierarchy":
+        context = FeatureContext.of(history.panel(parts), job.data.country)
+        return cls(history.groups.members, context)
 
     def fit(self, origin: int, seed: int) -> list[Pipeline]:
         """The mean of these models forecasts the groups, whatever model forecasts the series."""
         past = self.context.known_at(origin)
-        names = ("hybrid",) if _follows_the_calendar(past.panel) else ("ets", "theta")
+        names = ("hybrid",) if follows_calendar(past.panel) else ("ets", "theta")
         return [Pipeline(ModelSpec(name=name, model=name), seed).fit(past) for name in names]
 
-    def predict(self, models: list[Pipeline], origins: Ints) -> Floats:
-        """[group, origin, step]."""
-        context = self.context.known_at(origins[-1])
-        return np.asarray(np.mean([model.predict(context, origins) for model in models], axis=0))
+    def of_groups(self, values: HorizonValues) -> HorizonValues:
+        """From the series' known values to the groups'."""
+        names = values.keys() & self.context.panel.known.keys()
+        return {name: group_means(self.members, values[name]) for name in names}
 
     def reconciler(self, totals: Floats, series: Distribution, actuals: Floats) -> MinTrace | None:
         """From earlier origins. `series` has the rows of `actuals`: [series, origin, step]."""
-        means, deviations = (own.reshape(actuals.shape) for own in (series.mean, series.moments[1]))
+        means, deviations, *_ = moments_of(series, actuals.shape)
         return MinTrace.fit(self.members, totals, means, deviations, actuals)
 
     def reconciled(
         self, reconciler: MinTrace, totals: Floats, series: Distribution
     ) -> Distribution:
         """One origin's forecast of the series, moved toward that of their groups: [group, step]."""
-        shape = -1, totals.shape[1]
-        means, deviations = (own.reshape(shape) for own in (series.mean, series.moments[1]))
-        moved = reconciler.reconcile(self.members, totals, means, deviations).ravel()
-        return series.with_mean(np.clip(moved, series.floor, series.ceiling))
+        moments = moments_of(series, (-1, totals.shape[1]))
+        return series.with_mean(self.reconciled_means(reconciler, totals, moments).ravel())
+
+    def reconciled_means(self, reconciler: MinTrace, totals: Floats, moments: Floats) -> Floats:
+        """[series, step], from `moments_of` one origin's forecast."""
+        means, deviations, floor, ceiling = moments
+        moved = reconciler.reconcile(self.members, totals, means, deviations)
+        return np.asarray(np.clip(moved, floor, ceiling))
 
 
-def _follows_the_calendar(panel: Panel) -> bool:
-    """At steps of a day or less, ETS and Theta take a holiday for a new level."""
-    return bool(panel.grid.step <= DAY)
+def forecast_groups(models: list[Pipeline], context: FeatureContext, origins: Ints) -> Floats:
+    """[group, origin, step], by what `Hierarchy.fit` gave."""
+    return np.asarray(np.mean([model.predict(context, origins) for model in models], axis=0))
 
 
-def _summed(panel: Panel, groups: Groups) -> Panel:
-    """A series' gap counts as its recent mean, so that it does not look like a fall in the sum."""
-    members = groups.members
-    history = FeatureContext.of(replace(panel, known={}, observed={})).target
-    series, column = np.nonzero(np.isnan(panel.target))
-    filled = panel.target.copy()
-    recent = history.mean(series, column, _RECENT_STEPS)
-    filled[series, column] = np.where(np.isnan(recent), history.memory(series, column), recent)
-    has_actual = members @ (1.0 * ~np.isnan(panel.target)) > 0
-
-    def mean_of(values: Floats) -> Floats:
-        if len(values) == 1:
-            return values
-        counts = members @ (1.0 * ~np.isnan(values))
-        return np.asarray(members @ np.nan_to_num(values) / np.where(counts > 0, counts, np.nan))
-
-    known = {n: v for n, v in panel.known.items() if n not in panel.categories or len(v) == 1}
-    return replace(
-        panel,
-        series=groups.names,
-        target=np.where(has_actual, members @ np.nan_to_num(filled), np.nan),
-        known={name: mean_of(values) for name, values in known.items()},
-        observed={},
-        attributes={},
-        ended=frozenset(),
-        parts=(),
-    )
+def moments_of(series: Distribution, shape: tuple[int, ...]) -> Floats:
+    """[4, *shape]: the means, standard deviations, floors and ceilings that reconciling needs."""
+    found = np.array([series.mean, series.moments[1], series.floor, series.ceiling])
+    return found.reshape(4, *shape)
