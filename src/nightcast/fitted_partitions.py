@@ -14,7 +14,7 @@ from nightcast.data.panel import Panel
 from nightcast.data.restore import partitions_of, sample_of, with_history
 from nightcast.features.context import FeatureContext
 from nightcast.fitted import ForecastPart, PanelFit
-from nightcast.models.ensemble import Ensemble, GroupFits, series_groups
+from nightcast.models.ensemble import Ensemble, GroupFits, fit_groups, series_groups
 from nightcast.models.pipeline import Pipeline
 from nightcast.models.stored_distribution import StoredDistribution
 from nightcast.scratch import ScratchFolder
@@ -91,7 +91,7 @@ class PartitionedFit:
         part, context = item[0], self._context(*item, job)
         groups = series_groups(len(part.rows), job.compute.series_per_group)
         own = {
-            member.key: [(g, Pipeline(member, job.seed).fit(context.take(g))) for g in groups]
+            member.key: fit_groups(member, context, job.seed, groups)
             for member in self.calibration.members
             if member.key not in self.shared
         }

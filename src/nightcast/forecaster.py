@@ -1,6 +1,5 @@
 """Fit, predict and backtest, with no server and no files."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pandas as pd
-import yaml
 
 from nightcast.arrays import Flags, Ints
 from nightcast.backfill import Backfill
@@ -31,7 +29,6 @@ from nightcast.data.restore import with_history
 from nightcast.data.table import Table
 from nightcast.errors import InputError, NightcastError, suggest
 from nightcast.features.context import FeatureContext
-from nightcast.files import write_text
 from nightcast.fitted import PanelFit, TableFit
 from nightcast.fitted_partitions import PartitionedFit
 from nightcast.forecast import Forecast, positions_of
@@ -96,21 +93,9 @@ class Forecaster:
         self, path: str | Path, source: str | Path | Mapping[str, str] | None = None
     ) -> None:
         """Write a job file for `nightcast run`. `source` is relative to that file."""
-        path, document = Path(path), self.job.document()
-        data = document["data"]
-        if any(not join.get("source") for join in data.get("join", ())):
-            raise InputError("A job file cannot hold a data frame. Give each join a file's path.")
-        others = [(join, "source") for join in data.get("join", ())]
-        others += [(destination, "path") for destination in document.get("publish", ())]
-        others += [(document.get("forecast", {}), "overrides")]
-        for entry, key in [(data, "source"), (data, "future"), *others]:
-            if isinstance(file := entry.get(key), str) and "://" not in file and "${" not in file:
-                entry[key] = os.path.relpath(self.job.folder / file, path.resolve().parent)
-        if source is not None:
-            data["source"] = dict(source) if isinstance(source, Mapping) else str(source)
-        if not data.get("source"):
-            raise InputError("A job file needs a source: pass `source=`, such as 'sales.csv'.")
-        write_text(path, yaml.safe_dump(document, sort_keys=False, allow_unicode=True))
+        from nightcast.saving import write_job
+
+        write_job(self.job, Path(path), source)
 
     def save(self, path: str | Path) -> None:
         """Write the fitted model, its settings and its data to the folder `path`."""

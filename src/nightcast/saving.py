@@ -1,17 +1,22 @@
-"""A fitted `Forecaster` as a folder: a manifest, a snapshot of its data, and the fitted models.
+"""A `Forecaster` on disk: its settings as a job file, or its fit as a folder.
 
-The fitted models are a pickle, which only saves time. The other two can always rebuild them.
+The folder has a manifest, a snapshot of the data, and the fitted models. Those are a pickle, which
+only saves time. The other two can always rebuild them.
 """
 
 import json
 import logging
+import os
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import joblib
+import yaml
 
+from nightcast.config.job import Job
 from nightcast.config.load import load_job, load_spec
 from nightcast.data.snapshot import delete_unused_blocks, load_snapshot, save_snapshot
 from nightcast.errors import InputError
@@ -63,6 +68,25 @@ def load(cls: type["Forecaster"], folder: Path, rebuilt: Path | None = None) -> 
         with suppress(OSError):
             _write_fits(rebuilt, current, forecaster)
     return forecaster
+
+
+def write_job(job: Job, path: Path, source: str | Path | Mapping[str, str] | None) -> None:
+    """Its files' paths become relative to `path`, as `source` already is."""
+    document = job.document()
+    data = document["data"]
+    if any(not join.get("source") for join in data.get("join", ())):
+        raise InputError("A job file cannot hold a data frame. Give each join a file's path.")
+    others = [(join, "source") for join in data.get("join", ())]
+    others += [(destination, "path") for destination in document.get("publish", ())]
+    others += [(document.get("forecast", {}), "overrides")]
+    for entry, key in [(data, "source"), (data, "future"), *others]:
+        if isinstance(file := entry.get(key), str) and "://" not in file and "${" not in file:
+            entry[key] = os.path.relpath(job.folder / file, path.resolve().parent)
+    if source is not None:
+        data["source"] = dict(source) if isinstance(source, Mapping) else str(source)
+    if not data.get("source"):
+        raise InputError("A job file needs a source: pass `source=`, such as 'sales.csv'.")
+    write_text(path, yaml.safe_dump(document, sort_keys=False, allow_unicode=True))
 
 
 def _write_fits(file: Path, manifest: Manifest, forecaster: "Forecaster") -> None:

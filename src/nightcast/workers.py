@@ -35,6 +35,12 @@ log = logging.getLogger(__name__)
 _WORKER_WAIT_SECONDS = 120
 _PROGRESS_SECONDS = 10
 _ITEMS_PER_WORKER = 4
+_LOCAL_SETTINGS = {
+    # A worker holds next to nothing that it could spill, so a pause would never end.
+    "distributed.worker.memory.pause": False,
+    # Memory is given back after each task. Doing so at every `free` is much slower.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+}
 
 
 @dataclass(eq=False)
@@ -57,12 +63,12 @@ class _Cluster:
             "threads_per_worker": 1,
             "memory_limit": compute.memory_limit or "auto",
             "dashboard_address": None,
+            "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},  # Else it takes port 8787.
             "silence_logs": logging.CRITICAL,
         }
         where = {"address": expand(compute.scheduler)} if compute.scheduler else local
         try:
-            # A worker holds next to nothing that it could spill, so a pause would never end.
-            with dask.config.set({"distributed.worker.memory.pause": False}):
+            with dask.config.set(_LOCAL_SETTINGS):
                 client: Client = self.stack.enter_context(Client(set_as_default=False, **where))
             client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
         except OSError as error:

@@ -12,10 +12,6 @@ from nightcast.data.panel import Panel, one_row_if_equal, pick
 from nightcast.data.timeline.window import Window
 
 
-def grid_of(panel: Panel) -> Grid:
-    return panel.grid
-
-
 def values_at(panel: Panel, values: Floats, series: Sequence[str], times: Times) -> Floats:
     """One of `panel`'s arrays, for those series at [1 or series, step] times. NaN where absent."""
     rows = panel.rows_of(series)[:, None]
@@ -35,11 +31,11 @@ def recoded(
 
 def is_continuation(newer: Panel, panel: Panel) -> bool:
     """Whether `newer` has `panel`'s steps and columns, and no origin before `panel`'s."""
-    grid, columns = grid_of(panel), newer.inputs
+    grid, columns = panel.grid, newer.inputs
     rows = newer.rows_of(panel.series)
     origins = newer.origins[rows[rows >= 0]]
     return bool(
-        replace(grid_of(newer), anchor=grid.anchor) == grid
+        replace(newer.grid, anchor=grid.anchor) == grid
         and newer.horizon == panel.horizon
         and (newer.delivery and newer.delivery.rules) == (panel.delivery and panel.delivery.rules)
         and all(
@@ -58,7 +54,7 @@ def continued(panel: Panel, newer: Panel) -> Panel:
     The series, columns, codes and first step stay `panel`'s, and so does history from before
     `newer` starts. A series that `newer` lacks has ended.
     """
-    grid, rows = grid_of(panel), newer.rows_of(panel.series)
+    grid, rows = panel.grid, newer.rows_of(panel.series)
     origins = newer.origins[rows] if len(newer.times) > 1 else newer.origins[:1]
     origins = np.where((rows >= 0) | (len(newer.times) == 1), origins, panel.origins)
     wider = extended_to(panel, grid, grid.floor(origins) - 1)[0]
@@ -97,9 +93,9 @@ def with_series_from(panel: Panel, older: Panel, names: Sequence[str]) -> Panel:
         earlier = older.origins[older.rows_of(series)]
         origins = np.where(rows >= 0, panel.origins[rows], earlier)
         origins = np.where(restored[:, 0], np.maximum(origins, earlier), origins)
-        lasts = grid_of(panel).floor(origins) - 1
-        span = int(np.ptp(grid_of(panel).floor(panel.times[:, [0, panel.end]]), axis=1).max())
-        times = Window.of(grid_of(panel), lasts - span + 1, lasts, panel.horizon).times
+        lasts = panel.grid.floor(origins) - 1
+        span = int(np.ptp(panel.grid.floor(panel.times[:, [0, panel.end]]), axis=1).max())
+        times = Window.of(panel.grid, lasts - span + 1, lasts, panel.horizon).times
     columns, categories = older.inputs, dict(panel.categories)
 
     def filled(own: Floats, old: Floats | None, width: int, name: str | None = None) -> Floats:
@@ -138,7 +134,7 @@ def with_series_from(panel: Panel, older: Panel, names: Sequence[str]) -> Panel:
 
 def with_gap(panel: Panel, gap: np.timedelta64) -> Panel:
     """The panel with every series' origin that much later, and nothing known of the new steps."""
-    grid = grid_of(panel)
+    grid = panel.grid
     return extended_to(panel, grid, grid.floor(panel.origins + gap) - 1)[0]
 
 

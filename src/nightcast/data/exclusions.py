@@ -9,7 +9,6 @@ import pandas as pd
 from nightcast.arrays import Flags
 from nightcast.config.data import Data
 from nightcast.config.feeds import Exclusion
-from nightcast.data.align import grid_of
 from nightcast.data.grid import local
 from nightcast.data.panel import Panel, pick
 from nightcast.errors import InputError, suggest
@@ -79,7 +78,7 @@ def _require_among(wanted: set[str], found: list[set[str]]) -> None:
 
 def _steps(panel: Panel, exclusion: Exclusion) -> Flags:
     """[series, end]. A step that overlaps the period is in it."""
-    grid = grid_of(panel)
+    grid = panel.grid
     numbers = grid.floor(panel.times[:, : panel.end].ravel())
     within = np.ones(len(numbers), bool)
     if exclusion.first:

@@ -8,7 +8,7 @@ from tzlocal import get_localzone
 
 from nightcast.arrays import Ints, Times
 from nightcast.config.job import Job
-from nightcast.data.align import extended_to, grid_of
+from nightcast.data.align import extended_to
 from nightcast.data.grid import DAY, Grid, local
 from nightcast.data.horizon import Horizon, duration
 from nightcast.data.panel import Panel, pick
@@ -72,7 +72,7 @@ def current_issue(
 
 def reissued(panel: Panel, horizon: Horizon) -> Panel:
     """The panel at a later issue, with nothing known of the new steps. It never moves back."""
-    grid = grid_of(panel)
+    grid = panel.grid
     origin = horizon.origin(grid, panel.horizon)
     if origin < grid.floor(panel.origins).max():
         return panel
@@ -84,7 +84,7 @@ def late_steps(panel: Panel) -> int:
     """The steps before the origin whose actuals are due, and have not arrived for any series."""
     if panel.delivery is None:
         return 0
-    grid, times = grid_of(panel), panel.times[0, : panel.end]
+    grid, times = panel.grid, panel.times[0, : panel.end]
     due = panel.delivery.due(grid, np.datetime64(panel.delivery.now))
     return int(((times > panel.last_actual) & (grid.floor(times) < due)).sum())
 
@@ -115,7 +115,7 @@ def past_issues(panel: Panel) -> tuple[Ints, Times]:
 
     The times are [1 or series, origin]. The first origins are before the first column.
     """
-    grid, horizon, span = grid_of(panel), panel.delivery, panel.horizon
+    grid, horizon, span = panel.grid, panel.delivery, panel.horizon
     if horizon is None:
         origins = np.arange(panel.end, -span, -span)[::-1]
         rows = np.arange(len(panel.times))[:, None]

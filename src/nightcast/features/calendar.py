@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Floats, Ints
-from nightcast.data.align import grid_of
 from nightcast.data.grid import DAY, Grid
 from nightcast.data.panel import Panel
 from nightcast.features.holidays import day_flags, holiday_codes
@@ -44,7 +43,7 @@ def calendar_of(panel: Panel, country: str | None = None) -> dict[str, Floats]:
     local = pd.DatetimeIndex(distinct)
     if panel.timezone:
         local = local.tz_localize("UTC").tz_convert(panel.timezone).tz_localize(None)
-    grid = grid_of(panel)
+    grid = panel.grid
     edges = _edges(local, grid)
     days, weekdays = _days_since_1970(local), local.day_of_week
     if grid.is_uneven:  # A fiscal January may end on 3 February: its middle names it every year.

@@ -55,24 +55,9 @@ class Ensemble:
         short = [np.concatenate([fit.short_ for _, fit in fits]) for fits in self.fits_]
         return np.asarray(np.all(short, axis=0))
 
-    def fit(
-        self,
-        context: FeatureContext,
-        weights: Floats,
-        seed: int,
-        groups: list[slice],
-        shared: Sequence[Pipeline | None] = (),
-    ) -> Self:
-        """`weights` are learned beforehand, from the members' backtest errors.
-
-        `shared` holds each member's fit on other series, as `Pipeline.fit` takes it.
-        """
-        fits = [
-            [(group, Pipeline(member, seed).fit(context.take(group), other)) for group in groups]
-            for member, other in zip(
-                self.members, shared or [None] * len(self.members), strict=True
-            )
-        ]
+    def fit(self, context: FeatureContext, weights: Floats, seed: int, groups: list[slice]) -> Self:
+        """`weights` are learned beforehand, from the members' backtest errors."""
+        fits = [fit_groups(member, context, seed, groups) for member in self.members]
         return self.with_fits(fits, weights)
 
     def with_fits(self, fits: list[GroupFits], weights: Floats) -> Self:
@@ -93,6 +78,12 @@ class Ensemble:
     def findings(self) -> Findings:
         """A single member's own, from its first group."""
         return self.fits_[0][0][1].findings()
+
+
+def fit_groups(
+    spec: ModelSpec, context: FeatureContext, seed: int, groups: list[slice]
+) -> GroupFits:
+    return [(group, Pipeline(spec, seed).fit(context.take(group))) for group in groups]
 
 
 def members_of(spec: ModelSpec, past: FeatureContext | None = None) -> tuple[ModelSpec, ...]:

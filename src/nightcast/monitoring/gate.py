@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nightcast.config.job import Job
-from nightcast.data.align import grid_of, recoded, values_at, with_gap
+from nightcast.data.align import recoded, values_at, with_gap
 from nightcast.data.issuing import as_of_time, current_issue, reissued
 from nightcast.data.known import describe_missing
 from nightcast.data.load import LoadedData
@@ -220,7 +220,7 @@ class Gate:
         """With its origin `gap` later, and not before the published one. None if too far."""
         if self.published is not None and len(panel.times) == 1:
             gap = max(gap, _between(panel.origin, self.published))
-        step = max(np.diff(panel.times[0]).mean(), grid_of(panel).step)
+        step = max(np.diff(panel.times[0]).mean(), panel.grid.step)
         if gap > step * max(2 * panel.seasons[-1], panel.horizon):
             return None
         if gap <= _NO_TIME:

@@ -11,7 +11,7 @@ from itertools import compress
 import numpy as np
 
 from nightcast.arrays import Flags, Ints, Times
-from nightcast.data.align import grid_of, values_at, with_series_from
+from nightcast.data.align import values_at, with_series_from
 from nightcast.data.panel import Panel
 from nightcast.data.timeline.ends import Spans
 from nightcast.errors import listed
@@ -157,11 +157,11 @@ def is_widespread(flags: Flags, panel: Panel) -> bool:
 
 def has_persisted(first: Times, last: Times | np.datetime64, panel: Panel) -> Flags:
     """Whether actuals from `first` to `last` span more than a week, and three steps or more."""
-    return np.asarray(last - first >= max(_WEEK, grid_of(panel).step * 15 // 8))
+    return np.asarray(last - first >= max(_WEEK, panel.grid.step * 15 // 8))
 
 
 def is_behind(last_actuals: Times, panel: Panel) -> Flags:
     """The series with those last actuals that would count as ended in `panel`."""
-    grid = grid_of(panel)
+    grid = panel.grid
     lasts = grid.floor(np.append(last_actuals, panel.last_actual))
     return Spans(lasts, lasts).stale(grid, panel.horizon)[:-1]

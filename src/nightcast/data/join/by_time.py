@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from nightcast.arrays import Flags, Floats, Ints, Times
-from nightcast.data.align import grid_of
 from nightcast.data.grid import length_of, local
 from nightcast.data.issuing import issue_times
 from nightcast.data.join.by_keys import matches
@@ -188,7 +187,7 @@ def keys_in(
 
 def _covered_steps(panel: Panel, timed: TimedRows, steps: Times) -> tuple[Ints, Ints]:
     """Rows, each with the position of a step that it falls in or holds for."""
-    grid, times = grid_of(panel), timed.rows.times
+    grid, times = panel.grid, timed.rows.times
     starts = grid.period_start(grid.floor(steps))
     if (frequency := timed.longer_step) is None:
         begin = grid.period_start(grid.period(times))
