@@ -78,7 +78,7 @@ def _ranked(codes: list[str], days: Ints, anomalies: Floats, evidence: Floats) -
     explained = {}
     for code in codes:
         holidays = holidays_of_years(code, *years)
-        is_holiday = np.isin(days, holidays)
+        is_holiday = np.isin(days, holidays, kind="table")
         if (evidence @ is_holiday).max() >= _LEAST_EVIDENCE:
             # Those not yet seen count too: each may turn out to be an ordinary day.
             count = np.is_busday(holidays.astype("datetime64[D]")).sum()

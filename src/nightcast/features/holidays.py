@@ -5,10 +5,11 @@ import warnings
 import zlib
 from collections import Counter
 from datetime import date
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from nightcast.arrays import Flags, Ints, Times
 from nightcast.errors import InputError, suggest
@@ -52,6 +53,7 @@ def _kept_by_most_subdivisions(country: str, year: int) -> list[date]:
     return [day for day, count in counts.items() if 2 * count > len(subdivisions)]
 
 
+@cache
 def countries() -> list[str]:
     """Without territories, which could be mistaken for the countries that they belong to."""
     import holidays
@@ -60,6 +62,7 @@ def countries() -> list[str]:
     return [code for code in codes if not getattr(getattr(holidays, code), "parent_entity", None)]
 
 
+@cache
 def subdivisions(country: str) -> list[str]:
     return [f"{country}-{name}" for name in country_calendar(country).subdivisions]
 
@@ -67,12 +70,44 @@ def subdivisions(country: str) -> list[str]:
 @cache
 def holidays_of_years(code: str, first: int, last: int) -> Ints:
     """As days since 1970. A country has only those that all its subdivisions keep."""
-    calendar = country_calendar(code)
+    return np.concatenate([_holidays_of_year(code, year) for year in range(first, last + 1)])
+
+
+@cache
+def _holidays_of_year(code: str, year: int) -> Ints:
+    import holidays
+
+    country, _, subdivision = code.partition("-")
     # Some calendars warn of years that they cover only in part.
     with warnings.catch_warnings(action="ignore"):
-        for year in range(first, last + 1):
-            calendar.get(date(year, 1, 1))  # A year is filled in when it is first read.
+        calendar = holidays.country_holidays(country, subdivision or None, year)
     return np.array(list(calendar), "datetime64[D]").astype(int)
+
+
+@lru_cache(maxsize=16)
+def _days_of_years(country: str, first: int, last: int) -> pd.DataFrame:
+    """Every fit of a backtest asks for about the same days."""
+    days = np.arange(date(first, 1, 1), date(last + 1, 1, 1), dtype="datetime64[D]")
+    calendar, dates = country_calendar(country), days.tolist()
+    # The name of a substituted day holds a date, and that of an observed one a remark.
+    names = [re.sub(r".*\d/\d.*|\s*[(\uff08;].*", "", calendar.get(day, "")) for day in dates]
+    if calendar.subdiv is None:
+        for year in range(first, last + 1):
+            calendar.update(*_kept_by_most_subdivisions(calendar.country, year))
+    columns = {
+        "name": names,
+        "holiday": [day in calendar for day in dates],
+        "off": [not calendar.is_working_day(day) for day in dates],
+        "weekend": [calendar.is_weekend(day) for day in dates],
+    }
+    return pd.DataFrame(columns, days.astype(int))
+
+
+def _facts(days: Times, country: str, *names: str) -> list[np.ndarray]:
+    """Those columns of `_days_of_years`, for consecutive `days`."""
+    table = _days_of_years(country, days[0].item().year, days[-1].item().year)
+    first, last = days[[0, -1]].astype(int)
+    return [table[name].loc[first:last].to_numpy() for name in names]
 
 
 def day_flags(days: Times, country: str | None) -> dict[str, Flags]:
@@ -80,12 +115,7 @@ def day_flags(days: Times, country: str | None) -> dict[str, Flags]:
     if country is None:
         holiday, off = np.zeros(len(days), bool), ~np.is_busday(days)
     else:
-        calendar, dates = country_calendar(country), days.tolist()
-        if calendar.subdiv is None:
-            for year in range(dates[0].year, dates[-1].year + 1):
-                calendar.update(*_kept_by_most_subdivisions(calendar.country, year))
-        holiday = np.array([day in calendar for day in dates])
-        off = np.array([not calendar.is_working_day(day) for day in dates])
+        holiday, off = _facts(days, country, "holiday", "off")
     between_days_off = np.roll(off, -1) & np.roll(off, 1)
     beside_holiday = np.roll(holiday, -1) | np.roll(holiday, 1)
     bridge = ~off & between_days_off & beside_holiday
@@ -101,14 +131,11 @@ def holiday_codes(days: Times, country: str | None) -> Ints:
     codes = np.zeros(len(days), int)
     if country is None:
         return codes
-    calendar, dates = country_calendar(country), days.tolist()
-    flags = day_flags(days, country)
-    # The name of a substituted day holds a date, and that of an observed one a remark.
-    names = [re.sub(r".*\d/\d.*|\s*[(\uff08;].*", "", calendar.get(day, "")) for day in dates]
-    named, breaks = np.flatnonzero(list(map(bool, names))), np.cumsum(~flags["day_off"])
+    flags, (names, weekend) = day_flags(days, country), _facts(days, country, "name", "weekend")
+    named, breaks = np.flatnonzero(names), np.cumsum(~flags["day_off"])
     for at in np.flatnonzero(flags["day_off"] & np.isin(breaks, breaks[named])):
         near = named[breaks[named] == breaks[at]]
         name = names[near[np.abs(near - at).argmin()]]
-        kind = calendar.is_weekend(dates[at]) if flags["holiday"][at] else 2
+        kind = int(weekend[at]) if flags["holiday"][at] else 2
         codes[at] = 3 * (1 + zlib.crc32(name.encode()) % 2**22) + kind
     return codes
