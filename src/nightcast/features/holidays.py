@@ -87,7 +87,7 @@ def _holidays_of_year(code: str, year: int) -> Ints:
 @lru_cache(maxsize=16)
 def _days_of_years(country: str, first: int, last: int) -> pd.DataFrame:
     """Every fit of a backtest asks for about the same days."""
-    days = np.arange(date(first, 1, 1), date(last + 1, 1, 1), dtype="datetime64[D]")
+    days = np.arange(f"{first:04}-01-01", f"{last + 1:04}-01-01", dtype="datetime64[D]")
     calendar, dates = country_calendar(country), days.tolist()
     # The name of a substituted day holds a date, and that of an observed one a remark.
     names = [re.sub(r".*\d/\d.*|\s*[(\uff08;].*", "", calendar.get(day, "")) for day in dates]

@@ -125,6 +125,6 @@ def test_trees_grow_with_plenty_of_data_unless_their_size_is_given(monkeypatch):
     def rounds(**params):
         return fit(panel, **params)[0].model_.model.trees_.num_boosted_rounds()
 
-    assert rounds() == 110
+    assert rounds() == 50
     monkeypatch.setattr("nightcast.models.hybrid.model._LARGE_DATA", 600)
     assert (rounds(), rounds(n_estimators=7)) == (200, 7)

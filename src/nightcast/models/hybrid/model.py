@@ -25,7 +25,7 @@ _FOR_TREES = FeatureSet(
 )
 _LARGE_DATA = 1_000_000
 """From this many actuals in all, deeper trees on more lags and more rows are more accurate."""
-_USUAL_SIZE = {"n_estimators": 110, "learning_rate": 0.07, "max_depth": 4}
+_USUAL_SIZE = {"n_estimators": 50, "learning_rate": 0.15, "max_depth": 4}
 _LARGE_SIZE = {"n_estimators": 200, "learning_rate": 0.1, "max_depth": 9}
 _FOR_LARGE_TREES = FeatureSet(slope=True, lags=(2, 3, 6, 12), seasonal_lags=3, rolling=True).over(
     _FOR_TREES
