@@ -53,8 +53,8 @@ def coverage_by_seed(coverage, width):
 
 @pytest.mark.parametrize("coverage", [0.5, 0.8, 0.95])
 def test_new_actuals_are_covered_as_asked(coverage):
-    """Within three standard errors over seeds, once the deliberate 3% of extra width is undone."""
-    shares = coverage_by_seed(coverage, 1 / 1.03).mean(axis=(1, 2))
+    """Within three standard errors over seeds."""
+    shares = coverage_by_seed(coverage, 1).mean(axis=(1, 2))
     assert shares.mean() == pytest.approx(coverage, abs=3 * shares.std() / np.sqrt(len(shares)))
 
 

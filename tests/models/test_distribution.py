@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from nightcast.models.distribution import LEVELS, Distribution, mean_of
+from nightcast.models.distribution import LEVELS, Distribution, mean_of, pooled_knots
 
 
 def of(frozen, floor=-np.inf, is_count=False):
@@ -35,3 +35,10 @@ def test_quantiles_never_cross_stay_within_limits_and_are_whole_for_counts(seed,
 @pytest.mark.parametrize("law", [stats.lognorm(0.8), stats.gamma(1.5), stats.laplace(5)])
 def test_the_mean_of_the_knots_is_close_to_the_true_one(law):
     assert mean_of(law.ppf(LEVELS), -np.inf, np.inf) == pytest.approx(law.mean(), rel=0.02)
+
+
+def test_pooled_knots_have_the_mean_of_the_medians_and_lean_to_the_narrower():
+    normal = stats.norm.ppf(LEVELS)
+    pooled = pooled_knots([10 + normal[None], 20 + 9 * normal[None]], np.array([[0.3], [0.1]]))
+    width = stats.hmean([1, 9], weights=[3, 1])
+    np.testing.assert_allclose(pooled[0], 12.5 + width * normal)

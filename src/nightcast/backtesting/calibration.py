@@ -11,6 +11,7 @@ from nightcast.backtesting.intervals import (
     ErrorPredictors,
     ErrorSizes,
     conformal_quantile,
+    learned_share,
     mean_factor,
     mean_mixing,
     offsets_of,
@@ -24,7 +25,7 @@ from nightcast.features.context import FeatureContext
 from nightcast.models.bounds import limits_of
 from nightcast.models.catalog import estimates_mean, kind_of
 from nightcast.models.contract import point_of
-from nightcast.models.distribution import LEVELS, Distribution, mean_of
+from nightcast.models.distribution import LEVELS, Distribution, mean_of, pooled_knots
 from nightcast.models.intermittent import IntermittentSeries
 from nightcast.models.weights import member_weights
 from nightcast.totals.dependence import Dependence
@@ -48,8 +49,8 @@ class Calibration:
     has_knots: Flags
     """[member]: whether it gives quantiles of its own."""
     scales: ScaleRegression
-    series: int
-    """How many it was fitted on."""
+    learned_share: float
+    """Of the members' own quantiles in the distribution."""
     stretch: Floats | float = 1.0
     """[level]: of each quantile's distance from the median."""
     mean_mixing: tuple[float, float] = (0.0, 1.0)
@@ -76,18 +77,19 @@ class Calibration:
         weights = member_weights(points, actuals, prior[:, None] * suits, squared=job.wants_mean)
         predictors = _predictors(points, weights, data.earlier, job)
         sizes = ErrorSizes.of(predictors, actuals)
+        usual_weights = _usual_weights(weights, suits, prior)
         found = cls(
             members,
             weights,
             sizes,
             data.intermittent,
             point_is_mean=all(map(estimates_mean, members)),
-            usual_weights=_usual_weights(weights, suits, prior),
+            usual_weights=usual_weights,
             has_knots=has_knots,
             scales=ScaleRegression.of(data.noise, sizes.own_scale),
-            series=len(actuals),
+            learned_share=learned_share(len(actuals), usual_weights @ has_knots),
         )
-        return found._adjusted(predictors, _learned(forecasts), actuals, data.earlier, job)
+        return found._adjusted(predictors, _learned(forecasts, weights), actuals, data.earlier, job)
 
     def for_series(self, past: FeatureContext, job: Job) -> "Calibration":
         """For other series, which have no errors of their own, from the end of `past`."""
@@ -109,8 +111,9 @@ class Calibration:
         """With its rows in the order of [series, origin, step]."""
         points = np.array([point_of(knots) for knots in forecasts])
         predictors = _predictors(points, self.weights, state, job)
-        point, learned = predictors.forecast, _learned(forecasts)
-        offsets = offsets_of(self.sizes.predict(predictors), state.count, learned, self.series)
+        point, learned = predictors.forecast, _learned(forecasts, self.weights)
+        sizes = self.sizes.predict(predictors)
+        offsets = offsets_of(sizes, state.count, learned, self.learned_share)
         knots = self._knots(point, offsets)
         mean = point if self.point_is_mean else mean_of(knots, state.floor, state.ceiling)
         mixed = self.mean_mixing[0] * point + self.mean_mixing[1] * self.mean_factor * mean
@@ -154,7 +157,8 @@ class Calibration:
         point = predictors.forecast
         rows = _sample(np.delete(np.arange(len(point)), self.intermittent.rows), actuals)
         sizes, floor = self.sizes.predict(predictors, usual=True)[rows], state.floor[rows]
-        offsets = offsets_of(sizes, state.count[rows], None if learned is None else learned[rows])
+        sampled = None if learned is None else learned[rows]
+        offsets = offsets_of(sizes, state.count[rows], sampled, self.learned_share)
         found = replace(self, stretch=stretch_factors(offsets, (actuals - point)[rows]))
         seen = np.where(floor >= 0, actuals[rows], np.nan)
         if self.point_is_mean:
@@ -210,9 +214,12 @@ def _usual_weights(weights: Floats, suits: Flags, prior: Floats) -> Floats:
     return np.asarray(np.broadcast_to(weights[..., 0, 0], suits.shape)[:, is_usual].mean(axis=1))
 
 
-def _learned(forecasts: Sequence[Floats]) -> Floats | None:
-    """The quantiles of the first member that gives its own."""
-    return next((knots for knots in forecasts if knots.shape[-1] > 1), None)
+def _learned(forecasts: Sequence[Floats], weights: Floats) -> Floats | None:
+    """The quantiles of the members that give their own, as one set."""
+    giving = [at for at, knots in enumerate(forecasts) if knots.shape[-1] > 1]
+    if len(giving) < 2:
+        return forecasts[giving[0]] if giving else None
+    return pooled_knots([forecasts[at] for at in giving], weights[giving])
 
 
 def _own_mean(point: Floats, learned: Floats | None, rows: Ints, state: SeriesState) -> Floats:

@@ -21,16 +21,15 @@ _SHARED_ERRORS = 5
 """The weight of the mean over all series, in errors of one series."""
 _FITTED_ERRORS = 5_000
 _HALF_LIFE_ORIGINS, _HALF_LIFE_STEPS = 7, 50
-_WIDENING = 1.03
-"""The same errors set the weights, exponents and quantiles, so they run a little small."""
 _LAPLACE = -np.sign(LEVELS - 0.5) * np.log(1 - np.abs(2 * LEVELS - 1))
 _ANCHOR = 0.8
 """The coverage at which the Laplace distribution is fitted to the errors."""
-_LEARNED_SHARE, _LEARNED_SHARE_ALONE = 0.85, 0.45
+_LEARNED_SHARE, _LEARNED_SHARE_ALONE = 0.95, 0.6
 """The weight of a model's own quantiles: given very many series, and given one."""
 _YOUTH = 4.0
 """With this many actuals, a series' errors are taken to have twice the variance."""
-_PRIOR_ORIGINS = 5
+_PRIOR_ORIGINS, _PRIOR_STRETCH_ORIGINS = 5, 12
+"""At so many origins, 63% of a correction is applied: to the mean, and to the quantiles."""
 _PRIOR_TAIL_ERRORS = 3
 _MOST_STRETCH = 4.0
 _OPPOSITE_SHARE = 0.25
@@ -105,19 +104,23 @@ class ErrorSizes:
         return np.asarray(scale[:, None, None] * inputs.level * growth)
 
 
+def learned_share(series: int, weight: float) -> float:
+    """How much members' own quantiles count, given their `weight` in the point forecast."""
+    share = _LEARNED_SHARE - (_LEARNED_SHARE - _LEARNED_SHARE_ALONE) / np.sqrt(max(series, 1))
+    # Those of a member that is far behind the rest are no guide to the ensemble's errors.
+    return float(share * min(2 * weight, 1))
+
+
 def offsets_of(
-    size: Floats, history: Ints, learned: Floats | None = None, series: int = 0
+    size: Floats, history: Ints, learned: Floats | None = None, share: float = 0.0
 ) -> Floats:
     """[series, origin, step, level]: each quantile's distance from the median, before stretching.
 
-    `history` is the number of actuals before each origin, and `learned` a model's own quantiles.
-    `series` is how many it learned them from, if not from these.
+    `history` is the number of actuals before each origin. `learned` are a model's own quantiles,
+    which count by `share`.
     """
     offsets = (size * np.sqrt(1 + _YOUTH / np.maximum(history, 1)))[..., None] * _LAPLACE
     if learned is not None:
-        share = _LEARNED_SHARE - (_LEARNED_SHARE - _LEARNED_SHARE_ALONE) / np.sqrt(
-            max(series or len(size), 1)
-        )
         own = learned - learned[..., MEDIAN, None]
         # A model that had nothing to learn from gives a single point.
         offsets += share * own.any() * (own - offsets)
@@ -141,8 +144,13 @@ def stretch_factors(offsets: Floats, errors: Floats) -> Floats:
     ratios /= np.exp(logs)[:, None]
     both = _log_quantiles(np.maximum(ratios, ratios[::-1])[:MEDIAN], 1 - 2 * tails[:MEDIAN])
     logs += np.concatenate([both, [0], both[::-1]])
-    logs *= _trust(errors) * tails * count / (tails * count + _PRIOR_TAIL_ERRORS)
-    return np.asarray(_WIDENING * np.exp(logs))
+    logs *= (
+        _trust(errors, _PRIOR_STRETCH_ORIGINS)
+        * tails
+        * count
+        / (tails * count + _PRIOR_TAIL_ERRORS)
+    )
+    return np.asarray(np.exp(logs))
 
 
 def mean_mixing(medians: Floats, means: Floats, actuals: Floats) -> tuple[float, float]:
@@ -219,6 +227,6 @@ def _log_quantiles(ratios: Floats, levels: Floats) -> Floats:
     return np.asarray(np.log(np.clip(found, 1 / _MOST_STRETCH, _MOST_STRETCH)))
 
 
-def _trust(values: Floats) -> float:
+def _trust(values: Floats, prior: int = _PRIOR_ORIGINS) -> float:
     origins = int((~np.isnan(values)).any(axis=(0, 2)).sum())
-    return float(1 - np.exp(-origins / _PRIOR_ORIGINS))
+    return float(1 - np.exp(-origins / prior))

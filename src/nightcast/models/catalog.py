@@ -112,6 +112,9 @@ MODELS = {
     "global": ModelInfo(
         "nightcast.models.global_model.model.GlobalModel", pooled=True, shareable=True
     ),
+    "pretrained": ModelInfo(
+        "nightcast.models.pretrained.model.Pretrained", default=False, pooled=True, shareable=True
+    ),
     "chronos": ModelInfo(
         "nightcast.models.chronos.Chronos", default=False, as_published=True, shareable=True
     ),
@@ -134,6 +137,7 @@ DESCRIPTIONS = {
     "ets": "Follows each series' level, damped trend and season.",
     "theta": "Follows each series' level, season and half its long-run trend.",
     "global": "Learns from all series together how to correct their smoothed forecasts.",
+    "pretrained": "Corrects smoothed forecasts as a network learned to on generated series.",
     "chronos": "A neural network that was trained on many other time series.",
     "ensemble": "A weighted mean of several models.",
 }

@@ -32,6 +32,20 @@ def mean_of(knots: Floats, floor: Any, ceiling: Any) -> Floats:
     return np.asarray(np.clip(knots, np.asarray(floor)[..., None], ceiling) @ _KNOT_MASSES)
 
 
+def pooled_knots(members: Sequence[Floats], weights: Floats) -> Floats:
+    """The weighted mean of the medians, and the harmonic mean of each distance from them.
+
+    Knots are [..., level] and `weights` [member, ...]. A model with too little to learn from is
+    far too wide more often than too narrow, so the narrower counts more.
+    """
+    median, precision = np.zeros((2, 1))
+    for knots, share in zip(members, (weights / weights.sum(axis=0))[..., None], strict=True):
+        own = knots[..., MEDIAN, None]
+        median = median + share * own
+        precision = precision + share / np.maximum(np.abs(knots - own), 1e-100)
+    return np.asarray(median + np.sign(LEVELS - 0.5) / precision)
+
+
 @dataclass(frozen=True, eq=False)
 class Distribution:
     """Between and beyond `LEVELS`, quantiles are linear in the normal score of their level."""

@@ -6,7 +6,7 @@ from nightcast.arrays import Ints
 from nightcast.data.panel import Panel
 
 HYBRIDS = {"hybrid": 4.0, "neural": 3.0, "neural_smoothing": 2.0, "smoothing": 1.0}
-_POOLED = {"global": 4.0, "ets": 1.0, "theta": 0.5}
+_POOLED = {"global": 4.0, "pretrained": 2.5, "ets": 1.0, "theta": 0.5}
 _LOCAL = {"gaussian_process": 2.0, "hybrid": 2.0}
 POSSIBLE_MEMBERS = (*HYBRIDS, *_POOLED, "gaussian_process")
 
@@ -34,7 +34,8 @@ def members_for(steps_per_day: float, actuals: Ints) -> dict[str, float]:
     The hybrids learn each series' own calendar and known effects, which takes a long history and
     costs by the series, as does the Gaussian process. The global model's cost hardly grows, but on
     a few sub-daily series it helps only those that are young. ETS and Theta take a holiday for a
-    new level, so they join only for steps longer than a day.
+    new level, so they join only for steps longer than a day. The pretrained network makes up for
+    data to learn from, which many daily series do not lack.
     """
     if steps_per_day < 0.4:
         is_long = len(actuals) <= _FEW_SERIES and np.median(actuals) >= _LONG_STEPS
@@ -49,9 +50,9 @@ def members_for(steps_per_day: float, actuals: Ints) -> dict[str, float]:
     if len(actuals) > _FEW_SERIES:
         return {"global": 3.0, "hybrid": 1.0, "neural_smoothing": 1.0}
     if days >= _LONG_DAYS:
-        return dict(HYBRIDS)
+        return HYBRIDS | {"pretrained": 0.5}
     if steps_per_day > _MOST_STEPS_PER_DAY:
         return {"global": 3.0, "hybrid": 2.0, "neural": 1.5, "neural_smoothing": 1.5}
     if sub_daily and actuals.min() / steps_per_day >= _YOUNG_DAYS:
-        return {"gaussian_process": 3.0, "hybrid": 2.0, "neural_smoothing": 1.5}
-    return {"global": 3.0, **_LOCAL, "neural_smoothing": 1.5}
+        return {"gaussian_process": 3.0, "hybrid": 2.0, "neural_smoothing": 1.5, "pretrained": 1.0}
+    return {"global": 3.0, **_LOCAL, "neural_smoothing": 1.5, "pretrained": 1.5}

@@ -1,6 +1,7 @@
 """A multilayer perceptron with ReLU layers, trained by AdamW under any loss."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -8,26 +9,35 @@ import numpy as np
 from nightcast.arrays import Floats, Ints
 
 BATCH = 256
-_LEARNING_RATE = 0.005
 _WARM_UP_UPDATES = 20
 
 
+@dataclass(frozen=True, eq=False)
 class Perceptron:
-    """Standardises its inputs as those it is built from. Outputs should be about 1 in size."""
+    """Outputs should be about 1 in size."""
 
-    def __init__(self, inputs: Floats, widths: Sequence[int], rng: np.random.Generator) -> None:
+    mean: Floats
+    deviation: Floats
+    """[input]: they standardise it."""
+    layers: list[Floats]
+    """The last row of each holds its biases."""
+
+    @classmethod
+    def untrained(
+        cls, inputs: Floats, widths: Sequence[int], rng: np.random.Generator
+    ) -> "Perceptron":
         missing = np.isnan(inputs)
         count = np.maximum((~missing).sum(axis=0), 1)
-        self.mean = np.where(missing, 0, inputs).sum(axis=0, dtype=float) / count
-        deviation = np.sqrt((np.where(missing, 0, inputs - self.mean) ** 2).sum(axis=0) / count)
-        self.deviation = np.where(deviation > 1e-6, deviation, np.inf)
-        self.layers = [
+        mean = np.where(missing, 0, inputs).sum(axis=0, dtype=float) / count
+        deviation = np.sqrt((np.where(missing, 0, inputs - mean) ** 2).sum(axis=0) / count)
+        layers = [
             rng.standard_normal((a + 1, b), np.float32) / a**0.5
             for a, b in pairwise((inputs.shape[1], *widths))
         ]
-        for layer in self.layers:
-            layer[-1] = 0  # The last row holds the biases.
-        self.layers[-1] *= 0.1
+        for layer in layers:
+            layer[-1] = 0
+        layers[-1] *= 0.1
+        return cls(mean, np.where(deviation > 1e-6, deviation, np.inf), layers)
 
     def train(
         self,
@@ -39,6 +49,7 @@ class Perceptron:
         weight_decay: float,
         noise: Floats | float,
         dropout: float = 0.0,
+        learning_rate: float = 0.005,
     ) -> None:
         """`slope_of` gives the loss's derivative by the outputs of those rows.
 
@@ -55,7 +66,7 @@ class Perceptron:
             batch = inputs[rows] if kept is None else inputs[rows] * kept[drawn]
             *below, output = self._activations(batch + shifts[drawn])
             slope = slope_of(output, rows)
-            rate = _LEARNING_RATE * min(update / _WARM_UP_UPDATES, 1 - update / (updates + 1))
+            rate = learning_rate * min(update / _WARM_UP_UPDATES, 1 - update / (updates + 1))
             for depth in reversed(range(len(self.layers))):
                 layer, (mean, square) = self.layers[depth], moments[depth]
                 gradient = np.vstack([below[depth].T @ slope, slope.sum(axis=0)])

@@ -12,6 +12,7 @@ from pathlib import Path
 from nightcast.config.model import ModelSpec
 from nightcast.models.catalog import MODELS
 from nightcast.models.ensemble import members_of
+from nightcast.models.pretrained.model import WEIGHTS
 
 _LIBRARIES = ("holidays", "numpy", "pandas", "scikit-learn", "scipy", "xgboost", "xgboost-cpu")
 _LIBRARIES_OF = {"chronos": ("chronos-forecasting", "torch", "transformers")}
@@ -51,7 +52,8 @@ def _libraries_of(model: str) -> tuple[str, ...]:
 
 @cache
 def _own_digest() -> str:
-    return _digest(file for pattern in _MODELLING_CODE for file in sorted(_PACKAGE.glob(pattern)))
+    code = _digest(file for pattern in _MODELLING_CODE for file in sorted(_PACKAGE.glob(pattern)))
+    return code + hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()
 
 
 def _digest_of(model: str) -> str:

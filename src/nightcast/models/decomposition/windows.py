@@ -60,7 +60,7 @@ class Decomposition:
     def of(
         cls, panel: Panel, rows: Ints, origins: Ints, terms: tuple[KnownTerm, ...]
     ) -> "Decomposition":
-        length, shortest = window_length(panel), panel.seasons[0]
+        length, shortest = window_length(panel.seasons), panel.seasons[0]
         columns = origins[:, None] + np.arange(-length, panel.horizon)
         groups, subgroups = calendar_groups(panel, rows), static_groups(panel, rows)
         actual = since_launch(_window(panel.target, rows, columns[:, :length]))
@@ -124,14 +124,14 @@ def decompose(
     panel: Panel, rows: Ints, origins: Ints, terms: tuple[KnownTerm, ...]
 ) -> Iterator[Decomposition]:
     """A few origins at a time, so that memory does not grow with their number."""
-    step = max(_BATCH_CELLS // (len(rows) * window_length(panel)), 1)
+    step = max(_BATCH_CELLS // (len(rows) * window_length(panel.seasons)), 1)
     for first in range(0, len(origins), step):
         yield Decomposition.of(panel, rows, origins[first : first + step], terms)
 
 
-def window_length(panel: Panel) -> int:
+def window_length(seasons: tuple[int, ...]) -> int:
     """Whole cycles of the longest season: 40 years, 10 years of months, 4 of weeks, 16 weeks."""
-    season = panel.seasons[-1]
+    season = seasons[-1]
     if season in (5, 6, 7):
         return 16 * season
     return season * max(min(10, 200 // season), 4, -(-40 // season))

@@ -1,5 +1,6 @@
 """The forecast that a global model corrects, and the units in which it does so."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +9,8 @@ import numpy as np
 from nightcast.arrays import Flags, Floats, Ints
 from nightcast.features.context import FeatureContext
 from nightcast.models.decomposition.averages import average, decay, zero_filled, zero_share
-from nightcast.models.decomposition.windows import Decomposition
+from nightcast.models.decomposition.effects import KnownTerm
+from nightcast.models.decomposition.windows import Decomposition, decompose
 from nightcast.models.ets import ETS
 from nightcast.models.global_model.earlier_dates import EarlierDates, recurring
 from nightcast.models.theta import Theta
@@ -105,3 +107,16 @@ class Baseline:
         return (
             np.clip(parts.expand(self.forecast + errors * self.noise), -limit, limit) * parts.size
         )
+
+
+def corrected_knots(
+    context: FeatureContext,
+    origins: Ints,
+    terms: tuple[KnownTerm, ...],
+    errors_of: Callable[[Baseline], Floats],
+) -> Floats:
+    """[series, origin, step, level]. `errors_of` gives [level, series, origin, step]."""
+    batches = decompose(context.panel, np.arange(len(context.panel.series)), origins, terms)
+    baselines = (Baseline(context, parts) for parts in batches)
+    forecasts = [baseline.corrected(errors_of(baseline)) for baseline in baselines]
+    return np.moveaxis(np.concatenate(forecasts, axis=2), 0, -1)

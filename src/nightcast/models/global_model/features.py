@@ -36,9 +36,10 @@ def features_of(baseline: Baseline, inputs: GlobalInputs) -> Features:
     """Each broadcasts to [series, origin, step]. The names do not depend on the series."""
     panel, rows = baseline.context.panel, baseline.parts.rows
     subgroups = {t.name: groups_by(panel, rows, t.name) for t in inputs.static if t.forms_groups}
-    for name, values in (*_level(baseline), *_seasons(baseline), *_earlier_dates(baseline)):
+    seasonal = (own for s in panel.seasons if s > 1 for own in season_features(baseline, s))
+    for name, values in (*level_features(baseline), *seasonal, *_earlier_dates(baseline)):
         yield name, np.arcsinh(values / baseline.noise)
-    yield from _summary(baseline)
+    yield from summary_features(baseline)
     yield from _static(baseline, inputs.static, subgroups)
     for number, term in enumerate(inputs.known):
         yield from _known(baseline, term, number, subgroups)
@@ -51,7 +52,7 @@ def as_matrix(columns: Iterable[Floats]) -> Floats:
     return np.ascontiguousarray(stacked.reshape(len(stacked), -1).round(5).T)
 
 
-def _level(baseline: Baseline) -> Features:
+def level_features(baseline: Baseline) -> Features:
     parts, forecast = baseline.parts, baseline.forecast
     adjusted, length, effects = parts.adjusted, parts.length, parts.seasonal + parts.known
     level = forecast - effects[..., length:]
@@ -82,30 +83,29 @@ def _level(baseline: Baseline) -> Features:
     yield "median", median(baseline.history[..., -28:]) - forecast
 
 
-def _seasons(baseline: Baseline) -> Features:
+def season_features(baseline: Baseline, season: int) -> Features:
     parts = baseline.parts
     values = baseline.history - parts.known[..., : parts.length]
     forecast = baseline.forecast - parts.known[..., parts.length :]
     unseasonal = values - parts.seasonal[..., : parts.length]
-    for season in (season for season in baseline.context.panel.seasons if season > 1):
-        name, point = f"season_{season}", np.arange(parts.horizon) % season
-        rest = unseasonal - moving_average(parts.adjusted, min(season, 13))
-        same, residuals = (by_cycle(v, season)[:, :, -_CYCLES:, point] for v in (values, rest))
-        for back in (1, 2, 3):
-            yield f"{name}_lag_{back}", same[:, :, -back] - forecast
-        for cycles in (3, _CYCLES):
-            yield f"{name}_median_{cycles}", median(same[:, :, -cycles:], 2)[:, :, 0] - forecast
-        for back in (1, 2):
-            yield f"{name}_residual_{back}", residuals[:, :, -back]
-        yield f"{name}_residual", median(residuals, 2)[:, :, 0]
-        yield f"{name}_noise", average(np.abs(residuals), axis=2)[:, :, 0]
-        for side in (-1, 1):
-            yield f"{name}_beside_{side}", values[..., (point + side) % season - season] - forecast
-        change = values[..., season:] - values[..., :-season]
-        for half_life in (1, season / 2):
-            growth = average(change, decay(change.shape[-1], half_life))
-            yield f"{name}_grown_{half_life}", same[:, :, -1] + growth - forecast
-        yield f"{name}_growth", average(change[..., -season:])
+    name, point = f"season_{season}", np.arange(parts.horizon) % season
+    rest = unseasonal - moving_average(parts.adjusted, min(season, 13))
+    same, residuals = (by_cycle(v, season)[:, :, -_CYCLES:, point] for v in (values, rest))
+    for back in (1, 2, 3):
+        yield f"{name}_lag_{back}", same[:, :, -back] - forecast
+    for cycles in (3, _CYCLES):
+        yield f"{name}_median_{cycles}", median(same[:, :, -cycles:], 2)[:, :, 0] - forecast
+    for back in (1, 2):
+        yield f"{name}_residual_{back}", residuals[:, :, -back]
+    yield f"{name}_residual", median(residuals, 2)[:, :, 0]
+    yield f"{name}_noise", average(np.abs(residuals), axis=2)[:, :, 0]
+    for side in (-1, 1):
+        yield f"{name}_beside_{side}", values[..., (point + side) % season - season] - forecast
+    change = values[..., season:] - values[..., :-season]
+    for half_life in (1, season / 2):
+        growth = average(change, decay(change.shape[-1], half_life))
+        yield f"{name}_grown_{half_life}", same[:, :, -1] + growth - forecast
+    yield f"{name}_growth", average(change[..., -season:])
 
 
 def _earlier_dates(baseline: Baseline) -> Features:
@@ -125,7 +125,7 @@ def _earlier_dates(baseline: Baseline) -> Features:
     yield "months_date", median(earlier.monthly, 0)[0]
 
 
-def _summary(baseline: Baseline) -> Features:
+def summary_features(baseline: Baseline) -> Features:
     parts, noise = baseline.parts, baseline.noise
     changes, deviations = np.diff(parts.adjusted), parts.adjusted - average(parts.adjusted)
     yield "step", np.log1p(np.arange(parts.horizon))

@@ -8,9 +8,8 @@ from nightcast.arrays import Floats, Ints
 from nightcast.config.model import FeatureSet
 from nightcast.features.context import FeatureContext
 from nightcast.features.design import known_columns
-from nightcast.models.decomposition.windows import decompose
 from nightcast.models.distribution import LEVELS, MEDIAN
-from nightcast.models.global_model.baseline import Baseline
+from nightcast.models.global_model.baseline import Baseline, corrected_knots
 from nightcast.models.global_model.features import CALENDAR, as_matrix, features_of
 from nightcast.models.global_model.inputs import GlobalInputs
 from nightcast.models.global_model.network import QuantileNetwork
@@ -59,11 +58,7 @@ class GlobalModel:
 
     def knots(self, context: FeatureContext, origins: Ints) -> Floats:
         """[series, origin, step, level], ascending, at `LEVELS`. They are not calibrated."""
-        rows = np.arange(len(context.panel.series))
-        batches = decompose(context.panel, rows, origins, self.inputs_.known)
-        baselines = (Baseline(context, parts) for parts in batches)
-        forecasts = [baseline.corrected(self._errors(baseline)) for baseline in baselines]
-        return np.moveaxis(np.concatenate(forecasts, axis=2), 0, -1)
+        return corrected_knots(context, origins, self.inputs_.known, self._errors)
 
     def _errors(self, baseline: Baseline) -> Floats:
         """[level, series, origin, step]."""

@@ -1,5 +1,6 @@
 """A small neural network that predicts several quantiles at once, by the pinball loss."""
 
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -27,14 +28,8 @@ class QuantileNetwork:
     def fit(self, features: Floats, target: Floats, weights: Floats) -> Self:
         rng = np.random.default_rng(self.seed)
         self.start_ = np.quantile(target, self.levels).astype(np.float32)
-        target = target.astype(np.float32)[:, None]
-        weights = (weights / weights.mean() / BATCH).astype(np.float32)[:, None]
-
-        def slope(output: Floats, rows: Ints) -> Floats:
-            above = np.clip((output + self.start_ - target[rows]) / _SMOOTHING + 0.5, 0, 1)
-            return np.asarray((above - self.levels) * weights[rows])
-
-        self.perceptron_ = Perceptron(features, (*_HIDDEN, len(self.levels)), rng)
+        slope = pinball_slope(self.levels, target, weights, self.start_)
+        self.perceptron_ = Perceptron.untrained(features, (*_HIDDEN, len(self.levels)), rng)
         self.perceptron_.train(
             features,
             slope,
@@ -49,3 +44,17 @@ class QuantileNetwork:
     def predict(self, features: Floats) -> Floats:
         """[row, level], ascending."""
         return np.sort(self.perceptron_.predict(features) + self.start_, axis=1)
+
+
+def pinball_slope(
+    levels: Floats, target: Floats, weights: Floats, start: Floats | float = 0.0
+) -> Callable[[Floats, Ints], Floats]:
+    """For `Perceptron.train`, whose outputs plus `start` are the quantiles at `levels`."""
+    levels, target = levels.astype(np.float32), target.astype(np.float32)[:, None]
+    weights = (weights / weights.mean() / BATCH).astype(np.float32)[:, None]
+
+    def slope(output: Floats, rows: Ints) -> Floats:
+        above = np.clip((output + start - target[rows]) / _SMOOTHING + 0.5, 0, 1)
+        return np.asarray((above - levels) * weights[rows])
+
+    return slope

@@ -50,7 +50,9 @@ class TrainingRows:
 def _windows(context: FeatureContext, most: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
     """Series and origins to learn from. Recent origins, and those of many series, are preferred."""
     panel, count = context.panel, len(context.panel.series)
-    windows = int(most * min(_WINDOW_CELLS_PER_ROW / window_length(panel), 3 / panel.horizon))
+    windows = int(
+        most * min(_WINDOW_CELLS_PER_ROW / window_length(panel.seasons), 3 / panel.horizon)
+    )
     rows = np.sort(rng.permutation(count)[: max(windows // _FEWEST_ORIGINS, 1)])
     origins = np.arange(min(1, panel.end - 1), panel.end)
     started = (context.target.counts[rows][:, origins] > 0).mean(axis=0)

@@ -36,7 +36,7 @@ class Network:
             return np.asarray(clipped * weights[rows])
 
         updates = min(self.epochs * len(target) // BATCH + 1, _MAX_UPDATES)
-        self.perceptron_ = Perceptron(inputs, (*_HIDDEN, 1), rng)
+        self.perceptron_ = Perceptron.untrained(inputs, (*_HIDDEN, 1), rng)
         self.perceptron_.train(
             inputs, slope, rng, updates=updates, weight_decay=_WEIGHT_DECAY, noise=_INPUT_NOISE
         )
