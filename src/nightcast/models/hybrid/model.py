@@ -15,9 +15,9 @@ from nightcast.models.hybrid.network import Network
 from nightcast.models.hybrid.smoothing import Batch, Smoothing, sparse_counts
 from nightcast.models.hybrid.timeframe import Resolution
 
-_ROWS = 18_000
+_TREE_ROWS, _LARGE_TREE_ROWS, _NETWORK_ROWS = 9_000, 54_000, 18_000
 """Training rows for one series. A thousand series get about ten times as many."""
-_BINNED_ROWS = 1_500
+_BINNED_ROWS = 500
 _ACTUALS_FOR_HALF_WEIGHT = 800
 _LOSSES = ("auto", "huber", "poisson")
 _FOR_TREES = FeatureSet(
@@ -83,7 +83,7 @@ class Hybrid(Smoothing):
         self.counts_ = self._counts(context.panel.target)
         training_sets = (self._training_set(*fitted) for fitted in self._fit_batches(context))
         inputs, target, weights, margin = _sample(
-            training_sets, context, self.seed, _ROWS * (3 if large else 1)
+            training_sets, context, self.seed, _LARGE_TREE_ROWS if large else _TREE_ROWS
         )
         size = 1.0 if self.counts_ else _mean_absolute(target)
         self.output_scale_ = size * _shrinkage(context)
@@ -151,7 +151,7 @@ class Neural(Smoothing):
             (linear.feature_matrix(self.features, detail=True), *_scaled_errors(batch, linear))
             for batch, linear in self._fit_batches(context)
         )
-        inputs, target, weights = _sample(training_sets, context, self.network.seed, _ROWS)
+        inputs, target, weights = _sample(training_sets, context, self.network.seed, _NETWORK_ROWS)
         self.output_scale_ = _mean_absolute(target) * _shrinkage(context)
         self.network.fit(inputs, target / _mean_absolute(target), weights)
         return self
