@@ -20,7 +20,7 @@ _PRIOR_ERRORS = 100
 _SHARED_ERRORS = 5
 """The weight of the mean over all series, in errors of one series."""
 _FITTED_ERRORS = 5_000
-_HALF_LIFE_ORIGINS, _HALF_LIFE_STEPS = 7, 50
+_HALF_LIFE_ORIGINS, _HALF_LIFE_STEPS = 3, 25
 _LAPLACE = -np.sign(LEVELS - 0.5) * np.log(1 - np.abs(2 * LEVELS - 1))
 _ANCHOR = 0.8
 """The coverage at which the Laplace distribution is fitted to the errors."""

@@ -12,7 +12,7 @@ POSSIBLE_MEMBERS = (*HYBRIDS, *_POOLED, "gaussian_process")
 
 _FEW_SERIES, _MANY_SERIES = 5, 100
 _LONG_STEPS, _LONG_DAYS, _LONG_SUB_DAILY_DAYS = 100, 4 * 365, 182
-_YOUNG_DAYS = 21
+_YOUNG_DAYS, _YEAR_DAYS = 21, 365
 _MOST_STEPS_PER_DAY = 50
 """Beyond this, the Gaussian process's window holds too few weeks."""
 
@@ -35,7 +35,7 @@ def members_for(steps_per_day: float, actuals: Ints) -> dict[str, float]:
     costs by the series, as does the Gaussian process. The global model's cost hardly grows, but on
     a few sub-daily series it helps only those that are young. ETS and Theta take a holiday for a
     new level, so they join only for steps longer than a day. The pretrained network makes up for
-    data to learn from, which many daily series do not lack.
+    data to learn from, which a year of many daily series gives.
     """
     if steps_per_day < 0.4:
         is_long = len(actuals) <= _FEW_SERIES and np.median(actuals) >= _LONG_STEPS
@@ -48,7 +48,8 @@ def members_for(steps_per_day: float, actuals: Ints) -> dict[str, float]:
             ["global", "neural_smoothing", "smoothing"] if sub_daily else ["global"], 1.0
         )
     if len(actuals) > _FEW_SERIES:
-        return {"global": 3.0, "hybrid": 1.0, "neural_smoothing": 1.0}
+        members = {"global": 3.0, "hybrid": 1.0, "neural_smoothing": 1.0}
+        return members | ({"pretrained": 1.0} if days < _YEAR_DAYS else {})
     if days >= _LONG_DAYS:
         return HYBRIDS | {"pretrained": 0.5}
     if steps_per_day > _MOST_STEPS_PER_DAY:
