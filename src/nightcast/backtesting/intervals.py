@@ -17,7 +17,7 @@ _EXPONENTS = np.array([0.6, 0.15, 0.3])
 _LEAST_EXPONENTS = np.array([0.05, 0.02, 0.0])
 _PRIOR_ERRORS = 100
 """The weight of that prior, in errors."""
-_SHARED_ERRORS = 5
+_SHARED_ERRORS = 2.5
 """The weight of the mean over all series, in errors of one series."""
 _FITTED_ERRORS = 5_000
 _HALF_LIFE_ORIGINS, _HALF_LIFE_STEPS = 3, 25
