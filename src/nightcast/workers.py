@@ -35,7 +35,9 @@ log = logging.getLogger(__name__)
 _WORKER_WAIT_SECONDS = 120
 _PROGRESS_SECONDS = 10
 _ITEMS_PER_WORKER = 4
-_LOCAL_SETTINGS = {
+_DASK_SETTINGS = {
+    # The log of recent messages would hold every partition that was sent.
+    "distributed.admin.low-level-log-length": 0,
     # A worker holds next to nothing that it could spill, so a pause would never end.
     "distributed.worker.memory.pause": False,
     # Memory is given back after each task. Doing so at every `free` is much slower.
@@ -68,7 +70,7 @@ class _Cluster:
         }
         where = {"address": expand(compute.scheduler)} if compute.scheduler else local
         try:
-            with dask.config.set(_LOCAL_SETTINGS):
+            with dask.config.set(_DASK_SETTINGS):
                 client: Client = self.stack.enter_context(Client(set_as_default=False, **where))
             client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
         except OSError as error:
