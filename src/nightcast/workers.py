@@ -4,6 +4,7 @@ Workers get plain functions and data, so they need no route or password to Prefe
 """
 
 import logging
+import pickle
 import time
 import warnings
 from collections import deque
@@ -29,7 +30,6 @@ from nightcast.scratch import ScratchFolder, delete_abandoned
 if TYPE_CHECKING:
     from distributed import Client
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 _WORKER_WAIT_SECONDS = 120
@@ -40,8 +40,9 @@ _DASK_SETTINGS = {
     "distributed.admin.low-level-log-length": 0,
     # A worker holds next to nothing that it could spill, so a pause would never end.
     "distributed.worker.memory.pause": False,
-    # Memory is given back after each task. Doing so at every `free` is much slower.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    # With Dask's 64 kB, every array is mapped anew, and fits take 40% more CPU.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 16_000_000,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 4_000_000,
 }
 
 
@@ -69,9 +70,9 @@ class _Cluster:
             "silence_logs": logging.CRITICAL,
         }
         where = {"address": expand(compute.scheduler)} if compute.scheduler else local
+        self.stack.enter_context(dask.config.set(_DASK_SETTINGS))  # Also for a restarted worker.
         try:
-            with dask.config.set(_DASK_SETTINGS):
-                client: Client = self.stack.enter_context(Client(set_as_default=False, **where))
+            client: Client = self.stack.enter_context(Client(set_as_default=False, **where))
             client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
         except OSError as error:
             raise NightcastError(redact(f"The Dask scheduler offers no worker: {error}")) from None
@@ -172,8 +173,9 @@ def _submitter(
             executor, run = current.client.get_executor(pure=False), _on_dask_worker
             workers = max(sum(current.client.nthreads().values()), 1)
             stack.enter_context(_explaining_lost_workers())
-            # As a task's result, unlike scattered data, it survives the loss of any worker.
-            shared = tuple(current.client.submit(_same, each, pure=False) for each in shared)
+            shared = tuple(_sent(current.client, each) for each in shared)
+            # That frees the results too, which Dask would compute again after losing a worker.
+            stack.callback(current.client.cancel, list(shared))
         else:
             run, workers = _on_one_thread, compute.workers or cpu_count()
             stack.enter_context(one_thread_each())
@@ -181,6 +183,8 @@ def _submitter(
         unfinished: set[Future[Result]] = set()
 
         def submit(item: Any) -> Future[Result]:
+            if run is _on_dask_worker:  # What was sent and received has been freed in many threads.
+                release_memory()
             unfinished.add(future := executor.submit(run, function, item, *shared))
             future.add_done_callback(unfinished.discard)
             return future
@@ -218,5 +222,11 @@ def _on_dask_worker(function: Callable[..., Result], item: Any, *shared: Any) ->
         release_memory()
 
 
-def _same(value: Item) -> Item:
-    return value
+def _sent(client: "Client", value: Any) -> Any:
+    """As a task's result, unlike scattered data, it survives the loss of any worker.
+
+    The scheduler would unpack an argument, but leaves bytes as they are.
+    """
+    import cloudpickle
+
+    return client.submit(pickle.loads, cloudpickle.dumps(value), pure=False)

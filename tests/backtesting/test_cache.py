@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -14,7 +16,7 @@ def night(tmp_path):
         """The forecasts, and the days of the origins that had to be computed."""
         job = load_job(document(**{"models": ["linear"]} | settings))
         plan = make_plan(job, candidates(job), panel(frame))
-        cache = BacktestCache(plan, tmp_path)
+        cache = run.cache = BacktestCache(plan, tmp_path)
         pending = run.pending = cache.pending
         done = [plan.run_fold(fold) for fold in pending]
         rows = plan.rank(cache.complete(done)).forecasts().set_index("time")["forecast"]
@@ -28,6 +30,28 @@ def test_the_next_night_computes_one_origin_and_reuses_the_rest_as_first_compute
     second, computed = night(rides(41))
     assert computed == [40]
     np.testing.assert_array_equal(second[: day(40)][:-1], first[day(31) :])
+
+
+def test_origins_between_tonights_are_reused_on_their_own_night_and_not_read_before(night):
+    def after(hours):
+        _, computed = night(rides(42)[: 24 * 40 + hours + 24], backtest=settings)
+        [file] = night.cache.files.values()
+        return len(computed), len(file.forecasts)
+
+    settings = {"origins": 4, "refit_every": 4}
+    origins, _ = after(-24)
+    assert [after(hours) for hours in (-18, -12, -6)] == [(origins, 2 * origins)] * 3
+    assert [after(hours)[0] for hours in (0, 6, 12, 18)] == [1] * 4
+    assert len(list(night.cache.folder.iterdir())) == 5
+
+
+def test_the_files_of_a_model_that_is_gone_are_deleted_after_a_month(night, tmp_path):
+    _, everything = night(rides(40))
+    for file in tmp_path.iterdir():
+        os.utime(file, (0, 0))
+    assert night(rides(40))[1] == []
+    night(rides(40), seed=1)
+    assert night(rides(40))[1] == everything
 
 
 def test_correcting_one_actual_recomputes_every_origin_that_saw_it(night):

@@ -1,5 +1,7 @@
 """A large job: every model on a sample of the series, and the finalists on all."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -115,6 +117,14 @@ def test_totals_cover_all_series_and_leave_out_the_models_of_the_sample():
     found = totals.sort_values(["model", "group", "time"])[["mean", "actual"]]
     np.testing.assert_allclose(found, expected)
     assert (totals["lower"] < totals["mean"]).all()
+
+
+def test_a_plan_that_one_worker_has_used_is_no_larger_to_send_to_another():
+    job = store_job()
+    plan = make_plan(job, job.models, load(job, FRAME).data)
+    size = len(pickle.dumps(plan))
+    plan.result(job.models[0], plan.run_folds(plan.folds()))
+    assert len(pickle.dumps(plan)) < 1.1 * size
 
 
 def test_backtest_series_sets_the_size_of_the_sample():

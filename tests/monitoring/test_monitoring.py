@@ -5,7 +5,6 @@ import pytest
 from nightcast import backtest
 from nightcast.config.load import load_job
 from nightcast.data.load import load
-from nightcast.features.context import FeatureContext
 from nightcast.monitoring.drift import drift_alerts
 from nightcast.monitoring.live import by_night, live_alerts, with_actuals
 from rides import day, document, panel, rides
@@ -21,7 +20,7 @@ def test_published_rows_are_scored_as_their_actuals_arrive():
     times = pd.date_range(day(40), periods=48, freq="h")
     issued = pd.DataFrame({"series": "rides", "origin": times.floor("D"), "time": times})
     issued = issued.assign(forecast=100.0, lower=50.0, upper=150.0, night=issued["origin"])
-    [night] = by_night(with_actuals(issued, FeatureContext.of(panel(rides(41))))).to_dict("records")
+    [night] = by_night(with_actuals(issued, panel(rides(41)))).to_dict("records")
     actual, last_week = feed[times[:24]].to_numpy(), feed[times[:24] - pd.Timedelta(days=7)]
     assert night["mae"] == pytest.approx(np.abs(actual - 100).mean())
     assert night["naive_mae"] == pytest.approx(np.abs(actual - last_week).mean())
@@ -31,7 +30,7 @@ def test_published_rows_are_scored_as_their_actuals_arrive():
 def test_live_naive_is_the_backtests_also_at_gaps():
     frame = rides(41).drop(range(24 * 33 + 3, 24 * 33 + 9))
     rows = backtest(document(models=["naive"]), data=frame).forecasts().drop(columns="actual")
-    live = with_actuals(rows, FeatureContext.of(panel(frame)))
+    live = with_actuals(rows, panel(frame))
     assert len(live) == len(rows)
     np.testing.assert_array_equal(live["naive"], live["forecast"])
 

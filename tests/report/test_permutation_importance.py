@@ -3,6 +3,7 @@ import pytest
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LinearRegression
 
+from nightcast.config.job import Compute
 from nightcast.data.table import Table
 from nightcast.report.permutation_importance import TooSlow, table_test
 
@@ -28,7 +29,7 @@ def rows():
 
 def test_importance_agrees_with_scikit_learn(rows):
     model = Line(rows)
-    importances = dict(table_test(model, rows).importance(rows.target, seconds=np.inf))
+    importances = dict(table_test(model, rows).importance(rows.target, np.inf, Compute()))
     expected = permutation_importance(
         model.regressor,
         matrix(rows),
@@ -45,5 +46,5 @@ def test_importance_agrees_with_scikit_learn(rows):
 def test_a_model_that_is_out_of_time_predicts_only_once(rows):
     model = Line(rows)
     with pytest.raises(TooSlow):
-        table_test(model, rows).importance(rows.target, seconds=-1)
+        table_test(model, rows).importance(rows.target, -1, Compute())
     assert model.calls == 1

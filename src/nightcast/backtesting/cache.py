@@ -7,11 +7,13 @@ When an export drops its oldest rows, the forecasts stand and the fit does not.
 
 import hashlib
 import pickle
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 import pandas as pd
@@ -25,6 +27,7 @@ from nightcast.files import replacing
 from nightcast.models.provenance import code_versions
 
 _HASHES = "hashes.pickle"
+_UNUSED_SECONDS = 30 * 86_400
 _Key = tuple[np.datetime64, str]
 """An origin's time, and the digest of what it saw."""
 
@@ -45,6 +48,8 @@ class _CacheFile:
     timings: dict[_Key, dict[str, float]] = field(default_factory=dict)
     """Each origin's share of what it cost when it was computed."""
     fit: _CachedFit | None = None
+    elsewhere: dict[_Key, str] = field(default_factory=dict)
+    """The files that hold the forecasts of other nights' origins, which lie between tonight's."""
 
 
 class BacktestCache:
@@ -70,6 +75,9 @@ class BacktestCache:
             for origin in self.origins.columns.tolist()
         }
         for file in self.files.values():
+            for name in {file.elsewhere.get(key) for key in self.keys.values()} - {None}:
+                found = _read(folder / str(name)) or {}
+                file.forecasts |= {k: v for k, v in found.items() if k in file.elsewhere}
             if file.fit and file.fit.digest != self.data.of_fit(file.fit.origin):
                 file.fit = None
         self.pending = [rest for fold in self.pending if (rest := self._uncached_part(fold))]
@@ -79,8 +87,9 @@ class BacktestCache:
         if not isinstance(self.plan, RollingPlan):
             return list(done)
         for path in {self._add(fold) for fold in done if fold.error is None}:
-            _write(path, self._without_outdated(self.files[path]))
+            self._save(path)
         _write(self.folder / _HASHES, self.data.hashes)
+        self._delete_unused()
         # The latest fit goes with all origins that it has not seen, for the report's importances.
         latest = [
             replace(self._lookup(self.folds[path], unseen), timings={}, model=file.fit.model)
@@ -119,16 +128,31 @@ class BacktestCache:
             file.fit = _CachedFit(done.model, origins[0], self.data.of_fit(origins[0]), expires)
         return path
 
-    def _without_outdated(self, file: _CacheFile) -> _CacheFile:
-        """Origins between tonight's stay, as a weekly horizon returns to them in a week."""
-        digests = dict(self.keys.values())
-        first = min(digests)
-        forecasts = {
-            (time, digest): forecast
-            for (time, digest), forecast in file.forecasts.items()
-            if time >= first and digests.get(time, digest) == digest
-        }
-        return _CacheFile(forecasts, {key: file.timings[key] for key in forecasts}, file.fit)
+    def _save(self, path: Path) -> None:
+        """Origins between tonight's stay, as a weekly horizon returns to them in a week.
+
+        They go to a file of their own, so that no night reads those of all the others.
+        """
+        file, digests = self.files[path], dict(self.keys.values())
+        first, name = min(digests), f"{path.stem}-{uuid4().hex[:8]}.pickle"
+        others = {key for key in file.timings if key[0] > first and key[0] not in digests}
+        if moved := {key: own for key, own in file.forecasts.items() if key in others}:
+            _write(self.folder / name, moved)
+        elsewhere = {k: own for k, own in file.elsewhere.items() if k in others}
+        elsewhere |= dict.fromkeys(moved, name)
+        forecasts = {k: file.forecasts[k] for k in self.keys.values() if k in file.forecasts}
+        timings = {key: file.timings[key] for key in (*forecasts, *elsewhere)}
+        _write(path, _CacheFile(forecasts, timings, file.fit, elsewhere))
+        for old in self.folder.glob(f"{path.stem}-*"):
+            if old.name not in elsewhere.values():
+                old.unlink()
+
+    def _delete_unused(self) -> None:
+        """The files of models, settings and versions of the code that no night has had for long."""
+        used, limit = {path.stem for path in self.files}, time.time() - _UNUSED_SECONDS
+        for file in self.folder.glob("*.pickle"):
+            if file.stem.partition("-")[0] not in used and file.stat().st_mtime < limit:
+                file.unlink()
 
     def _path(self, fold: Fold) -> Path:
         job = self.plan.job

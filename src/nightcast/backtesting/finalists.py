@@ -79,7 +79,6 @@ class FinalBacktest:
         return replace(
             sampled,
             method=method,
-            values={},
             metrics=sums.scores(),
             timings=summed_timings([sampled.timings, *(p.timings[name] for p in self.parts)]),
             by_origin=partial(self._by_origin, sampled.spec),

@@ -57,7 +57,7 @@ class ModelResult:
     sums: ErrorSums | None = None
     """What `metrics` were computed from."""
     stored: PartitionedFrame | None = None
-    """Of a large job's finalist, in place of `values`: its rows with their values, in files."""
+    """In a large job, in place of `values`: its rows with their values, in files."""
 
     @property
     def name(self) -> str:

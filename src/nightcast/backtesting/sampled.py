@@ -1,9 +1,10 @@
 """The backtest of a large job: every model on a sample of the series, then the finalists on all."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,10 +24,14 @@ from nightcast.data.restore import reaching_back, sample_of
 from nightcast.features.context import FeatureContext
 from nightcast.forecast import attributes_of
 from nightcast.numerals import number
+from nightcast.partitioned_frame import PartitionedFrame
 from nightcast.totals.group_history import GroupHistory
-from nightcast.workers import map_partitions, one_thread_each
+from nightcast.workers import map_partitions, scratch_folder
 
+Result = TypeVar("Result")
+ModelFolds = tuple[ModelSpec, list[FoldResult]]
 log = logging.getLogger(__name__)
+_NOT_SENT = ("data", "calibrator")
 _SAMPLE_ROWS, _FINAL_ROWS = 150_000, 400_000
 """Without `backtest.origins`, the latest origins are scored that give about this many."""
 
@@ -44,9 +49,9 @@ class SampledPlan(RollingPlan):
         remembered: RememberedValues | None = None,
         champion: ModelSpec | None = None,
     ) -> None:
-        sample = sample_of(panel, job.backtest.series)
-        context = FeatureContext.of(sample, job.data.country, job.data.direction)
-        super().__init__(job, specs, context, remembered, _SAMPLE_ROWS)
+        self.job, self.sample = job, (sample := sample_of(panel, job.backtest.series))
+        super().__init__(job, specs, self.context, remembered, _SAMPLE_ROWS)
+        self.folder = scratch_folder(job.compute)
         self.data, self.champion, self._nights = panel, champion, remembered
         affordable = max(_FINAL_ROWS // (len(panel.series) * panel.horizon), 1)
         self.final_origins = self.origins.last(job.backtest.origins or affordable).moved(
@@ -55,13 +60,18 @@ class SampledPlan(RollingPlan):
         sampled = f"a sample of {len(sample.series):,} of the {len(panel.series):,} series"
         self.method = Method(f"{self.method.description}, in {sampled}")
 
+    @cached_property
+    def context(self) -> FeatureContext:  # type: ignore[override]
+        return FeatureContext.of(self.sample, self.job.data.country, self.job.data.direction)
+
     def __getstate__(self) -> dict[str, Any]:
-        """A Dask worker runs folds and scores them, which needs only the sample."""
-        return vars(self) | {"data": None}
+        """A Dask worker needs only the sample. The calibrator's views would each become a copy."""
+        return {name: own for name, own in vars(self).items() if name not in _NOT_SENT}
 
     def results(self, done: Sequence[FoldResult]) -> Iterator[ModelResult]:
-        items = [(spec, self.folds_of(spec, done)) for spec in self.specs]
-        return map_partitions(_on_sample, items, self.job.compute, "Models scored", self)
+        for result in self._map_models(SampledPlan._on_sample, self.specs, done):
+            stored = result.stored and replace(result.stored, folder=self.folder)
+            yield replace(result, stored=stored)
 
     def rank(self, done: Sequence[FoldResult]) -> BacktestResult:
         """A model that is not a finalist keeps its score on the sample, and cannot be promoted."""
@@ -72,7 +82,8 @@ class SampledPlan(RollingPlan):
                 return replace(sample, results=(*left, *final))
             final += self._on_all_series(chosen, done)
             left = [result for result in left if result not in chosen]
-        vars(self).pop("calibrator", None)  # It holds arrays for every origin.
+        for large in ("context", "calibrator"):  # Either is made again if it is needed.
+            vars(self).pop(large, None)
         best, *_ = final = sorted(final, key=self.ranking)
         score = number(sample[best.name].metrics.get(sample.metric))
         method = Method(
@@ -95,8 +106,8 @@ class SampledPlan(RollingPlan):
 
     def _fits(self, specs: Sequence[ModelSpec], done: Sequence[FoldResult]) -> SampleFits:
         origins, sample = self.final_origins, self.context.panel
-        with one_thread_each():
-            calibrations = {spec.name: list(self._calibrations(spec, done)) for spec in specs}
+        each = self._map_models(SampledPlan._final_calibrations, specs, done)
+        calibrations = {spec.name: own for spec, own in zip(specs, each, strict=True)}
         members = [m for own in calibrations.values() for each in own for m in each.members]
         shared = {
             int(first): fit_shared(members, sample.known_at(sample.end + first), self.job)
@@ -106,16 +117,34 @@ class SampledPlan(RollingPlan):
         groups = GroupHistory.of(self.data, self.job, partitioned=True) if reconciles else None
         return SampleFits(self.job, tuple(specs), origins, shared, calibrations, groups)
 
-    def _calibrations(self, spec: ModelSpec, done: Sequence[FoldResult]) -> Iterator[Calibration]:
+    def _map_models(
+        self,
+        function: Callable[["SampledPlan", ModelFolds], Result],
+        specs: Sequence[ModelSpec],
+        done: Sequence[FoldResult],
+    ) -> Iterator[Result]:
+        items = [(spec, self.folds_of(spec, done)) for spec in specs]
+        return map_partitions(function, items, self.job.compute, "Models calibrated", self)
+
+    def _on_sample(self, model: ModelFolds) -> ModelResult:
+        """With its rows in a file, and without `by_origin`, which would hold all of its folds."""
+        if (result := self.result(*model)).error:
+            return result
+        stored = PartitionedFrame.of(self.rows.assign(**result.values), self.folder)
+        return replace(result, values={}, by_origin=None, stored=stored)
+
+    def _final_calibrations(self, model: ModelFolds) -> list[Calibration]:
         """For each final origin. What totals need is learned at each refit."""
-        members, end = self.member_forecasts(spec, done), self.context.panel.end
+        members, end, found = self.member_forecasts(*model), self.context.panel.end, []
         for origins in self.final_origins.refits():
-            at, *later = np.searchsorted(self.origins.columns, origins + end)
-            first = self.calibrator.calibration(spec, members, at)
-            yield (first := self.calibrator.with_totals(first, members, at))
-            for at in later:
-                own = self.calibrator.calibration(spec, members, at)
-                yield replace(own, dependence=first.dependence, reconciler=first.reconciler)
+            positions = np.searchsorted(self.origins.columns, origins + end)
+            own = [self.calibrator.calibration(model[0], members, at) for at in positions]
+            first = self.calibrator.with_totals(own[0], members, positions[0])
+            found += [
+                replace(each, dependence=first.dependence, reconciler=first.reconciler)
+                for each in own
+            ]
+        return found
 
     def _remembered_from_end(self) -> dict[int, HorizonValues]:
         if not (self._nights and self.data.known):
@@ -124,8 +153,3 @@ class SampledPlan(RollingPlan):
         wide = reaching_back(self.data, 1 - int(origins[0]))
         found = self._nights.at(wide, wide.end + origins)
         return {origin - wide.end: values for origin, values in found.items()}
-
-
-def _on_sample(plan: SampledPlan, item: tuple[ModelSpec, list[FoldResult]]) -> ModelResult:
-    """Without `by_origin`, which would hold all of its folds."""
-    return replace(plan.result(*item), by_origin=None)

@@ -6,6 +6,7 @@ columns before the origin. Columns are steps of time, so a gap never shifts a la
 
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,10 @@ class History:
         magnitudes = _running(np.abs(filled), np.float64) if (filled < 0).any() else sums
         squares = _running(filled**2, np.float64)
         return cls(values, latest, _running(present, np.int32), sums, magnitudes, squares)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The running arrays are several times the values, and quicker to compute than to send."""
+        return History.of, (self.values,)
 
     def known_at(self, origin: int) -> "History":
         running = (getattr(self, field.name)[:, : origin + 1] for field in fields(self)[1:])

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from nightcast.arrays import Floats, Ints
 from nightcast.data.panel import Panel
 from nightcast.features.context import FeatureContext
 from nightcast.models.naive import SeasonalNaive
@@ -18,6 +19,7 @@ _FEWEST_NIGHTS = 3
 _FEWEST_ROWS = 24
 _SUSTAINED, _SUDDEN = 1.75, 4.0
 _COVERAGE_LOST = 0.25
+_SERIES_AT_ONCE = 3_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +34,9 @@ class LiveScores:
     @classmethod
     def of(cls, published: Iterable[pd.DataFrame], panel: Panel, since: str | None) -> "LiveScores":
         """From batches of whole nights, oldest first, of which only one is held at a time."""
-        found, context = cls(), None
+        found = cls()
         for issued in published:
-            context = context or FeatureContext.of(replace(panel, known={}, observed={}))
-            rows = with_actuals(issued[issued["night"] >= since] if since else issued, context)
+            rows = with_actuals(issued[issued["night"] >= since] if since else issued, panel)
             if len(rows):
                 changed = rows.dropna(subset="replaced") if "replaced" in rows else None
                 nights = pd.concat([found.nights, by_night(rows)], ignore_index=True)
@@ -43,9 +44,8 @@ class LiveScores:
         return found
 
 
-def with_actuals(issued: pd.DataFrame, context: FeatureContext) -> pd.DataFrame:
+def with_actuals(issued: pd.DataFrame, panel: Panel) -> pd.DataFrame:
     """The published rows that can be scored, with their `actual` and the `naive` forecast."""
-    panel = context.panel
     series = panel.rows_of(issued["series"])
     columns, origins = (panel.locate(series, issued[name]) for name in ("time", "origin"))
     if panel.delivery:  # The naive forecast must cross the same gap.
@@ -55,9 +55,19 @@ def with_actuals(issued: pd.DataFrame, context: FeatureContext) -> pd.DataFrame:
     scorable &= columns - origins < panel.horizon
     issued, series, columns, origins = (x[scorable] for x in (issued, series, columns, origins))
     distinct, at = np.unique(origins, return_inverse=True)
-    naive = SeasonalNaive().predict(context, distinct)[series, at, columns - origins]
+    naive = _naive(panel, distinct)[series, at, columns - origins]
     scored = issued.assign(actual=panel.target[series, columns], naive=naive)
     return scored.dropna(subset="actual").reset_index(drop=True)
+
+
+def _naive(panel: Panel, origins: Ints) -> Floats:
+    """[series, origin, step]."""
+    panel, starts = (
+        replace(panel, known={}, observed={}),
+        range(0, len(panel.series), _SERIES_AT_ONCE),
+    )
+    parts = (panel.take(slice(start, start + _SERIES_AT_ONCE)) for start in starts)
+    return np.concatenate([SeasonalNaive().predict(FeatureContext.of(p), origins) for p in parts])
 
 
 def by_night(live: pd.DataFrame) -> pd.DataFrame:

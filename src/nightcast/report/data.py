@@ -104,7 +104,7 @@ class ReportData:
 
     @cached_property
     def calendar(self) -> Mapping[str, Floats]:
-        if self.panel is self.context.panel:
+        if not isinstance(self.plan, SampledPlan):
             return self.context.calendar
         return calendar_of(self.panel, self.job.data.country)
 

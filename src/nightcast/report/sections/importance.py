@@ -32,7 +32,9 @@ def _of_table(report: ReportData, table: Table) -> Figure:
         return _no_fit(report)
     test, rows = result.split.test, _affordable_rows(report, len(table.known), _FEWEST_ROWS)
     table = table.take(test[at_most(len(test), rows)])
-    importances = table_test(result.model, table).importance(table.target, report.seconds)
+    importances = table_test(result.model, table).importance(
+        table.target, report.seconds, report.job.compute
+    )
     return _on_backtest(report, importances, len(table.target))
 
 
@@ -47,7 +49,9 @@ def _of_panel(report: ReportData) -> Figure:
         actual = panel.target[:, panel.steps(origins)]
         if (rows := int(np.isfinite(actual).sum())) >= _FEWEST_ROWS:
             test = panel_test(result.model.predict, report.context, origins)
-            return _on_backtest(report, test.importance(actual, report.seconds), rows)
+            return _on_backtest(
+                report, test.importance(actual, report.seconds, report.job.compute), rows
+            )
     return _on_forecast(report)
 
 
@@ -82,7 +86,7 @@ def _on_forecast(report: ReportData) -> Figure:
         return _no_fit(report)
     model, context = report.forecaster.model_for(report.outlook.history)
     test = panel_test(model.predict, context, np.array([context.panel.end]))
-    moves = test.importance(None, report.seconds)
+    moves = test.importance(None, report.seconds, report.job.compute)
     name, move = moves[0]
     caption = f"With “{name}” shuffled, this forecast moves most: by {number(move)} {report.unit}."
     note = (
