@@ -97,3 +97,11 @@ def test_a_series_whose_price_never_moved_borrows_the_elasticity_of_the_others()
         target[:, :40], frequency="W", seasons=(52,), horizon=4, known={"price": price}
     )
     np.testing.assert_allclose(result[0], 100 * price[0, 40:] ** -2, rtol=0.1)
+
+
+def test_the_change_between_a_young_series_first_actuals_is_not_taken_for_a_trend():
+    target = np.array([10.0 + np.arange(60), [np.nan] * 58 + [5, 7]])
+    context = FeatureContext.of(panel_of(target, horizon=28))
+    grown, young = ETS().fit(context).predict(context, np.array([60]))[:, 0, -1]
+    assert grown > 90
+    assert 5 < young < 14

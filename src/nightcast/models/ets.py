@@ -27,6 +27,8 @@ from nightcast.models.decomposition.windows import MANY_ZEROS, Decomposition, de
 
 _ALPHAS = np.array([0.03, 0.08, 0.16, 0.3, 0.5, 0.75, 1.0])
 _TREND_PENALTY = 1.0
+_TREND_ACTUALS = 12
+"""The slope of fewer actuals is mostly noise, and is shrunk toward zero."""
 _TREND_LIMIT = 4.0
 """In median absolute changes."""
 _SPARSE_PENALTY = 12.0
@@ -74,7 +76,8 @@ class ETS:
         values, precision = parts.expand(parts.adjusted[..., first:]), parts.precision[..., first:]
         # The states are [trend, alpha, series, origin].
         beta, phi, share = np.array(cls.trends).T[:, :, None, None, None]
-        trend = share * linear_slope(values)[..., 0]
+        support = np.minimum((~np.isnan(values)).sum(axis=-1) / _TREND_ACTUALS, 1) ** 2
+        trend = share * support * linear_slope(values)[..., 0]
         level = _first_level(values, trend)
         alpha, zeros = _ALPHAS[:, None, None], zero_share(parts.actual)[..., 0]
         limit = _TREND_LIMIT * zero_filled(median(np.abs(np.diff(values))))[..., 0]
