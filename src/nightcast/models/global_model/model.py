@@ -47,6 +47,9 @@ class GlobalModel:
         rows = TrainingRows.of(context, self.inputs_, self.max_rows, self.seed)
         self.trust_ = rows.trust if np.any(np.abs(rows.errors) > 1e-3) else 0.0
         if self.trust_:
+            self.most_noise_ = np.exp(
+                np.quantile(rows.features[:, rows.names.index("noise")], 0.99)
+            )
             data = rows.features, rows.errors, rows.weights
             trees = MedianTrees(self.n_estimators, self.learning_rate, self.max_depth, self.seed)
             self.trees_ = trees.fit(*data)
@@ -70,8 +73,10 @@ class GlobalModel:
         )
         errors = self.network_.predict(features).T.reshape(-1, *shape)
         middle = (self.trees_.predict(features).reshape(shape) + errors[MEDIAN]) / 2
+        # A shock inflates the noise, and would inflate a correction that was learned without one.
+        trust = self.trust_ * np.minimum(self.most_noise_ / baseline.noise, 1)
         # An intermittent series' baseline is zero, which is nothing to fall back on.
-        trust = np.where(baseline.intermittent, 1, self.trust_)
+        trust = np.where(baseline.intermittent, 1, trust)
         return np.asarray(errors - errors[MEDIAN] + trust * middle)
 
 
