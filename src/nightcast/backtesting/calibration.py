@@ -159,7 +159,8 @@ class Calibration:
         sizes, floor = self.sizes.predict(predictors, usual=True)[rows], state.floor[rows]
         sampled = None if learned is None else learned[rows]
         offsets = offsets_of(sizes, state.count[rows], sampled, self.learned_share)
-        found = replace(self, stretch=stretch_factors(offsets, (actuals - point)[rows]))
+        stretch = stretch_factors(offsets, (actuals - point)[rows], self.learned_share)
+        found = replace(self, stretch=stretch)
         seen = np.where(floor >= 0, actuals[rows], np.nan)
         if self.point_is_mean:
             if not self._is_naive and all(spec.features.defaults for spec in self.members):

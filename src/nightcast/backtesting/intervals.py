@@ -28,8 +28,10 @@ _LEARNED_SHARE, _LEARNED_SHARE_ALONE = 0.95, 0.6
 """The weight of a model's own quantiles: given very many series, and given one."""
 _YOUTH = 4.0
 """With this many actuals, a series' errors are taken to have twice the variance."""
-_PRIOR_ORIGINS, _PRIOR_STRETCH_ORIGINS = 5, 12
-"""At so many origins, 63% of a correction is applied: to the mean, and to the quantiles."""
+_GROWN = 4
+"""With fewer actuals, a model's own quantiles count less: it has seen few such series."""
+_PRIOR_ORIGINS, _PRIOR_LEARNED_ORIGINS = 5, 8
+"""At so many origins 63% of a correction is applied; for a model's own quantiles, so many more."""
 _PRIOR_TAIL_ERRORS = 3
 _MOST_STRETCH = 4.0
 _OPPOSITE_SHARE = 0.25
@@ -123,15 +125,16 @@ def offsets_of(
     if learned is not None:
         own = learned - learned[..., MEDIAN, None]
         # A model that had nothing to learn from gives a single point.
-        offsets += share * own.any() * (own - offsets)
+        shares = share * own.any() * np.minimum(history / _GROWN, 1)
+        offsets += shares[..., None] * (own - offsets)
     return np.asarray(offsets)
 
 
-def stretch_factors(offsets: Floats, errors: Floats) -> Floats:
+def stretch_factors(offsets: Floats, errors: Floats, share: float = 0.0) -> Floats:
     """[level]: by how much to multiply `offsets` so that each holds its share of the errors.
 
     Both are of earlier origins, and `errors` are the actuals minus the median. One origin's errors
-    share their causes, so on few origins the factors stay near 1.
+    share their causes, so on few origins the factors stay near 1. `share` is as for `offsets_of`.
     """
     usable = ~np.isnan(errors) & (offsets[..., -1] > 0)
     if not (count := int(usable.sum())):
@@ -144,12 +147,8 @@ def stretch_factors(offsets: Floats, errors: Floats) -> Floats:
     ratios /= np.exp(logs)[:, None]
     both = _log_quantiles(np.maximum(ratios, ratios[::-1])[:MEDIAN], 1 - 2 * tails[:MEDIAN])
     logs += np.concatenate([both, [0], both[::-1]])
-    logs *= (
-        _trust(errors, _PRIOR_STRETCH_ORIGINS)
-        * tails
-        * count
-        / (tails * count + _PRIOR_TAIL_ERRORS)
-    )
+    trust = _trust(errors, _PRIOR_ORIGINS + share * _PRIOR_LEARNED_ORIGINS)
+    logs *= trust * tails * count / (tails * count + _PRIOR_TAIL_ERRORS)
     return np.asarray(np.exp(logs))
 
 
@@ -227,6 +226,6 @@ def _log_quantiles(ratios: Floats, levels: Floats) -> Floats:
     return np.asarray(np.log(np.clip(found, 1 / _MOST_STRETCH, _MOST_STRETCH)))
 
 
-def _trust(values: Floats, prior: int = _PRIOR_ORIGINS) -> float:
+def _trust(values: Floats, prior: float = _PRIOR_ORIGINS) -> float:
     origins = int((~np.isnan(values)).any(axis=(0, 2)).sum())
     return float(1 - np.exp(-origins / prior))
