@@ -21,7 +21,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import yaml
 from speed_inputs import retail, weekly_items, write_job
-from speed_meter import NIGHTCAST, Cost, measure, request_seconds
+from speed_meter import NIGHTCAST, Cost, dashboard_run, measure, request_seconds, up
 
 from nightcast.workspace import Workspace
 
@@ -99,6 +99,9 @@ def dask(job: Path, scratch: Path) -> None:
     )
     same = "the local leaderboard" if found.equals(local) else "ANOTHER leaderboard"
     show(f"the flow on Dask, {size:.1f} GB of rows, workers of {WORKER_LIMIT}: {same}", cost)
+    own = {"compute": {"engine": "dask", "memory_limit": WORKER_LIMIT}}
+    spread.write_text(yaml.safe_dump(document | own))
+    show("the next night, on the flow's own cluster", measure(home, *NIGHTCAST, "run", spread))
 
 
 def features(scratch: Path) -> None:
@@ -119,6 +122,10 @@ def features(scratch: Path) -> None:
         ["rollback"],
     ):
         show(" ".join([name, *flags]), measure(home, *NIGHTCAST, name, job, *flags))
+    with up(home, job) as (_, api):
+        for flow in ("retrain", "forecast"):
+            seconds = dashboard_run(Workspace(home), api, f"{flow}/retail")[1]
+            print(f"| {flow} from the dashboard | {seconds:.0f} | | | |", flush=True)
     rows = pd.read_parquet(home / "held_out.parquet").head(1)
     print(f"| served model | {request_seconds(Workspace(home), 'retail', rows, 1):.1f} | | | |")
 

@@ -8,15 +8,20 @@ DATA holds `washington.csv`, `ohio.csv`, `seoul.csv` and `hour.csv`. `peer` need
 import sys
 import tempfile
 import time
-from datetime import UTC, datetime
 from pathlib import Path
 
-import httpx
 import pandas as pd
 from speed_inputs import many_series, washington, weekly_items
-from speed_meter import NIGHTCAST, Cost, measure, request_seconds, resident_megabytes, up
+from speed_meter import (
+    NIGHTCAST,
+    Cost,
+    dashboard_run,
+    measure,
+    request_seconds,
+    resident_megabytes,
+    up,
+)
 
-from nightcast.servers.endpoints import password
 from nightcast.workspace import Workspace
 
 BASELINE = [sys.executable, Path(__file__).resolve().with_name("speed_baselines.py")]
@@ -47,7 +52,10 @@ def nights(data: Path, scratch: Path) -> None:
         time.sleep(10)
         show("up, idle", Cost(float("nan"), megabytes=resident_megabytes(process.pid)))
         show("next night with up, over the empty flow", night(12), empty)
-        show("dashboard click to running flow", Cost(_click(Workspace(home), api)))
+        show(
+            "dashboard click to running flow",
+            Cost(dashboard_run(Workspace(home), api, "retrain/job")[0]),
+        )
     show("predict", measure(home, *NIGHTCAST, "predict", job))
     show("served model, 24 new actuals", Cost(_request(Workspace(home), home / "data.csv")))
 
@@ -101,20 +109,6 @@ def peer(data: Path, scratch: Path) -> None:
         seconds, mae = map(float, cost.output.split()[-2:])
         label = f"{name}, fit and forecast of 1,000 series: MAE {mae:.4g}"
         first = show(label, Cost(seconds, cost.cpu, cost.megabytes), first)
-
-
-def _click(workspace: Workspace, api: str) -> float:
-    """The dashboard's own request, and the seconds until its run is running."""
-    with httpx.Client(base_url=api, auth=tuple(password(workspace).split(":"))) as client:
-        token = client.get("/csrf-token?client=benchmark").json()["token"]
-        client.headers.update({"Prefect-Csrf-Token": token, "Prefect-Csrf-Client": "benchmark"})
-        deployment = client.get("/deployments/name/retrain/job").json()["id"]
-        clicked = datetime.now(UTC)
-        run = client.post(f"/deployments/{deployment}/create_flow_run", json={}).json()
-        while not run["end_time"]:
-            time.sleep(1)
-            run = client.get(f"/flow_runs/{run['id']}").json()
-    return (datetime.fromisoformat(run["start_time"]) - clicked).total_seconds()
 
 
 def _request(workspace: Workspace, table: Path) -> float:

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
@@ -17,6 +18,7 @@ import pandas as pd
 import psutil
 
 from nightcast.servers.child import Child, free_port
+from nightcast.servers.endpoints import password
 from nightcast.tracking.database import tracking_uri
 from nightcast.workspace import Workspace
 
@@ -89,6 +91,23 @@ def up(home: Path, job: Path) -> Iterator[tuple[subprocess.Popen, str]]:
     finally:
         process.terminate()
         process.wait()
+
+
+def dashboard_run(workspace: Workspace, api: str, deployment: str) -> tuple[float, float]:
+    """The dashboard's own request, and the seconds until its run is running and has completed."""
+    with httpx.Client(base_url=api, auth=tuple(password(workspace).split(":"))) as client:
+        token = client.get("/csrf-token?client=benchmark").json()["token"]
+        client.headers.update({"Prefect-Csrf-Token": token, "Prefect-Csrf-Client": "benchmark"})
+        found = client.get(f"/deployments/name/{deployment}").json()["id"]
+        clicked = datetime.now(UTC)
+        run = client.post(f"/deployments/{found}/create_flow_run", json={}).json()
+        while not run["end_time"]:
+            time.sleep(1)
+            run = client.get(f"/flow_runs/{run['id']}").json()
+    if run["state_type"] != "COMPLETED":
+        raise SystemExit(f"{deployment} did not complete: {run['state']['message']}")
+    running, ended = (datetime.fromisoformat(run[key]) for key in ("start_time", "end_time"))
+    return (running - clicked).total_seconds(), (ended - clicked).total_seconds()
 
 
 def request_seconds(workspace: Workspace, job: str, rows: pd.DataFrame, count: int) -> float:
