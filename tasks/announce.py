@@ -45,7 +45,7 @@ def announce(state: JobState, result: RunResult, runs: dict[str, str] | None = N
         log.info("No forecast was published.")
     else:
         log.info("%s", result.headline)
-        log.info("Published %d forecast rows to %s", len(result.rows), result.forecast_file)
+        log.info("Published %s forecast rows to %s", f"{len(result.rows):,}", result.forecast_file)
         show_table(state, "forecast", result.rows, "The published forecast.")
         links["The forecast in MLflow"] = _log_forecast(state, experiment, result, run_id)
     if links:

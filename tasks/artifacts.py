@@ -50,7 +50,7 @@ def leaderboard_table(leaderboard: BacktestResult, champion: str | None) -> pd.D
 
     return pd.DataFrame(
         {"rank": row["rank"], "model": row["model"], "note": note(row)}
-        | {name: row.get(name) for name in HEADLINE_METRICS}
+        | {name: row.get(name) for name in (leaderboard.metric, *HEADLINE_METRICS)}
         for row in leaderboard.records()
     )
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,6 +62,14 @@ def test_every_total_has_the_sum_of_its_rows_means(forecast):
         elif total.group != "total":
             chosen &= rows["series"] == total.group
         assert total.mean == pytest.approx(rows["mean"][chosen].sum())
+
+
+def test_a_groups_range_lies_around_its_mean_although_its_series_quantiles_imply_another(forecast):
+    lower = replace(forecast.distribution, stated_mean=0.7 * forecast.mean)
+    totals = replace(forecast, distribution=lower).totals("brand")
+    assert totals["mean"].sum() == pytest.approx(0.7 * forecast.mean.sum())
+    np.testing.assert_allclose(totals["q0.5"], totals["mean"], rtol=0.03)
+    assert (totals["q0.95"] % 1 == 0).all()
 
 
 def test_a_job_without_totals_has_the_total_of_its_horizon():

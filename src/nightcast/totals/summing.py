@@ -10,6 +10,7 @@ from scipy import sparse
 
 from nightcast.arrays import Flags, Floats
 from nightcast.config.job import Job
+from nightcast.models.bounds import limits_of
 from nightcast.partitioned_frame import PartitionedFrame
 from nightcast.totals.groups import Groups
 
@@ -169,9 +170,13 @@ class ForecastGrid:
         first = latest[np.arange(len(latest)), (latest >= 0).argmax(axis=1)][group]
         last, counts = latest[:, steps][group, step], counts[group, step]
         values = {"mean": summed(forecast.mean)[group, step]}
-        alone, draws = forecast.take(last[counts == 1]).values, paths.shape[2]
+        alone, paths = forecast.take(last[counts == 1]).values, paths[group, step]
+        if (is_many := members.sum(axis=1)[group] > 1).any():
+            paths[is_many] = _centred(
+                paths[is_many], values["mean"][is_many], counts[is_many], forecast.job
+            )
         for name, level in forecast.job.forecast.levels.items():
-            values[name] = paths[group, step, min(int(level * draws), draws - 1)].astype(float)
+            values[name] = paths[:, min(int(level * paths.shape[1]), paths.shape[1] - 1)].copy()
             values[name][counts == 1] = alone[name]
         values |= {} if actual is None else {"actual": summed(actual)[group, step]}
         divisor = counts if forecast.job.data.kind == "level" else 1
@@ -182,6 +187,18 @@ class ForecastGrid:
             "time": self.times[last],
         }
         return pd.DataFrame(columns | {name: own / divisor for name, own in values.items()})
+
+
+def _centred(paths: Floats, means: Floats, counts: Floats, job: Job) -> Floats:
+    """[sum, draw], shifted to those means, within the limits of sums of `counts` values.
+
+    A series' quantiles imply a mean that may be some percent off the calibrated one. In its own
+    spread that is little, but over many series the spread averages out and the difference does not.
+    """
+    shift = means - paths.mean(axis=1)
+    shift = np.where((paths % 1 == 0).all(axis=1), np.rint(shift), shift)
+    floor, ceiling = limits_of((paths[:, 0] < 0) | (means < 0), job.data.bounds)
+    return np.asarray(np.clip(paths.T + shift, floor * counts, ceiling * counts).T)
 
 
 def _group_max(members: sparse.csr_array, values: np.ndarray) -> np.ndarray:
