@@ -2,16 +2,13 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
 from nightcast.arrays import Floats, Ints
-from nightcast.config.model import FeatureSet
 from nightcast.features.context import FeatureContext
-from nightcast.features.design import known_columns
-from nightcast.models.decomposition.effects import select_terms
 from nightcast.models.distribution import MEDIAN
+from nightcast.models.ets import ETS
 from nightcast.models.global_model.baseline import Baseline, corrected_knots
 from nightcast.models.global_model.features import as_matrix
 from nightcast.models.perceptron import Perceptron
@@ -20,15 +17,8 @@ from nightcast.models.pretrained.features import network_inputs
 WEIGHTS = Path(__file__).with_name("weights.npz")
 
 
-class Pretrained:
-    """A fit only picks the known columns whose linear effects the baseline holds."""
-
-    def __init__(self, features: FeatureSet | None = None) -> None:
-        self.features = features or FeatureSet()
-
-    def fit(self, context: FeatureContext) -> Self:
-        self.terms_ = select_terms(context.panel, known_columns(context, self.features))
-        return self
+class Pretrained(ETS):
+    """As for `ETS`, a fit only picks the known columns whose effects the baseline holds."""
 
     def predict(self, context: FeatureContext, origins: Ints) -> Floats:
         return self.knots(context, origins)[..., MEDIAN]
