@@ -6,8 +6,10 @@ import pytest
 
 from large_job import small_partitions, store_frame, store_job  # noqa: F401
 from nightcast import Forecaster
+from nightcast.config.job import Compute
 from nightcast.data import partitioning
 from nightcast.data.load import load
+from nightcast.workers import cluster
 
 pytestmark = pytest.mark.usefixtures("small_partitions")
 FRAME, LATER = store_frame(), store_frame(207)
@@ -92,6 +94,13 @@ def test_what_partitions_write_and_sum_is_what_the_whole_forecast_gives(tmp_path
     pd.testing.assert_frame_equal(found.drop(columns=sampled), expected.drop(columns=sampled))
     widths = (found["upper"] - found["lower"]) / (expected["upper"] - expected["lower"])
     assert widths.groupby(found["group"] == "total").mean().tolist() == pytest.approx([1, 1], 0.03)
+
+
+def test_a_stored_model_uses_the_scratch_folder_of_the_run_and_not_that_of_its_fit(tmp_path):
+    forecaster = fitted("naive", compute={"scratch": str(tmp_path / "then")})
+    assert tmp_path not in forecaster.predict().folder.path.parents
+    with cluster(Compute(scratch=str(tmp_path / "now")), tmp_path / "workspace"):
+        assert forecaster.predict().folder.path.parent == tmp_path / "now"
 
 
 def test_groups_of_series_each_get_their_own_fit():

@@ -72,12 +72,9 @@ class PartitionedFit:
         groups = self.calibration.reconciler and GroupHistory.of(panel, job, partitioned=True)
         parts = [part for part in self.partitions if groups or wanted[part.rows].any()]
         items = ((part, panel.take(part.rows), wanted[part.rows]) for part in parts)
-        shared, describe = (
-            (replace(self, partitions=[]), job, folder, groups),
-            "Partitions forecast",
-        )
+        shared, predict = (replace(self, partitions=[]), job, folder, groups), type(self)._predict
         each = map_partitions(
-            PartitionedFit._predict, items, job.compute, describe, *shared, count=len(parts)
+            predict, items, job.compute, "Partitions forecast", *shared, count=len(parts)
         )
         return self._reconciled(each, groups, panel, job) if groups else (own for own, _ in each)
 

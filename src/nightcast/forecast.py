@@ -74,7 +74,7 @@ class Forecast:
             np.array([model], object).repeat(len(step)),
         )
         distribution = (
-            StoredDistribution.blank(len(step), scratch_folder(job.compute))
+            StoredDistribution.blank(len(step), scratch_folder())
             if panel.is_large
             else Distribution.blank(len(step))
         )
@@ -203,7 +203,7 @@ class Forecast:
     def _slices(self) -> list[slice]:
         starts = np.flatnonzero(np.diff(self.index["series"].cat.codes, prepend=-1))
         starts = starts[np.unique(starts // PARTITION_ROWS, return_index=True)[1]]
-        return list(map(slice, starts, [*starts[1:], len(self)]))
+        return list(map(slice, [0, *starts[1:]], [*starts[1:], len(self)]))
 
     def _part(self, rows: slice, distribution: StoredDistribution) -> "Forecast":
         index = self.index.iloc[rows].reset_index(drop=True)

@@ -148,12 +148,18 @@ def in_order(futures: Iterable[Future[Result]], count: int, description: str) ->
             logged = time.monotonic()
 
 
-def scratch_folder(compute: Compute) -> ScratchFolder:
-    """A new folder that workers can read and write."""
+def scratch_folder(compute: Compute | None = None, for_workers: bool = True) -> ScratchFolder:
+    """A new folder. In a run its settings count, as a stored model has those of its own time.
+
+    `for_workers` refuses one that the workers of a remote cluster cannot see.
+    """
     current = _cluster.get()
-    parent = current.scratch if current else None
-    folder = ScratchFolder.create(Path(expand(compute.scratch)) if compute.scratch else parent)
-    is_seen = current.client.run(Path.is_dir, folder.path) if current and compute.scheduler else {}
+    compute, parent = (current.compute, current.scratch) if current else (compute, None)
+    if compute and compute.scratch:
+        parent = Path(expand(compute.scratch))
+    folder, is_seen = ScratchFolder.create(parent), {}
+    if for_workers and current and current.compute.scheduler:
+        is_seen = current.client.run(Path.is_dir, folder.path)
     if not all(is_seen.values()):
         raise InputError(
             f"A job of this size keeps its partitions in {folder.path.parent}, which a Dask "

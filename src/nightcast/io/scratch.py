@@ -15,12 +15,10 @@ class Scratch:
 
     compute: Compute = field(default_factory=Compute)
     for_workers: bool = True
-    """Whether to refuse a folder that the workers of a remote cluster cannot see."""
 
     @cached_property
     def folder(self) -> ScratchFolder:
-        alone = {} if self.for_workers else {"scheduler": None}
-        return scratch_folder(self.compute.model_copy(update=alone))
+        return scratch_folder(self.compute, self.for_workers)
 
     def new_path(self) -> Path:
         return self.folder.new_path()
