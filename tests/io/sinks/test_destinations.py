@@ -282,6 +282,6 @@ def test_a_table_that_missed_nights_gets_them_with_the_next(database, tmp_path):
 def test_a_missed_night_that_is_damaged_is_named_once_and_blocks_no_other(tmp_path):
     send(81, "${UNSET}", unsent := tmp_path / "unsent")
     next(unsent.rglob("forecast.parquet")).write_text("damaged")
-    [failure] = send(82, "sqlite:///a.db", unsent)[1]
+    [failure] = send(82, f"sqlite:///{tmp_path}/a.db", unsent)[1]
     assert f"lacks those from {week(81):%Y-%m-%d}" in failure
-    assert send(83, "sqlite:///a.db", unsent)[1] == []
+    assert send(83, f"sqlite:///{tmp_path}/a.db", unsent)[1] == []
