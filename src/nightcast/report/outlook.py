@@ -56,11 +56,12 @@ class Outlook:
     def recent(self, steps: int) -> Floats:
         """[series, step]: the latest actuals, up to that many."""
         actuals = self.history.target[self.panel_rows, max(self.end - steps, 0) : self.end]
-        return np.where(self.panel_rows[:, None] >= 0, actuals, np.nan)
+        actuals[self.panel_rows < 0] = np.nan
+        return actuals
 
     def reporting(self, steps: int) -> Floats:
         """[selection, step]: of its series that had begun, the share with an actual there."""
-        present = ~np.isnan(self.history.target[self.panel_rows, : self.end])
+        present = ~np.isnan(self.history.target)[self.panel_rows, : self.end]
         columns = np.arange(self.end)[-steps:]
         has_begun = (columns >= present.argmax(axis=1)[:, None]) & (self.panel_rows >= 0)[:, None]
         return self.selections.by_step(np.where(has_begun, present[:, columns], np.nan), True)

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from nightcast.config.variables import redact
+from nightcast.memory import release_memory
 from nightcast.report.data import ReportData
 from nightcast.report.figure import Figure
 from nightcast.report.outline import ALERTS, CARDS, Slot, outline_of
@@ -57,6 +58,8 @@ def figures_of(slot: Slot, report: ReportData) -> list[Figure]:
 
 
 def _fill(slot: Slot, report: ReportData, templates: Environment) -> Block | None:
+    if report.leaderboard.sample:  # A large job's figures each free much.
+        release_memory()
     try:
         views = []
         for figure in figures_of(slot, report):

@@ -15,6 +15,7 @@ from nightcast.totals.groups import TOTAL, group_codes
 
 MOST_SERIES = 1_000
 _MOST_GROUPS = 200
+_SERIES_AT_ONCE = 5_000
 _MOST_FORECASTS = 30_000
 """Series times steps. Each weighs about 60 bytes in the page."""
 
@@ -91,7 +92,13 @@ class Selections:
         return self._combined(sums, counts, averaged or self.averaged)
 
     def _sums_and_counts(self, values: Floats) -> tuple[Floats, Floats]:
-        return self.members @ np.nan_to_num(values), self.members @ (1.0 * ~np.isnan(values))
+        sums, counts = np.zeros((2, len(self.shown), values.shape[1]))
+        for start in range(0, len(values), _SERIES_AT_ONCE):
+            rows = slice(start, start + _SERIES_AT_ONCE)
+            members, is_blank = self.members[:, rows], np.isnan(values[rows])
+            sums += members @ np.where(is_blank, 0, values[rows])
+            counts += members @ (1.0 * ~is_blank)
+        return sums, counts
 
     @staticmethod
     def _combined(sums: Floats, counts: Floats, averaged: bool) -> Floats:

@@ -26,10 +26,9 @@ _NEARLY_ALL = 0.8
 def expectations(report: ReportData, outlook: Outlook) -> Iterator[Figure]:
     steps, selections = outlook.grid.steps, report.selections
     recent = min(max(3 * steps, 20), max(_MOST_ACTUALS // len(selections.shown), 1))
-    values, times = outlook.recent(recent), outlook.recent_times(recent)
-    reporting = outlook.reporting(recent)
-    actuals = np.where(reporting >= _NEARLY_ALL, selections.by_step(values), np.nan)
-    earlier = selections.by_step(_last_forecast(report, outlook, values.shape[1]))
+    times, reporting = outlook.recent_times(recent), outlook.reporting(recent)
+    actuals = np.where(reporting >= _NEARLY_ALL, selections.by_step(outlook.recent(recent)), np.nan)
+    earlier = selections.by_step(_last_forecast(report, outlook, actuals.shape[1]))
     y = charts.axis(report.step_unit, zero=not selections.averaged)
     partial = f"Some actuals lack a few {plural(report.series)}."
     staggered = f"Dates differ between {plural(report.series)}. These are the largest one's."
