@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nightcast.arrays import Flags, Floats, Ints
+from nightcast.data.grid import DAY
 from nightcast.features.context import FeatureContext
 from nightcast.models.decomposition.averages import TINY, average, zero_share
 from nightcast.models.distribution import LEVELS, MEDIAN
@@ -82,6 +83,7 @@ def recent_rates(context: FeatureContext, origins: Ints) -> Floats:
     """[series, origin, 1, 2]: the recent mean, and that of its usual sale at `_USUAL_CHANCE`.
 
     The second lets a mix regress to the mean: series that sold seldom of late tend to sell more.
+    It is zero at steps of a day or less, whose windows hold enough values: there it adds error.
     """
     panel, index = context.panel, context.index(origins)
     unit = panel.seasons[-1] if panel.is_sub_daily else 14 if panel.frequency == "D" else 7
@@ -91,7 +93,7 @@ def recent_rates(context: FeatureContext, origins: Ints) -> Floats:
     history, at = context.target, (index.series, index.origin)
     sale = history.sums[at] / np.maximum(history.counts[at] - history.zeros[at], 1)
     recent = np.where(np.isnan(means), overall, means).mean(axis=0)
-    return np.stack([recent, _USUAL_CHANCE * sale], axis=-1)
+    return np.stack([recent, _USUAL_CHANCE * sale * (panel.grid.step > DAY)], axis=-1)
 
 
 def mixing_weights(rates: Floats, means: Floats, actuals: Floats) -> Floats:
