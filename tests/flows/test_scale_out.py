@@ -1,6 +1,7 @@
 """The same flow on a Dask cluster, and with both stores on PostgreSQL."""
 
 import os
+from dataclasses import replace
 
 import dask
 import numpy as np
@@ -75,8 +76,8 @@ def test_a_large_job_runs_two_nights_on_dask_as_on_threads_although_a_worker_die
     assert (tmp_path / "killed").exists()
     expected = local.backtest(store_frame(200)).forecasts()
     pd.testing.assert_frame_equal(first.leaderboard.forecasts(), expected)
-    expected = local.fit(store_frame(200)).predict().to_frame().drop(columns="version")
-    pd.testing.assert_frame_equal(first.forecast.drop(columns="version"), expected)
+    expected = replace(local.fit(store_frame(200)).predict(), version="1").to_frame()
+    pd.testing.assert_frame_equal(first.forecast, expected)
     assert second.forecast["series"].nunique() == 40
     assert second.alerts[0].series == ("s0/i03", "s1/i03")
     assert len(second.live_rows) == 38
